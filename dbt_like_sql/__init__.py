@@ -1,0 +1,1 @@
+"""SQL models: one SELECT a file, with `ref()` and `source()`."""

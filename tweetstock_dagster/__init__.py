@@ -1,0 +1,1 @@
+"""Turn social posts into stock signals."""

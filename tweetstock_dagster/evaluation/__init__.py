@@ -1,0 +1,1 @@
+"""Whether the forecasts have skill."""

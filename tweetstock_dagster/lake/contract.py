@@ -1,0 +1,64 @@
+"""A table's contract: the one source of its schema, its checks and its descriptions."""
+
+from dataclasses import dataclass
+from typing import Literal
+
+import polars as pl
+
+UTC = pl.Datetime("us", "UTC")
+
+
+@dataclass(frozen=True)
+class Column:
+    """A column. Delta has no unsigned integers, enums or nanoseconds."""
+
+    name: str
+    dtype: pl.DataType | type[pl.DataType]
+    description: str
+    required: bool = False
+    low: float | None = None
+    high: float | None = None
+    values: tuple[str, ...] = ()
+
+
+@dataclass(frozen=True)
+class Contract:
+    """A table.
+
+    `key` is unique and sorts the rows. `files_by` is "month" (of the `dated_by` column) or the
+    name of the column whose values each get their own files.
+    """
+
+    name: str
+    description: str
+    columns: tuple[Column, ...]
+    key: tuple[str, ...] = ()
+    files_by: Literal["month", "ticker", "model"] | None = None
+    dated_by: str | None = None
+
+    @property
+    def schema(self) -> pl.Schema:
+        return pl.Schema({column.name: column.dtype for column in self.columns})
+
+    @property
+    def day(self) -> pl.Expr:
+        """The date that places a row in a date partition."""
+        return pl.col(str(self.dated_by)).cast(pl.Date)
+
+    def empty(self) -> pl.DataFrame:
+        return pl.DataFrame(schema=self.schema)
+
+    def conform(self, frame: pl.DataFrame) -> pl.DataFrame:
+        """Exactly the contract's columns and types. An absent optional column is null."""
+        if frame.is_empty():
+            return self.empty()
+        absent = [c.name for c in self.columns if not c.required and c.name not in frame.columns]
+        return frame.with_columns(pl.lit(None).alias(name) for name in absent).select(
+            pl.col(column.name).cast(column.dtype) for column in self.columns
+        )
+
+
+TICKER = Column("ticker", pl.String, "The security's symbol.", required=True)
+SESSION = Column("session", pl.Date, "The trading session.", required=True)
+POST_ID = Column("post_id", pl.String, "The post's id at its source.", required=True)
+CREATED_AT = Column("created_at", UTC, "When the post became known, in UTC.", required=True)

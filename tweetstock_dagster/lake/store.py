@@ -1,0 +1,173 @@
+"""The lake: a folder of Delta tables, with its settings and its lock."""
+
+import json
+import re
+from collections.abc import Collection, Mapping, Sequence
+from dataclasses import dataclass, replace
+from datetime import date
+from pathlib import Path
+from typing import Any
+from urllib.parse import unquote
+
+import polars as pl
+from deltalake import DeltaTable, WriterProperties, write_deltalake
+from deltalake.exceptions import TableNotFoundError
+from filelock import BaseFileLock, FileLock
+
+from tweetstock_dagster import settings as config
+from tweetstock_dagster.errors import UserError
+from tweetstock_dagster.lake.contract import Contract
+from tweetstock_dagster.lake.files import write_text
+from tweetstock_dagster.lake.location import lake_root
+from tweetstock_dagster.lake.tables import contracts
+
+FORMAT = 1
+# Delta keeps a partition column out of its files, so it gets a column of its own.
+PART = "part"
+SETTINGS_FILE = "tweetstock.toml"
+SETTINGS_HEADER = "# This lake's settings. `tweetstock settings` lists them, with their defaults.\n"
+
+
+@dataclass(frozen=True)
+class Lake:
+    """Reads see whole commits only. Picklable, so that workers can read it."""
+
+    root: Path
+    settings: config.Settings
+    synthetic: bool = False
+
+    @classmethod
+    def open(cls, path: Path | str | None = None, *, synthetic: bool = False) -> "Lake":
+        """Opens the lake, and creates it on first use."""
+        root = lake_root(path)
+        marker = root / "lake.json"
+        if not marker.exists():
+            if root.is_file():
+                raise UserError(f"{root} is a file. A lake is a folder: name one with --lake.")
+            if re.search(r"[\[\]|]", str(root)):
+                raise UserError(
+                    f"Delta tables cannot live in {root}. Use a path without [, ] or |."
+                )
+            (root / "landing").mkdir(parents=True, exist_ok=True)
+            if not (root / SETTINGS_FILE).exists():
+                write_text(root / SETTINGS_FILE, SETTINGS_HEADER)
+            write_text(marker, json.dumps({"format": FORMAT, "synthetic": synthetic}))
+        about = json.loads(marker.read_text())
+        if about["format"] > FORMAT:
+            raise UserError(
+                f"{root} has lake format {about['format']}, and this release reads up to "
+                f"{FORMAT}. Upgrade tweetstock."
+            )
+        return cls(root, config.load(root / SETTINGS_FILE), about["synthetic"])
+
+    def override(self, changes: Mapping[str, Any]) -> "Lake":
+        """The same lake with nested settings changed, in memory only."""
+        return replace(self, settings=self.settings.override(changes))
+
+    def configure(self, changes: Mapping[str, Any]) -> "Lake":
+        """Saves nested settings to `tweetstock.toml`, keeping the user's comments."""
+        import tomlkit
+
+        changed, path = self.override(changes), self.root / SETTINGS_FILE
+        with self.lock():
+            document = tomlkit.parse(path.read_text("utf-8-sig") if path.exists() else "")
+            write_text(path, tomlkit.dumps(config.merge(document, changes)))
+        return changed
+
+    def lock(self) -> BaseFileLock:
+        """The lock that commits take. It is re-entrant, and a killed process releases it."""
+        return FileLock(self.root / ".lock", is_singleton=True)
+
+    def delta(self, table: str) -> DeltaTable | None:
+        """The table's latest snapshot, or None before its first commit."""
+        path = self.root / "tables" / table
+        try:
+            return DeltaTable(path) if (path / "_delta_log").exists() else None
+        except TableNotFoundError:
+            return None
+
+    def version(self, table: str) -> int | None:
+        delta = self.delta(table)
+        return delta.version() if delta else None
+
+    def files(self, table: str, parts: Collection[str] | None = None) -> list[Path]:
+        """The current Parquet files, of all `parts` (months, tickers or models) or of some."""
+        delta = self.delta(table)
+        if delta is None:
+            return []
+        paths = sorted(map(unquote, delta.get_add_actions().column("path").to_pylist()))
+        if parts is not None:
+            wanted = {f"{PART}={_part_name(part)}" for part in parts}
+            paths = [path for path in paths if path.partition("/")[0] in wanted]
+        return [self.root / "tables" / table / path for path in paths]
+
+    def scan(self, table: str, parts: Collection[str] | None = None) -> pl.LazyFrame:
+        """The table's rows, in no set order; none before its first commit."""
+        if files := self.files(table, parts):
+            return pl.scan_parquet(files, glob=False, hive_partitioning=False)
+        if table in contracts():
+            return contracts()[table].empty().lazy()
+        if delta := self.delta(table):
+            return pl.LazyFrame(schema=pl.Schema(delta.schema().to_arrow()))
+        raise UserError(f"The lake has no table {table} yet. Run `tweetstock run`.")
+
+    def read(
+        self, table: str, columns: Sequence[str] | None = None, parts: Collection[str] | None = None
+    ) -> pl.DataFrame:
+        return self.scan(table, parts).select(columns or pl.all()).collect()
+
+    def between(self, table: str, first: date, last: date) -> pl.LazyFrame:
+        """A monthly table's rows from one day to another, both included."""
+        months = pl.date_range(first.replace(day=1), last, "1mo", eager=True).dt.strftime("%Y-%m")
+        return self.scan(table, months.to_list()).filter(
+            contracts()[table].day.is_between(first, last)
+        )
+
+    def write(
+        self,
+        contract: Contract,
+        frame: pl.DataFrame,
+        where: pl.Expr | None = None,
+        parts: Collection[str] | None = None,
+    ) -> None:
+        """Replaces rows with `frame` in one commit.
+
+        By default it replaces the whole table. With `parts`, only those months, tickers or models;
+        with `where`, only the rows that match it (`pl.lit(False)` appends).
+        """
+        frame = contract.conform(frame)
+        with self.lock():
+            if where is not None and self.files(contract.name, parts):
+                kept = self.scan(contract.name, parts).remove(where).collect()
+                frame = pl.concat([contract.conform(kept), frame])
+            if order := list(dict.fromkeys(filter(None, (contract.dated_by, *contract.key)))):
+                frame = frame.sort(order)
+            predicate = None
+            if contract.files_by:
+                frame = frame.with_columns(_part_column(contract, frame).alias(PART))
+                if parts is not None:
+                    predicate = f"{PART} IN ({', '.join(repr(_part_name(p)) for p in parts)})"
+            write_deltalake(
+                self.root / "tables" / contract.name,
+                frame,
+                mode="overwrite",
+                partition_by=[PART] if contract.files_by else None,
+                predicate=predicate,
+                schema_mode=None if predicate else "overwrite",
+                writer_properties=WriterProperties(compression="SNAPPY"),
+            )
+
+
+def _part_name(value: str) -> str:
+    """A value as a folder name that is safe in a path and in a predicate."""
+    return re.sub(r"[^A-Za-z0-9-]", lambda match: f"_{ord(match[0]):02x}", value)
+
+
+def _part_column(contract: Contract, frame: pl.DataFrame) -> pl.Expr:
+    if contract.files_by == "month":
+        source = contract.day.dt.truncate("1mo")
+        names = {month: f"{month:%Y-%m}" for month in frame.select(source.unique()).to_series()}
+    else:
+        source = pl.col(str(contract.files_by))
+        names = {value: _part_name(value) for value in frame.select(source.unique()).to_series()}
+    return source.replace_strict(names, return_dtype=pl.String) if names else pl.lit("")

@@ -1,0 +1,92 @@
+"""What was taken in: files, posts and prices."""
+
+import polars as pl
+
+from tweetstock_dagster.lake.contract import (
+    CREATED_AT,
+    POST_ID,
+    SESSION,
+    TICKER,
+    UTC,
+    Column,
+    Contract,
+)
+
+FILE_ID = Column("file_id", pl.String, "A hash of the file's content and options.", required=True)
+FILE = Column("file", pl.String, "The file's path, with its place in an archive.", required=True)
+
+INGESTED_FILES = Contract(
+    "ingested_files",
+    "One row per file taken in. Staged rows count only while their file is listed here.",
+    (
+        FILE_ID,
+        FILE,
+        Column("batch", pl.String, "The folder under `staged/` with its rows.", required=True),
+        Column("ingested_at", UTC, "When it was taken in.", required=True),
+        Column("format", pl.String, "The format that was recognised."),
+        Column("posts", pl.Int64, "Dated posts in the file."),
+        Column("prices", pl.Int64, "Price bars in the file."),
+        Column("labels", pl.Int64, "Labelled texts in the file."),
+        Column("links", pl.Int64, "Pairs of post id and ticker, for posts in another file."),
+        Column("rejected", pl.Int64, "Rows set aside in `rejected_rows`."),
+        Column("post_days", pl.List(pl.Date), "The UTC days of its posts."),
+        Column("first_post_at", UTC, "Its earliest post."),
+        Column("last_post_at", UTC, "Its latest post."),
+        Column("price_tickers", pl.List(pl.String), "The tickers that it has prices for."),
+        Column("named_ticker", pl.String, "The ticker given with `--ticker`."),
+    ),
+    key=("file_id",),
+)
+
+REJECTED_ROWS = Contract(
+    "rejected_rows",
+    "One row per input row that was set aside.",
+    (
+        FILE_ID,
+        FILE,
+        Column("line", pl.Int64, "The row's line in the file, from 1."),
+        Column("reason", pl.String, "Why it was set aside.", required=True),
+        Column("content", pl.String, "The start of the row."),
+    ),
+)
+
+RAW_TWEETS = Contract(
+    "raw_tweets",
+    "One row per post, merged from every file that holds it.",
+    (
+        POST_ID,
+        CREATED_AT,
+        Column("text", pl.String, "The whole text, unescaped.", required=True),
+        Column("author", pl.String, "The author's handle or id."),
+        Column("language", pl.String, "The language code that the source gave."),
+        Column("is_repost", pl.Boolean, "Whether it is a retweet.", required=True),
+        Column("reposts", pl.Int64, "The export's repost count. Never a feature.", low=0),
+        Column("source_tickers", pl.List(pl.String), "From a ticker column or `--ticker`."),
+    ),
+    key=("post_id",),
+    files_by="month",
+    dated_by="created_at",
+)
+
+PRICES = Contract(
+    "prices",
+    "One row per ticker and session.",
+    (
+        TICKER,
+        SESSION,
+        Column("open", pl.Float64, "The opening price.", low=0),
+        Column("high", pl.Float64, "The highest price.", low=0),
+        Column("low", pl.Float64, "The lowest price.", low=0),
+        Column("close", pl.Float64, "The closing price.", required=True, low=0),
+        Column("adj_close", pl.Float64, "The close, adjusted for splits and dividends.", True, 0),
+        Column("volume", pl.Int64, "Shares traded.", low=0),
+        Column(
+            "break_reason",
+            pl.String,
+            "Why the return from the bar before is unknown. No feature or label crosses a break.",
+            values=("suspected_split", "new_basis"),
+        ),
+    ),
+    key=("ticker", "session"),
+    files_by="ticker",
+)

@@ -1,0 +1,1 @@
+"""Trading sessions, symbols and prices."""

@@ -1,0 +1,23 @@
+"""Ticker symbols: one spelling for each security."""
+
+import polars as pl
+
+from tweetstock_dagster.errors import UserError
+
+# Class A and B shares take a dash, as at Yahoo. Other suffixes name an exchange, and stay.
+_SHARE_CLASS = r"^([A-Z]{1,5})[./_ ]([AB])$"
+_VALID = r"^\^?[A-Z0-9][A-Z0-9.=&-]{0,19}$"
+
+
+def canonical(symbol: pl.Expr) -> pl.Expr:
+    """`$brk.b` and `BRK-B.US` as `BRK-B`; null for what cannot be a symbol."""
+    bare = symbol.str.strip_chars().str.to_uppercase().str.strip_prefix("$").str.strip_suffix(".US")
+    return bare.str.replace(_SHARE_CLASS, "${1}-${2}").str.extract(_VALID, 0)
+
+
+def parse_ticker(text: str) -> str:
+    """A ticker that the user typed, in its one spelling."""
+    ticker: str | None = pl.select(canonical(pl.lit(text))).item()
+    if ticker is None:
+        raise UserError(f"{text!r} is not a ticker. Write one like AAPL, BRK-B or VOD.L.")
+    return ticker

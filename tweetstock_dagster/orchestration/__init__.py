@@ -1,0 +1,1 @@
+"""Assets, partitions, checks, jobs and schedules: the only code that imports Dagster."""

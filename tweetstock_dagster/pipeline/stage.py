@@ -1,0 +1,67 @@
+"""A stage: one step of the pipeline, declared once for Dagster, the planner and the CLI."""
+
+from collections.abc import Callable, Mapping
+from dataclasses import dataclass, field
+from datetime import date
+from typing import Literal
+
+import polars as pl
+
+from tweetstock_dagster.lake.contract import Contract
+from tweetstock_dagster.lake.store import Lake
+
+Step = Literal["lexicon", "features", "models", "report"]
+Partitioning = Literal["none", "date", "ticker", "ticker_date", "model"]
+
+
+@dataclass(frozen=True)
+class Scope:
+    """The part of a stage to compute: its tickers or models, and a range of days."""
+
+    keys: tuple[str, ...] = ("",)
+    first: date = date.min
+    last: date = date.max
+
+
+@dataclass(frozen=True)
+class Output:
+    """A frame for each of the stage's tables, and figures to show in Dagster."""
+
+    tables: Mapping[str, pl.DataFrame]
+    metadata: Mapping[str, object] = field(default_factory=dict)
+
+
+@dataclass(frozen=True)
+class Stage:
+    """Each of a stage's tables is an asset; a stage with none is an asset of its own name.
+
+    `compute` returns the rows of the scope, which are checked and then replace the scope's old
+    rows. It runs on an empty lake too. It imports heavy libraries itself, because every command
+    imports every stage.
+
+    A partition is out of date when any of these changed: the content of the tables in `deps`
+    (dated ones from `reach` days before), the value of `inputs` (settings or the content of a
+    user's file: anything with a stable `repr`), or the files and folders of this package in `code`.
+
+    `step` is the earliest `run --until` that includes the stage. With None, it runs on request.
+    """
+
+    name: str
+    group: str
+    step: Step | None
+    compute: Callable[[Lake, Scope], Output]
+    tables: tuple[Contract, ...] = ()
+    deps: tuple[str, ...] = ()
+    code: tuple[str, ...] = ()
+    inputs: Callable[[Lake], object] = lambda lake: None
+    partitioning: Partitioning = "none"
+    reach: Callable[[Lake], int] = lambda lake: 0
+    description: str = ""
+
+    @property
+    def assets(self) -> tuple[str, ...]:
+        return tuple(table.name for table in self.tables) or (self.name,)
+
+    @property
+    def dated(self) -> bool:
+        return self.partitioning in ("date", "ticker_date")

@@ -1,0 +1,1 @@
+"""VADER, SentiWordNet and StockSentiWordNet scores."""

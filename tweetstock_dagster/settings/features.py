@@ -1,0 +1,66 @@
+"""Settings from posts to daily features."""
+
+from datetime import date
+from typing import Literal
+
+from pydantic import Field
+
+from tweetstock_dagster.settings.base import Section
+
+
+class Alias(Section):
+    """Another symbol under which a security was written."""
+
+    symbol: str
+    """The symbol as posts write it."""
+    ticker: str
+    """The symbol that the prices use."""
+    since: date | None = None
+    """The first day on which the alias holds."""
+    until: date | None = None
+    """The last day on which the alias holds."""
+
+
+class MarketSettings(Section):
+    """Sessions and symbols."""
+
+    exchange: str = "XNYS"
+    """The `exchange_calendars` code of the exchange."""
+    minutes_before_close: int = Field(0, ge=0, le=720)
+    """Moves each session's cutoff this many minutes before its close."""
+    tickers: tuple[str, ...] = ()
+    """Tickers to track although they have no prices."""
+    names: dict[str, tuple[str, ...]] = Field(default_factory=dict)
+    """Company and brand names that count as a mention, such as `AAPL = ["Apple", "iPhone"]`."""
+    aliases: tuple[Alias, ...] = ()
+    """Dated aliases, each with `symbol`, `ticker` and optional `since` and `until`."""
+    outage_share: float = Field(0.1, ge=0, le=1)
+    """The feed is down when a session has less than this share of the usual number of posts."""
+    outage_min_median: int = Field(20, ge=0)
+    """The usual number (the median of 60 sessions) below which no outage is declared."""
+
+
+class CleaningSettings(Section):
+    """The rules that exclude a post from the features."""
+
+    reach_days: int = Field(7, ge=0, le=28)
+    """How far back the duplicate and template rules look. 0 turns both off."""
+    min_words: int = Field(6, ge=1)
+    """A shorter text is never a template, and is a duplicate only as a repost or by its author."""
+    template_repeats: int = Field(3, ge=1)
+    """A post is template spam after this many with the same words, numbers and tickers apart."""
+    max_cashtags: int = Field(4, ge=1)
+    """A post that names more tickers than this is cashtag stuffing."""
+    languages: tuple[str, ...] = ("en",)
+    """The languages to keep. An empty list keeps all."""
+
+
+class OperationsSettings(Section):
+    """How the work is divided and where it runs."""
+
+    date_grain: Literal["month", "day"] = "month"
+    """The size of Dagster's date partitions. Rows are daily either way."""
+    dask_address: str | None = None
+    """A Dask scheduler that takes the heavy work, such as `tcp://10.0.0.5:8786`."""
+    keep_versions_hours: int = Field(168, ge=1)
+    """How long superseded files stay, for analysts' open connections."""

@@ -1,0 +1,1 @@
+"""File formats, live APIs, downloads and the synthetic sample."""

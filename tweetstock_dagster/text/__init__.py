@@ -1,0 +1,1 @@
+"""Tokens, stems and the rules that exclude posts."""
