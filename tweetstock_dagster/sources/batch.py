@@ -1,0 +1,115 @@
+"""Writing to the staging area. The commit to `ingested_files` is the one atomic step."""
+
+import shutil
+import uuid
+from collections import defaultdict
+from collections.abc import Sequence
+from datetime import UTC, datetime
+from typing import NamedTuple
+
+import polars as pl
+
+from tweetstock_dagster.lake.store import Lake
+from tweetstock_dagster.lake.tables.sources import INGESTED_FILES, RAW_TWEETS, REJECTED_ROWS
+from tweetstock_dagster.sources import disputes, staging
+from tweetstock_dagster.sources.staging import Kind, Rows
+
+BUFFER_BYTES = 64 << 20
+_TIME = pl.col("created_at")
+_FIGURES: dict[Kind, dict[str, pl.Expr]] = {
+    "posts": {
+        "post_days": RAW_TWEETS.day.unique().sort(),
+        "first_post_at": _TIME.min(),
+        "last_post_at": _TIME.max(),
+    },
+    "prices": {"price_tickers": pl.col("ticker").unique().sort()},
+}
+
+
+class Entry(NamedTuple):
+    """What the ledger says of a file, apart from the figures that its rows give."""
+
+    file_id: str
+    file: str
+    format: str
+    named_ticker: str | None = None
+
+
+class Batch:
+    """The rows of one ingest. Nothing reads them before `commit`."""
+
+    def __init__(self, lake: Lake) -> None:
+        self.lake = lake
+        self.name = uuid.uuid4().hex
+        self.folder = staging.folder(lake, self.name)
+        self._buffer: dict[Kind, list[pl.DataFrame]] = defaultdict(list)
+        self._buffered_bytes = 0.0
+        self._flushes = 0
+
+    def add(self, rows: Rows) -> None:
+        """Stages frames that each have a `file_id` column."""
+        for kind, frame in rows.items():
+            if not frame.is_empty():
+                self._buffer[kind].append(staging.conform(kind, frame))
+                self._buffered_bytes += self._buffer[kind][-1].estimated_size()
+        if self._buffered_bytes > BUFFER_BYTES:
+            self._flush()
+
+    def commit(self, files: Sequence[Entry]) -> pl.DataFrame:
+        """Lists the files in the ledger, and returns the new ledger rows."""
+        self._flush()
+        entries = self._describe(files)
+        with self.lake.lock():
+            ledger = staging.ledger(self.lake)
+            entries = entries.join(ledger, on="file_id", how="anti")  # Another ingest was first.
+            if entries.is_empty():
+                self.discard()
+            else:
+                ledger = pl.concat([ledger, entries])
+                disputes.record(self.lake, self.name, ledger)
+                self.lake.write(INGESTED_FILES, ledger)
+            sync_rejected(self.lake, ledger)
+        return entries
+
+    def discard(self) -> None:
+        shutil.rmtree(self.folder, ignore_errors=True)
+
+    def _flush(self) -> None:
+        self.folder.mkdir(parents=True, exist_ok=True)
+        for kind, frames in self._buffer.items():
+            rows = pl.concat(frames).with_columns(batch=pl.lit(self.name))
+            parts = {"all": rows}
+            if kind == "posts":
+                months = rows.group_by(RAW_TWEETS.day.dt.truncate("1mo").alias("month"))
+                parts = {f"{month:%Y-%m}": part for (month,), part in months}
+            for name, part in parts.items():
+                path = self.folder / f"{kind}_{name}_{self._flushes}.parquet"
+                with path.open("wb") as file:  # So that a full disk is an OSError.
+                    part.write_parquet(file, compression="lz4", statistics=False)
+        self._buffer.clear()
+        self._buffered_bytes = 0
+        self._flushes += 1
+
+    def _describe(self, files: Sequence[Entry]) -> pl.DataFrame:
+        entries = pl.DataFrame(files, schema=dict.fromkeys(Entry._fields, pl.String), orient="row")
+        entries = entries.with_columns(batch=pl.lit(self.name), ingested_at=datetime.now(UTC))
+        for kind in staging.SCHEMAS:
+            rows = staging.scan(self.lake, kind, entries).group_by("file_id")
+            figures = rows.agg(pl.len().alias(kind), **_FIGURES.get(kind, {})).collect()
+            entries = entries.join(figures, on="file_id", how="left")
+        return INGESTED_FILES.conform(
+            entries.with_columns(
+                pl.col(*staging.SCHEMAS).fill_null(0),
+                pl.col("post_days", "price_tickers").fill_null([]),
+            )
+        )
+
+
+def sync_rejected(lake: Lake, ledger: pl.DataFrame) -> None:
+    """Makes `rejected_rows` follow the ledger, also after an ingest that died between the two."""
+    entries = ledger.filter(pl.col("rejected") > 0)
+    listed = lake.scan(REJECTED_ROWS.name).select("file_id", "file").unique().collect()
+    if set(listed.rows()) != set(entries.select("file_id", "file").rows()):
+        rows = staging.scan(lake, "rejected", entries)
+        rows = rows.join(entries.lazy().select("file_id", "file"), on="file_id")
+        lake.write(REJECTED_ROWS, rows.sort("file", "file_id", "line", "reason").collect())

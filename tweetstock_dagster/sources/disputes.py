@@ -1,0 +1,56 @@
+"""Ids that staged rows disagree on, which a merge of one month could not see by itself.
+
+Either a trusted id is dated to two days, or a row-number id is used for two posts. Each commit
+notes the ids that it disputes, so that a lake without any never looks beyond the month at hand.
+"""
+
+import polars as pl
+
+from tweetstock_dagster.lake.store import Lake
+from tweetstock_dagster.lake.tables.sources import RAW_TWEETS
+from tweetstock_dagster.sources import staging
+
+FILE = "disputed.parquet"
+
+
+def record(lake: Lake, batch: str, ledger: pl.DataFrame) -> None:
+    """Notes the batch's disputed ids. `ledger` already includes the batch."""
+    ledger = ledger.filter(pl.col("posts") > 0)
+    rows = own = staging.scan(lake, "posts", ledger.filter(batch=batch))
+    if ledger["batch"].n_unique() > 1:
+        rows = staging.scan(lake, "posts", ledger).join(own, on="post_id", how="semi")
+    if not (ids := _disputed(rows).collect()).is_empty():
+        with (staging.folder(lake, batch) / FILE).open("wb") as file:
+            ids.write_parquet(file)
+
+
+def rows(lake: Lake, ledger: pl.DataFrame) -> pl.LazyFrame:
+    """Every staged post whose id is in dispute."""
+    notes = (staging.folder(lake, batch) / FILE for batch in ledger["batch"].unique())
+    if not (paths := [path for path in notes if path.exists()]):
+        return staging.scan(lake, "posts", ledger.clear())
+    noted = pl.scan_parquet(paths, glob=False, hive_partitioning=False)
+    found = staging.scan(lake, "posts", ledger).join(noted, on="post_id", how="semi")
+    return found.join(_disputed(found), on="post_id", how="semi")  # An undo may have settled some.
+
+
+def fingerprint(lake: Lake) -> list[str]:
+    """The files in dispute. A change among them can affect days that none of them holds."""
+    files = rows(lake, staging.ledger(lake)).select(pl.col("file_id").unique().sort())
+    return files.collect().to_series().to_list()
+
+
+def _disputed(posts: pl.LazyFrame) -> pl.LazyFrame:
+    claim = (
+        pl.when("trusted_id")
+        .then(RAW_TWEETS.day.hash())
+        .otherwise(pl.struct("created_at", "text", "author").hash())
+    )
+    return (
+        posts.select("post_id", claim=claim)
+        .drop_nulls("post_id")
+        .group_by("post_id")
+        .agg(low=pl.col("claim").min(), high=pl.col("claim").max())
+        .filter(pl.col("low") != pl.col("high"))
+        .select("post_id")
+    )

@@ -1,0 +1,108 @@
+"""Staged rows: immutable Parquet under `staged/<batch>/`, live once the ledger names them."""
+
+import shutil
+import time
+from collections.abc import Collection
+from datetime import date, timedelta
+from pathlib import Path
+from typing import Literal
+
+import polars as pl
+
+from tweetstock_dagster.lake.contract import UTC
+from tweetstock_dagster.lake.store import Lake
+from tweetstock_dagster.lake.tables.sources import INGESTED_FILES, PRICES, RAW_TWEETS
+
+Kind = Literal["posts", "prices", "labels", "links", "rejected"]
+Rows = dict[Kind, pl.DataFrame]
+
+SCHEMAS: dict[Kind, dict[str, pl.DataType | type[pl.DataType]]] = {
+    # A trusted id is a platform's own. Any other, such as a row number, may be used twice.
+    "posts": {**RAW_TWEETS.schema, "trusted_id": pl.Boolean},
+    # `adj_close` is null where the file has none. `close_adjusted`: the close is the adjusted one.
+    "prices": {
+        **{name: dtype for name, dtype in PRICES.schema.items() if name != "break_reason"},
+        "close_adjusted": pl.Boolean,
+        "line": pl.Int64,
+    },
+    "labels": {"text": pl.String, "label": pl.Int8, "created_at": UTC, "post_id": pl.String},
+    "links": {"post_id": pl.String, "ticker": pl.String},
+    "rejected": {"line": pl.Int64, "reason": pl.String, "content": pl.String},
+}
+ORIGIN = ("batch", "file_id")
+
+
+def folder(lake: Lake, batch: str = "") -> Path:
+    return lake.root / "staged" / batch
+
+
+def conform(kind: Kind, frame: pl.DataFrame) -> pl.DataFrame:
+    """Exactly `file_id` and the kind's columns. An absent column is null."""
+    return frame.select(
+        (pl.col(name) if name in frame.columns else pl.repeat(None, pl.len()))
+        .cast(dtype)
+        .alias(name)
+        for name, dtype in {"file_id": pl.String, **SCHEMAS[kind]}.items()
+    )
+
+
+def ledger(lake: Lake) -> pl.DataFrame:
+    return lake.read(INGESTED_FILES.name)
+
+
+def scan(
+    lake: Lake, kind: Kind, entries: pl.DataFrame, months: Collection[str] | None = None
+) -> pl.LazyFrame:
+    """The rows of these ledger entries, in no set order. Posts can be limited to some months."""
+    paths = [
+        path
+        for batch in entries["batch"].unique()
+        for path in folder(lake, batch).glob(f"{kind}_*.parquet")
+        if months is None or path.name.split("_")[1] in months
+    ]
+    if not paths:
+        return pl.LazyFrame(schema={"file_id": pl.String, **SCHEMAS[kind]})
+    rows = pl.scan_parquet(paths, glob=False, hive_partitioning=False)
+    return rows.join(entries.lazy().select(ORIGIN), on=ORIGIN, how="semi").drop("batch")
+
+
+def posts(lake: Lake, entries: pl.DataFrame, first: date, last: date) -> pl.LazyFrame:
+    """The staged posts from one UTC day to another, both included."""
+    days = entries.select(*ORIGIN, day="post_days").explode("day")
+    days = days.filter(pl.col("day").is_between(first, last))
+    months = set(days["day"].unique().dt.strftime("%Y-%m"))
+    rows = scan(lake, "posts", days.select(ORIGIN).unique(), months)
+    return rows.filter(RAW_TWEETS.day.is_between(first, last))
+
+
+def prices(lake: Lake, tickers: Collection[str]) -> pl.DataFrame:
+    """Every file's bars for these tickers."""
+    rows = scan(lake, "prices", ledger(lake).filter(pl.col("prices") > 0))
+    return rows.filter(pl.col("ticker").is_in(list(tickers))).collect()
+
+
+def labels(lake: Lake) -> pl.DataFrame:
+    """Each labelled text once: `text`, `label` (-1, 0 or 1), `created_at`, `post_id`, `file`."""
+    entries = ledger(lake).filter(pl.col("labels") > 0)
+    return (
+        scan(lake, "labels", entries)
+        .join(entries.lazy().select("file_id", "file"), on="file_id")
+        .group_by("text", "label", "created_at")
+        .agg(pl.col("post_id", "file").min())
+        .sort("created_at", "text", "label")
+        .collect()
+    )
+
+
+def sweep(lake: Lake, older_than: timedelta) -> int:
+    """Deletes the batches that no ledger row names, and returns how many.
+
+    The age spares a batch that is still being written, or that a run began to read before its undo.
+    """
+    with lake.lock():
+        named, limit = set(ledger(lake)["batch"]), time.time() - older_than.total_seconds()
+        unused = [p for p in folder(lake).glob("*") if p.name not in named]
+        old = [path for path in unused if path.stat().st_mtime <= limit]
+        for path in old:
+            shutil.rmtree(path, ignore_errors=True)
+    return len(old)
