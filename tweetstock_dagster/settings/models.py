@@ -1,7 +1,137 @@
 """Which models are trained, and how."""
 
+import re
+from typing import Literal, get_args
+
+from pydantic import Field, field_validator
+
 from tweetstock_dagster.settings.base import Section
+
+ModelName = Literal["lstm", "elm", "rnn", "nb", "glm", "flm", "dt", "rf", "gbt", "svm"]
+Target = Literal[
+    "direction_1d",
+    "direction_2d",
+    "direction_3d",
+    "direction_4d",
+    "direction_5d",
+    "direction_6d",
+    "direction_7d",
+    "volume_above_median",
+    "range_above_median",
+]
+MODEL_NAMES: tuple[ModelName, ...] = get_args(ModelName)
+TARGETS: tuple[Target, ...] = get_args(Target)
+
+
+def horizon(target: str) -> int:
+    """The number of sessions after its own until a label is known."""
+    days = re.search(r"_(\d+)d$", target)
+    return int(days[1]) if days else 1
+
+
+class SubsetSettings(Section):
+    """How a ticker's session is cut into the LSTM's samples."""
+
+    max_subsets: int = Field(150, ge=1)
+    """The most subsets for one ticker and session."""
+    min_posts: int = Field(8, ge=1)
+    """The fewest posts in a subset. A thinner session is one subset."""
+
+
+class LstmSettings(Section):
+    """The LSTM, which reads the posts' words."""
+
+    dropout: float = Field(0.4, ge=0, lt=1)
+    """The share of the LSTM's outputs dropped in training."""
+    batch_size: int = Field(8, ge=1)
+    """Subsets per gradient step."""
+    units: int = Field(100, ge=1)
+    """The size of the hidden state."""
+    bidirectional: bool = False
+    """Also reads each subset backwards."""
+    layers: int = Field(1, ge=1, le=2)
+    """Stacked LSTM layers."""
+    learning_rate: float = Field(0.001, gt=0)
+    """Adam's step size."""
+    max_epochs: int = Field(12, ge=1)
+    """The most passes over the training subsets."""
+    patience: int = Field(2, ge=1)
+    """Training stops after this many epochs without a better validation loss."""
+    max_tokens: int = Field(500, ge=1)
+    """A longer subset keeps its last words."""
+    vocabulary: int = Field(20_000, ge=1)
+    """How many of the training period's commonest words get a vector."""
+    dimensions: int = Field(200, ge=1)
+    """The size of a word vector. A GloVe text file sets its own; in a zip, this picks the file."""
+    glove_file: str | None = None
+    """A GloVe text or zip file; a relative path starts at the lake. Unset, the download of
+    `tweetstock fetch glove` is used, and without it vectors are fitted on the training posts."""
+
+
+class ElmSettings(Section):
+    """The extreme learning machine."""
+
+    hidden_units: int = Field(100, ge=1)
+    """Random sigmoid units. The SSWN paper has 20."""
+    alpha: float = Field(1.0, ge=0)
+    """The ridge penalty on the output weights. 0 gives the SSWN paper's plain pseudo-inverse."""
+
+
+class RnnSettings(Section):
+    """The RNN, which reads three sessions of features."""
+
+    units: int = Field(32, ge=1)
+    """The size of the hidden state."""
+    max_epochs: int = Field(40, ge=1)
+    """The most passes over the training rows."""
+    patience: int = Field(4, ge=1)
+    """Training stops after this many epochs without a better validation loss."""
 
 
 class ModelSettings(Section):
     """Which models are trained, and how."""
+
+    names: tuple[ModelName, ...] = Field(MODEL_NAMES, min_length=1)
+    """The models that `tweetstock run` trains."""
+    targets: tuple[Target, ...] = Field(("direction_1d",), min_length=1)
+    """What to forecast: `direction_1d` to `direction_7d`, `volume_above_median` and
+    `range_above_median`."""
+    folds: int = Field(3, ge=1)
+    """The number of walk-forward test periods."""
+    first_train_share: float = Field(0.5, gt=0, lt=1)
+    """The share of sessions before the first test period. Tuning sees only these."""
+    min_train_sessions: int = Field(20, ge=10)
+    """No model is fitted on fewer sessions."""
+    seed: int = Field(0, ge=0, lt=2**31)
+    """Seeds every random choice."""
+    per_ticker: bool = False
+    """Fits each ticker on its own, as the papers do, instead of pooling them."""
+    compare_swn: bool = False
+    """Also fits each model but the LSTM with SWN scores in place of SSWN's."""
+    features: tuple[str, ...] = ()
+    """More features, each as `sql_model.column`. The SQL model has one row per ticker and session,
+    with only what was known at that session's cutoff."""
+    subsets: SubsetSettings = SubsetSettings()
+    lstm: LstmSettings = LstmSettings()
+    elm: ElmSettings = ElmSettings()
+    rnn: RnnSettings = RnnSettings()
+
+    @field_validator("names", "targets", "features")
+    @classmethod
+    def _once_each(cls, values: tuple[str, ...]) -> tuple[str, ...]:
+        return tuple(dict.fromkeys(values))
+
+    @field_validator("features")
+    @classmethod
+    def _table_and_column(cls, features: tuple[str, ...]) -> tuple[str, ...]:
+        for feature in features:
+            if not re.fullmatch(r"\w+\.\w+", feature):
+                raise ValueError(f"write {feature!r} as sql_model.column")
+            if feature.startswith("labels.") and not feature.startswith("labels.past_"):
+                raise ValueError(f"{feature} is not known at the cutoff, so it is no feature")
+        return features
+
+    @property
+    def feature_tables(self) -> tuple[str, ...]:
+        """The SQL models that `features` names."""
+        return tuple(sorted({feature.partition(".")[0] for feature in self.features}))
