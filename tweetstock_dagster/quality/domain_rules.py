@@ -1,0 +1,125 @@
+"""The rules that come from knowing markets and feeds."""
+
+from datetime import UTC, datetime
+
+import polars as pl
+
+from tweetstock_dagster.lake.contract import Contract
+from tweetstock_dagster.lake.store import Lake
+from tweetstock_dagster.market.calendar import sessions
+from tweetstock_dagster.market.prices import impossible
+from tweetstock_dagster.quality.rule import Rule, between, never
+
+SURGE_POSTS, SURGE_SHARE = 50, 0.8
+STALE_POST_DAYS, STALE_PRICE_DAYS = 3, 5
+# Data that has been silent for longer is a finished data set, not a feed that is late.
+ENDED_DAYS = 30
+
+_BAR = ("open", "high", "low", "close", "adj_close", "volume")
+
+
+def _sessions_missing_before(lake: Lake, prices: pl.DataFrame) -> pl.Expr:
+    first, last = prices.select(first=pl.min("session"), last=pl.max("session")).row(0)
+    if first is None:
+        return pl.lit(0)
+    calendar = pl.lit(sessions(lake.settings.market, first, last)["session"])
+    previous = pl.col("session").shift().over("ticker", order_by="session")
+    skipped = calendar.search_sorted(pl.col("session"), "left").cast(pl.Int64) - (
+        calendar.search_sorted(previous, "right").cast(pl.Int64)
+    )
+    return pl.when(previous.is_not_null()).then(skipped)
+
+
+def _is_stale(lake: Lake, latest: pl.Expr, allowed_days: int) -> pl.Expr:
+    age = (pl.lit(datetime.now(UTC).date()) - latest.cast(pl.Date)).dt.total_days()
+    return age.is_between(allowed_days + 1, ENDED_DAYS) & (not lake.synthetic)
+
+
+def _prices_stopped(lake: Lake, prices: pl.DataFrame) -> pl.Expr:
+    is_last = pl.col("session") == pl.max("session").over("ticker")
+    return is_last & _is_stale(lake, pl.col("session"), STALE_PRICE_DAYS)
+
+
+def _posts_stopped(lake: Lake, feed: pl.DataFrame) -> pl.Expr:
+    """Asks the ledger for the last post, because `feed` may be any range of days."""
+    latest = lake.read("ingested_files", ["last_post_at"]).to_series().max()
+    is_last = pl.col("session") == pl.max("session")
+    return is_last & _is_stale(lake, pl.lit(latest), STALE_POST_DAYS)
+
+
+_EXCLUDED = pl.col("raw_count") - pl.col("post_count")
+
+_TABLE_RULES = {
+    "prices": (
+        Rule(
+            "possible_prices",
+            "Every bar could be real. Any other is left out: see `rejected_rows`.",
+            (never("impossible price", impossible().is_not_null(), *_BAR),),
+            quarantine=True,
+        ),
+        Rule(
+            "no_missing_sessions",
+            "Each ticker has a bar for every session from its first to its last.",
+            (between("sessions missing before", _sessions_missing_before, None, 0),),
+        ),
+        Rule(
+            "no_suspected_splits",
+            "No jump in price looks like a split that was not adjusted for.",
+            (never("suspected split", pl.col("break_reason") == "suspected_split", "adj_close"),),
+        ),
+        Rule(
+            "fresh_prices",
+            f"No ticker's prices stopped {STALE_PRICE_DAYS + 1} to {ENDED_DAYS} days ago.",
+            (never("last bar of a stale feed", _prices_stopped),),
+            timely=True,
+        ),
+    ),
+    "feed_sessions": (
+        Rule(
+            "no_outages",
+            "The feed was up in every session.",
+            (never("feed is down", pl.col("feed_down"), "posts", "usual_posts"),),
+        ),
+        Rule(
+            "fresh_posts",
+            f"Posts did not stop {STALE_POST_DAYS + 1} to {ENDED_DAYS} days ago.",
+            (never("last session of a stale feed", _posts_stopped),),
+            timely=True,
+        ),
+    ),
+    "daily_sentiment": (
+        Rule(
+            "no_spam_surges",
+            f"No ticker has a session in which {SURGE_POSTS} posts or more, and "
+            f"{SURGE_SHARE:.0%} or more of its posts, were excluded.",
+            (
+                never(
+                    "spam surge",
+                    (_EXCLUDED >= SURGE_POSTS) & (SURGE_SHARE * pl.col("raw_count") <= _EXCLUDED),
+                    "raw_count",
+                    "post_count",
+                ),
+            ),
+        ),
+    ),
+}
+
+
+def domain_rules(contract: Contract) -> list[Rule]:
+    return [*_cutoff_rule(contract), *_TABLE_RULES.get(contract.name, ())]
+
+
+def _cutoff_rule(contract: Contract) -> list[Rule]:
+    """For any table that holds both a cutoff and the time of a post."""
+    names = contract.schema.names()
+    probes = tuple(
+        never(f"{time} is after the cutoff", pl.col(time) > pl.col("cutoff"), time, "cutoff")
+        for time in ("created_at", "latest_post_at")
+        if time in names and "cutoff" in names
+    )
+    description = "No post counts for a session whose cutoff it came after."
+    return [Rule("posts_before_cutoff", description, probes, blocking=True)] if probes else []
+
+
+def timely_tables() -> list[str]:
+    return [table for table, rules in _TABLE_RULES.items() if any(rule.timely for rule in rules)]

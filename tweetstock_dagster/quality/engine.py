@@ -1,0 +1,84 @@
+"""Runs probes through Great Expectations. Importing this takes seconds."""
+
+import json
+import threading
+from collections.abc import Sequence
+from functools import cache
+from typing import Any
+
+import great_expectations as gx
+import pandas as pd
+import polars as pl
+from great_expectations.core.batch_definition import BatchDefinition
+from great_expectations.data_context import EphemeralDataContext
+from great_expectations.data_context.types.base import (
+    DataContextConfig,
+    InMemoryStoreBackendDefaults,
+    ProgressBarsConfig,
+)
+from great_expectations.expectations.expectation_configuration import ExpectationConfiguration
+from great_expectations.validator.v1_validator import Validator
+
+from tweetstock_dagster.quality.rule import Probe
+
+# The context's engine holds one active batch, so threads take turns.
+_TURN = threading.Lock()
+
+
+def unexpected_rows(columns: pl.DataFrame, probes: Sequence[Probe]) -> dict[str, list[int]]:
+    """The positions of the rows that fail, by the column of each probe that has any.
+
+    Listing rows doubles the cost of an expectation, so it is asked only of those that failed.
+    """
+    flags_without_nulls = columns.with_columns(pl.col(pl.Boolean).fill_null(False))
+    data = pd.DataFrame({c.name: c.to_numpy() for c in flags_without_nulls}, copy=False)
+    failed = _failures(data, probes, "BOOLEAN_ONLY")
+    if not failed:
+        return {}
+    listed = _failures(data[list(failed)], [p for p in probes if p.column in failed], "COMPLETE")
+    return {column: result["unexpected_index_list"] for column, result in listed.items()}
+
+
+def _failures(data: pd.DataFrame, probes: Sequence[Probe], detail: str) -> dict[str, Any]:
+    with _TURN:
+        # `Batch.validate` builds this same validator, after loading and hashing the data twice.
+        validator = Validator(
+            _batch_definition(), {"result_format": detail}, batch_parameters={"dataframe": data}
+        )
+        outcome = validator.validate_expectation_suite(
+            _suite(tuple(probe.configuration for probe in probes))
+        )
+    for result in outcome.results:
+        if not result.success and result.exception_info.get("raised_exception", True):
+            raise RuntimeError(f"Great Expectations could not run a check: {result}")
+    return {
+        result.expectation_config.kwargs["column"]: result.result
+        for result in outcome.results
+        if result.expectation_config and not result.success
+    }
+
+
+def expectation(configuration: str) -> ExpectationConfiguration:
+    return ExpectationConfiguration(**json.loads(configuration))
+
+
+@cache
+def _suite(configurations: tuple[str, ...]) -> gx.ExpectationSuite:
+    return gx.ExpectationSuite("tweetstock", expectations=list(map(expectation, configurations)))
+
+
+@cache
+def context() -> EphemeralDataContext:
+    """A context in memory: no project folder, no analytics and no progress bars."""
+    config = DataContextConfig(
+        store_backend_defaults=InMemoryStoreBackendDefaults(init_temp_docs_sites=False),
+        analytics_enabled=False,
+        progress_bars=ProgressBarsConfig(globally=False),
+    )
+    return gx.get_context(config, mode="ephemeral")
+
+
+@cache
+def _batch_definition() -> BatchDefinition:
+    asset = context().data_sources.add_pandas("lake").add_dataframe_asset("rows")
+    return asset.add_batch_definition_whole_dataframe("rows")
