@@ -1,1 +1,1 @@
-"""The estimators of both papers."""
+"""The estimators of both papers, and the registry that builds them."""

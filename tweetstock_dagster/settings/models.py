@@ -32,36 +32,36 @@ def horizon(target: str) -> int:
 class SubsetSettings(Section):
     """How a ticker's session is cut into the LSTM's samples."""
 
-    max_subsets: int = Field(150, ge=1)
+    max_subsets: int = Field(default=150, ge=1)
     """The most subsets for one ticker and session."""
-    min_posts: int = Field(8, ge=1)
+    min_posts: int = Field(default=8, ge=1)
     """The fewest posts in a subset. A thinner session is one subset."""
 
 
 class LstmSettings(Section):
     """The LSTM, which reads the posts' words."""
 
-    dropout: float = Field(0.4, ge=0, lt=1)
+    dropout: float = Field(default=0.4, ge=0, lt=1)
     """The share of the LSTM's outputs dropped in training."""
-    batch_size: int = Field(8, ge=1)
+    batch_size: int = Field(default=8, ge=1)
     """Subsets per gradient step."""
-    units: int = Field(100, ge=1)
+    units: int = Field(default=100, ge=1)
     """The size of the hidden state."""
     bidirectional: bool = False
     """Also reads each subset backwards."""
-    layers: int = Field(1, ge=1, le=2)
+    layers: int = Field(default=1, ge=1, le=2)
     """Stacked LSTM layers."""
-    learning_rate: float = Field(0.001, gt=0)
+    learning_rate: float = Field(default=0.001, gt=0)
     """Adam's step size."""
-    max_epochs: int = Field(12, ge=1)
+    max_epochs: int = Field(default=12, ge=1)
     """The most passes over the training subsets."""
-    patience: int = Field(2, ge=1)
+    patience: int = Field(default=2, ge=1)
     """Training stops after this many epochs without a better validation loss."""
-    max_tokens: int = Field(500, ge=1)
+    max_tokens: int = Field(default=500, ge=1)
     """A longer subset keeps its last words."""
-    vocabulary: int = Field(20_000, ge=1)
+    vocabulary: int = Field(default=20_000, ge=1)
     """How many of the training period's commonest words get a vector."""
-    dimensions: int = Field(200, ge=1)
+    dimensions: int = Field(default=200, ge=1)
     """The size of a word vector. A GloVe text file sets its own; in a zip, this picks the file."""
     glove_file: str | None = None
     """A GloVe text or zip file; a relative path starts at the lake. Unset, the download of
@@ -71,38 +71,38 @@ class LstmSettings(Section):
 class ElmSettings(Section):
     """The extreme learning machine."""
 
-    hidden_units: int = Field(100, ge=1)
+    hidden_units: int = Field(default=100, ge=1)
     """Random sigmoid units. The SSWN paper has 20."""
-    alpha: float = Field(1.0, ge=0)
+    alpha: float = Field(default=1.0, ge=0)
     """The ridge penalty on the output weights. 0 gives the SSWN paper's plain pseudo-inverse."""
 
 
 class RnnSettings(Section):
     """The RNN, which reads three sessions of features."""
 
-    units: int = Field(32, ge=1)
+    units: int = Field(default=32, ge=1)
     """The size of the hidden state."""
-    max_epochs: int = Field(40, ge=1)
+    max_epochs: int = Field(default=40, ge=1)
     """The most passes over the training rows."""
-    patience: int = Field(4, ge=1)
+    patience: int = Field(default=4, ge=1)
     """Training stops after this many epochs without a better validation loss."""
 
 
 class ModelSettings(Section):
     """Which models are trained, and how."""
 
-    names: tuple[ModelName, ...] = Field(MODEL_NAMES, min_length=1)
+    names: tuple[ModelName, ...] = Field(default=MODEL_NAMES, min_length=1)
     """The models that `tweetstock run` trains."""
-    targets: tuple[Target, ...] = Field(("direction_1d",), min_length=1)
+    targets: tuple[Target, ...] = Field(default=("direction_1d",), min_length=1)
     """What to forecast: `direction_1d` to `direction_7d`, `volume_above_median` and
     `range_above_median`."""
-    folds: int = Field(3, ge=1)
+    folds: int = Field(default=3, ge=1)
     """The number of walk-forward test periods."""
-    first_train_share: float = Field(0.5, gt=0, lt=1)
+    first_train_share: float = Field(default=0.5, gt=0, lt=1)
     """The share of sessions before the first test period. Tuning sees only these."""
-    min_train_sessions: int = Field(20, ge=10)
+    min_train_sessions: int = Field(default=20, ge=10)
     """No model is fitted on fewer sessions."""
-    seed: int = Field(0, ge=0, lt=2**31)
+    seed: int = Field(default=0, ge=0, lt=2**31)
     """Seeds every random choice."""
     per_ticker: bool = False
     """Fits each ticker on its own, as the papers do, instead of pooling them."""

@@ -1,1 +1,1 @@
-"""Training sets, folds and fits."""
+"""From tables to fits: the rows, the folds, walk-forward fitting, saved fits and tuning."""

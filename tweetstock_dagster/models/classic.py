@@ -1,0 +1,84 @@
+"""The seven scikit-learn models of the SSWN paper's Table 7."""
+
+from typing import Any, Self
+
+import numpy as np
+from sklearn.base import BaseEstimator, ClassifierMixin
+from sklearn.ensemble import GradientBoostingClassifier, RandomForestClassifier
+from sklearn.kernel_approximation import Nystroem
+from sklearn.linear_model import LogisticRegression
+from sklearn.naive_bayes import BernoulliNB, GaussianNB
+from sklearn.pipeline import make_pipeline
+from sklearn.svm import SVC, LinearSVC
+from sklearn.tree import DecisionTreeClassifier
+from sklearn.utils.extmath import row_norms
+
+
+class KernelSVM(ClassifierMixin, BaseEstimator):
+    """An RBF SVM. Exact training grows quadratically, so large data gets a Nystroem kernel."""
+
+    def __init__(
+        self,
+        C: float = 10.0,
+        exact_rows: int = 3000,
+        landmarks: int = 1000,
+        random_state: int | None = None,
+    ) -> None:
+        self.C = C
+        self.exact_rows = exact_rows
+        self.landmarks = landmarks
+        self.random_state = random_state
+
+    def fit(self, X: Any, y: Any) -> Self:
+        # Table 7's gamma, 1 / features, on standardised columns; unlike it, also right for TF-IDF.
+        gamma = 1 / (row_norms(X, squared=True).mean() or 1.0)
+        if X.shape[0] <= self.exact_rows:
+            machine = SVC(C=self.C, gamma=gamma)
+        else:
+            kernel = Nystroem(
+                gamma=gamma, n_components=self.landmarks, random_state=self.random_state
+            )
+            machine = make_pipeline(kernel, LinearSVC(C=self.C, dual=False, tol=0.01))
+        self.machine_ = machine.fit(X, y)
+        self.classes_ = machine.classes_
+        return self
+
+    def decision_function(self, X: Any) -> np.ndarray:
+        return self.machine_.decision_function(X)
+
+    def predict(self, X: Any) -> np.ndarray:
+        return self.machine_.predict(X)
+
+
+def for_posts(seed: int) -> dict[str, BaseEstimator]:
+    """Table 7 for sparse text features, less the values that stop a model from learning."""
+    return {
+        "nb": BernoulliNB(),
+        "glm": LogisticRegression(C=0.6, max_iter=1000),
+        "flm": LinearSVC(C=0.5, fit_intercept=False, dual=False),
+        "dt": DecisionTreeClassifier(criterion="entropy", max_depth=8, random_state=seed),
+        "rf": RandomForestClassifier(
+            25, min_samples_leaf=2, min_samples_split=4, random_state=seed
+        ),
+        "gbt": GradientBoostingClassifier(
+            # The paper's 2,500 and 50 rows, as shares of its 157,000.
+            min_samples_split=0.016,
+            min_samples_leaf=0.0003,
+            max_depth=8,
+            max_features="sqrt",
+            subsample=0.8,
+            random_state=seed,
+        ),
+        "svm": KernelSVM(C=10, random_state=seed),
+    }
+
+
+def for_sessions(seed: int) -> dict[str, BaseEstimator]:
+    """The same for dense features and labels that are mostly noise, which need more restraint."""
+    models = for_posts(seed)
+    models["nb"] = GaussianNB(var_smoothing=0.01)
+    models["dt"].set_params(min_samples_leaf=0.05)
+    models["rf"].set_params(min_samples_leaf=0.02)
+    models["gbt"].set_params(min_samples_leaf=0.05, n_estimators=40)
+    models["svm"].set_params(C=0.5, landmarks=150)
+    return models

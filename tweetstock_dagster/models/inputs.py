@@ -1,0 +1,80 @@
+"""Which columns a model reads, and how they become a matrix.
+
+The sets are small on purpose: a weak signal drowns among all the panel's near-duplicate columns.
+"""
+
+from collections.abc import Sequence
+from typing import Any, Literal
+
+import numpy as np
+import polars as pl
+from sklearn.impute import SimpleImputer
+from sklearn.pipeline import Pipeline, make_pipeline
+from sklearn.preprocessing import FunctionTransformer, StandardScaler
+
+FeatureSet = Literal["posts", "prices", "swn"]
+
+LAGS = ("_lag2", "_lag1", "")
+PRICES = (
+    "return_1d",
+    "market_return",
+    "open_ratio",
+    "high_ratio",
+    "low_ratio",
+    "volume_ratio",
+    "diff_5d",
+    "diff_10d",
+    "volatility_20d",
+    "weekend_drift",
+)
+MAX_DEVIATIONS = 4
+
+
+def session_columns(features: FeatureSet, own: Sequence[str] = ()) -> list[str]:
+    """One session's features. `own` are the user's, which a price-only twin does not get."""
+    if features == "prices":
+        return list(PRICES)
+    scorer = "swn" if features == "swn" else "sswn"
+    scores = [f"{scorer}_{name}" for name in ("mean", "weighted_mean")]
+    shares = [f"{scorer}_{side}_share" for side in ("bullish", "bearish")]
+    return [*PRICES, *scores, *shares, "vader_mean", "log_posts", "abnormal_attention", *own]
+
+
+def flat_columns(features: FeatureSet, own: Sequence[str] = ()) -> list[str]:
+    """The session's features, and the return and mean sentiment of the two sessions before."""
+    today = session_columns(features, own)
+    lagged = [name for name in today if name in ("return_1d", "sswn_mean", "swn_mean")]
+    return [*today, *(name + lag for name in lagged for lag in LAGS[:-1])]
+
+
+def sequence_columns(features: FeatureSet, own: Sequence[str] = ()) -> list[str]:
+    """Every feature for each of three sessions, oldest first."""
+    return [name + lag for lag in LAGS for name in session_columns(features, own)]
+
+
+def on_columns(columns: Sequence[str], *steps: Any) -> Pipeline:
+    """Standardises columns of a frame, for any further `steps`. A null counts as the mean."""
+    return make_pipeline(
+        FunctionTransformer(_matrix, kw_args={"columns": list(columns)}),
+        SimpleImputer(keep_empty_features=True),
+        StandardScaler(),
+        FunctionTransformer(_clip),
+        *steps,
+    )
+
+
+def columns_of(estimator: Any) -> list[str]:
+    """The columns that an estimator from the registry reads."""
+    if isinstance(estimator, Pipeline):
+        return estimator[0].kw_args["columns"]
+    return getattr(estimator, "columns", ["subsets"])
+
+
+def _matrix(rows: pl.DataFrame, columns: list[str]) -> np.ndarray:
+    values = rows.select(columns).cast(pl.Float64).to_numpy()
+    return np.where(np.isfinite(values), values, np.nan)
+
+
+def _clip(values: np.ndarray) -> np.ndarray:
+    """Returns and volumes have heavy tails, and one crash should not set a model's weights."""
+    return values.clip(-MAX_DEVIATIONS, MAX_DEVIATIONS)

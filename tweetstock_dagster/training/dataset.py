@@ -1,0 +1,59 @@
+"""The rows that models learn from: one per ticker and session, in date order."""
+
+from datetime import date
+from pathlib import Path
+
+import polars as pl
+
+from tweetstock_dagster.errors import UserError
+from tweetstock_dagster.lake.store import Lake
+from tweetstock_dagster.settings import Settings
+from tweetstock_dagster.training import subsets
+from tweetstock_dagster.training.subsets import KEY
+
+GLOVE_DOWNLOAD = "downloads/glove.twitter.27B.zip"
+# An outage is missing data, not silence, so it is neither trained nor tested on.
+USABLE = pl.col("has_price") & ~pl.col("feed_down")
+
+
+def load(lake: Lake, text: bool = False, since: date = date.min) -> pl.DataFrame:
+    """`feature_panel`, `labels` and the user's features; with `text`, the LSTM's `subsets`."""
+    recent = pl.col("session") >= since
+    rows = lake.scan("feature_panel").filter(recent).collect()
+    labels = lake.scan("labels").select(*KEY, pl.exclude(rows.columns)).collect()
+    rows = rows.join(labels, KEY, "left")
+    for feature in lake.settings.models.features:
+        rows = rows.join(_own_feature(lake, feature), KEY, "left")
+    if text:
+        rows = subsets.attach(rows, lake.scan("training_sets").filter(recent).collect())
+    return rows.sort("session", "ticker")
+
+
+def settings_for(lake: Lake) -> Settings:
+    """The lake's settings, with the GloVe file that applies as an absolute path."""
+    named = lake.settings.models.lstm.glove_file
+    path = lake.root / Path(named or GLOVE_DOWNLOAD).expanduser()
+    if not named and not path.is_file():
+        return lake.settings
+    return lake.settings.override({"models": {"lstm": {"glove_file": str(path)}}})
+
+
+def _own_feature(lake: Lake, feature: str) -> pl.DataFrame:
+    """A column of the user's SQL model, and its two lags for the RNN."""
+    table, _, column = feature.partition(".")
+    source = lake.scan(table)
+    schema = source.collect_schema()
+    problem = f"models.features names {feature}, but {table}"
+    if missing := [name for name in (*KEY, column) if name not in schema]:
+        raise UserError(f"{problem} has no column {missing[0]}. Add it, or fix the setting.")
+    if not (schema[column].is_numeric() or schema[column] == pl.Boolean):
+        raise UserError(f"{problem}.{column} is {schema[column]}. Cast it to a number.")
+    if (schema["ticker"], schema["session"]) != (pl.String, pl.Date):
+        raise UserError(f"{problem} needs its ticker as text and its session as a DATE.")
+    values = source.select(*KEY, pl.col(column).cast(pl.Float64).alias(feature)).collect()
+    if values.select(KEY).is_duplicated().any():
+        raise UserError(f"{problem} has several rows for one ticker and session. Aggregate them.")
+    every_session = lake.read("feature_panel", KEY).join(values, KEY, "left").sort(KEY)
+    return every_session.with_columns(
+        pl.col(feature).shift(lag).over("ticker").alias(f"{feature}_lag{lag}") for lag in (1, 2)
+    )

@@ -1,0 +1,85 @@
+"""A model's rows of `trained_models` and `fold_predictions`."""
+
+import json
+from pathlib import PurePosixPath
+from typing import Any
+
+import polars as pl
+
+from tweetstock_dagster.lake.store import Lake
+from tweetstock_dagster.lake.tables.models import FOLD_PREDICTIONS, TRAINED_MODELS
+from tweetstock_dagster.models import inputs
+from tweetstock_dagster.models.validation import TooLittleData
+from tweetstock_dagster.training import dataset, folds, saved, walk_forward
+from tweetstock_dagster.training.walk_forward import Fit, Task
+
+
+def train(lake: Lake, model: str) -> tuple[pl.DataFrame, pl.DataFrame, list[str]]:
+    """Fits and saves the model. Returns both tables' rows, and why any fit was not made."""
+    settings = dataset.settings_for(lake)
+    tables = ("feature_panel", "labels", "training_sets", *settings.models.feature_tables)
+    provenance = {
+        "seed": settings.models.seed,
+        "settings": lake.settings.models.model_dump_json(),
+        "table_versions": json.dumps({table: lake.version(table) for table in tables}),
+    }
+    rows = dataset.load(lake, text=model == "lstm")
+    tasks: list[Task] = []
+    reasons: list[str] = []
+    for target in settings.models.targets:
+        try:
+            *tests, final = folds.split(rows, target, settings)
+        except TooLittleData as reason:
+            reasons.append(str(reason))
+            continue
+        # The longest fit goes first, so that no core waits for it at the end.
+        tasks += walk_forward.plan(rows, model, target, settings, "posts", [final, *tests[::-1]])
+        tasks += walk_forward.plan(rows, model, target, settings, "prices", tests)
+        if settings.models.compare_swn and model != "lstm":
+            tasks += walk_forward.plan(rows, model, target, settings, "swn", tests)
+
+    records, forecasts, skipped = [], [FOLD_PREDICTIONS.empty()], []
+    for result in walk_forward.run(tasks, settings):
+        if isinstance(result, TooLittleData):
+            skipped.append(result)
+            continue
+        records.append(_save(lake, result) | provenance)
+        if result.task.fold.number:
+            forecasts.append(_test_rows(result, records[-1]))
+    if skipped:
+        reasons.append(f"{len(skipped)} of {len(tasks)} fits were left out. {skipped[0]}")
+    return pl.DataFrame(records, schema=TRAINED_MODELS.schema), pl.concat(forecasts), reasons
+
+
+def _save(lake: Lake, fit: Fit) -> dict[str, Any]:
+    task, fold = fit.task, fit.task.fold
+    name = f"{task.model}-{task.target}-{task.features}-{fold.number or 'final'}"
+    file = saved.save(lake, name, fit.estimator)
+    return {
+        "fit_id": "-".join(filter(None, (task.ticker, PurePosixPath(file).stem))),
+        "model": task.model,
+        "target": task.target,
+        "features": task.features,
+        "fold": fold.number,
+        "ticker": task.ticker,
+        "train_from": fit.train_from,
+        "train_until": fold.train_until,
+        "test_from": fold.test_from,
+        "test_until": fold.test_until,
+        "train_rows": fit.train_rows,
+        "inputs": inputs.columns_of(fit.estimator),
+        "embeddings": getattr(fit.estimator, "embeddings_", None),
+        "epochs": getattr(fit.estimator, "epochs_", None),
+        "file": file,
+        "train_seconds": fit.train_seconds,
+        "score_seconds": fit.score_seconds,
+    }
+
+
+def _test_rows(fit: Fit, record: dict[str, Any]) -> pl.DataFrame:
+    about = ("model", "target", "features", "fold", "fit_id")
+    return (
+        fit.forecasts.with_columns(pl.lit(record[name]).alias(name) for name in about)
+        .join(fit.task.rows.select("ticker", "session", "cutoff"), ("ticker", "session"))
+        .pipe(FOLD_PREDICTIONS.conform)
+    )

@@ -1,0 +1,55 @@
+"""Forecasts from saved fits, with no label and no retraining."""
+
+import json
+from typing import Any
+
+import polars as pl
+
+from tweetstock_dagster.lake.store import Lake
+from tweetstock_dagster.lake.tables.models import PREDICTIONS
+from tweetstock_dagster.training import dataset, saved
+from tweetstock_dagster.training.subsets import KEY
+from tweetstock_dagster.training.walk_forward import forecast
+
+RECENT_POSTS = pl.sum_horizontal("post_count", "post_count_lag1", "post_count_lag2")
+
+
+def predictions(lake: Lake, model: str) -> pl.DataFrame:
+    """The model's walk-forward test rows, then the final fit's for every later session."""
+    tested = lake.read("fold_predictions", parts=[model]).filter(features="posts")
+    return pl.concat([_flagged(lake, tested), live(lake, model)])
+
+
+def live(lake: Lake, model: str) -> pl.DataFrame:
+    """The final fits' forecasts, for sessions that follow everything they were trained on."""
+    fits = lake.read("trained_models", parts=[model]).filter(pl.col("fold").is_null())
+    if fits.is_empty():
+        return PREDICTIONS.empty()
+    # A fit reads the features that it was trained with, whatever the settings say today.
+    features = json.loads(fits["settings"][0])["features"]
+    rows = dataset.load(
+        lake.override({"models": {"features": features}}),
+        text=model == "lstm",
+        since=fits["test_from"].sort()[0],
+    )
+    return _flagged(lake, pl.concat(_score(lake, fit, rows) for fit in fits.iter_rows(named=True)))
+
+
+def _score(lake: Lake, fit: dict[str, Any], rows: pl.DataFrame) -> pl.DataFrame:
+    rows = rows.filter(pl.col("session") >= fit["test_from"])
+    if fit["ticker"]:
+        rows = rows.filter(ticker=fit["ticker"])
+    forecasts = forecast(saved.load(lake, fit["file"]), rows)
+    return forecasts.with_columns(pl.lit(fit[c]).alias(c) for c in ("model", "target", "fit_id"))
+
+
+def _flagged(lake: Lake, forecasts: pl.DataFrame) -> pl.DataFrame:
+    flags = lake.scan("feature_panel").select(
+        *KEY,
+        "cutoff",
+        stale_posts=pl.col("feed_down") | (RECENT_POSTS == 0),
+        stale_prices=~pl.col("has_price"),
+    )
+    return PREDICTIONS.conform(
+        forecasts.drop("cutoff", strict=False).join(flags.collect(), KEY).sort(PREDICTIONS.key)
+    )

@@ -1,0 +1,76 @@
+"""The LSTM paper's augmentation: a session's posts, cut into subsets that share its label."""
+
+from collections.abc import Collection, Iterator
+from datetime import timedelta
+
+import polars as pl
+
+from tweetstock_dagster.lake.store import Lake
+from tweetstock_dagster.lake.tables.models import TRAINING_SETS
+
+KEY = ("ticker", "session")
+# Cleaning removes punctuation, so no word can be mistaken for this.
+POST_END = "</post>"
+
+
+def kept_posts(lake: Lake, tickers: Collection[str]) -> Iterator[pl.DataFrame]:
+    """The tickers' kept posts with their `tokens`, a month of sessions at a time."""
+    months = lake.scan("session_tweets").select(pl.col("session").dt.month_start().unique())
+    for first in months.collect().to_series().sort():
+        last = (first + timedelta(days=31)).replace(day=1) - timedelta(days=1)
+        posts = (
+            lake.between("session_tweets", first, last)
+            .filter(pl.col("exclusion_reason").is_null(), pl.col("ticker").is_in(list(tickers)))
+            .select(*KEY, "post_id", "created_at")
+            .collect()
+        )
+        if posts.is_empty():
+            continue
+        # A session's posts may have been written in the month before.
+        days = posts["created_at"].dt.date().sort()
+        words = lake.between("clean_tweets", days[0], days[-1]).select("post_id", "tokens")
+        yield posts.lazy().join(words, on="post_id").collect()
+
+
+def cut(posts: pl.DataFrame, max_subsets: int | None, min_posts: int) -> pl.DataFrame:
+    """Rows of `training_sets`: runs of posts in time order, as even in size as can be."""
+    count = pl.len().over(KEY).cast(pl.Int64)
+    subsets = (count // min_posts).clip(1, max_subsets)
+    return (
+        posts.sort(*KEY, "created_at", "post_id")
+        .with_columns(subset=pl.int_range(pl.len()).over(KEY) * subsets // count)
+        .group_by(*KEY, "subset", maintain_order=True)
+        .agg(
+            posts=pl.len(),
+            tokens=pl.col("tokens").list.explode(empty_as_null=False),
+            post_lengths=pl.col("tokens").list.len(),
+        )
+        .pipe(TRAINING_SETS.conform)
+    )
+
+
+def build(
+    lake: Lake, tickers: Collection[str], max_subsets: int | None, min_posts: int
+) -> pl.DataFrame:
+    """`cut` over the lake. With no `max_subsets` and `min_posts=1`, each post is a subset."""
+    months = (cut(posts, max_subsets, min_posts) for posts in kept_posts(lake, tickers))
+    return pl.concat([TRAINING_SETS.empty(), *months])
+
+
+def attach(rows: pl.DataFrame, training_sets: pl.DataFrame) -> pl.DataFrame:
+    """`rows` with `subsets`: a list of token lists, null without posts.
+
+    `POST_END` follows each post, or the LSTM would read word order across two posts.
+    """
+    index = (*KEY, "subset")
+    length = pl.col("post_lengths")
+    subsets = (
+        training_sets.sort(index)
+        .explode("post_lengths")
+        .select(*index, pl.col("tokens").list.slice(length.cum_sum().over(index) - length, length))
+        .group_by(index, maintain_order=True)
+        .agg(pl.concat_list("tokens", pl.lit(POST_END)).list.explode())
+        .group_by(KEY)
+        .agg(subsets="tokens")
+    )
+    return rows.drop("subsets", strict=False).join(subsets, KEY, "left", maintain_order="left")

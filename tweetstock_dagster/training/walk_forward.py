@@ -1,0 +1,123 @@
+"""Walk-forward fitting, in memory: each fold refits everything on the sessions before it."""
+
+import os
+import time
+from collections.abc import Iterator, Sequence
+from dataclasses import dataclass
+from datetime import date
+from typing import Any
+
+import polars as pl
+from threadpoolctl import threadpool_limits
+
+from tweetstock_dagster import parallel
+from tweetstock_dagster.models import registry
+from tweetstock_dagster.models.inputs import FeatureSet
+from tweetstock_dagster.models.validation import TooLittleData, require_both_classes
+from tweetstock_dagster.settings import Settings
+from tweetstock_dagster.settings.models import ModelSettings, horizon
+from tweetstock_dagster.training.folds import Fold, split
+
+THREADS = min(4, os.cpu_count() or 1)
+FORECASTS = pl.Schema({"ticker": pl.String, "session": pl.Date, "probability": pl.Float64})
+
+
+@dataclass(frozen=True)
+class Task:
+    """One fit to make. `ticker` is None when tickers are pooled."""
+
+    model: str
+    target: str
+    features: FeatureSet
+    fold: Fold
+    ticker: str | None
+    rows: pl.DataFrame
+    settings: ModelSettings
+
+
+@dataclass(frozen=True)
+class Fit:
+    """A fitted estimator, and its forecasts for the fold's test rows."""
+
+    task: Task
+    estimator: Any
+    train_from: date
+    train_rows: int
+    forecasts: pl.DataFrame
+    train_seconds: float
+    score_seconds: float
+
+
+def plan(
+    rows: pl.DataFrame,
+    model: str,
+    target: str,
+    settings: Settings,
+    features: FeatureSet,
+    folds: Sequence[Fold],
+) -> list[Task]:
+    groups = {None: rows}
+    if settings.models.per_ticker:
+        groups = {key[0]: part for key, part in rows.partition_by("ticker", as_dict=True).items()}
+    return [
+        Task(model, target, features, fold, ticker, group, settings.models)
+        for ticker, group in groups.items()
+        for fold in folds
+    ]
+
+
+def run(tasks: Sequence[Task], settings: Settings) -> Iterator[Fit | TooLittleData]:
+    """The tasks' fits in order, or for one with too little data the reason."""
+    # One BLAS thread a fit: faster than competing for cores, and the same sums on any machine.
+    with threadpool_limits(1):
+        yield from parallel.map_tasks(_attempt, tasks, settings, THREADS)
+
+
+def predict(
+    rows: pl.DataFrame,
+    model: str,
+    target: str,
+    settings: Settings,
+    features: FeatureSet = "posts",
+    folds: Sequence[Fold] | None = None,
+) -> pl.DataFrame:
+    """Ticker, session, probability and fold for the test rows of the default or given folds."""
+    folds = split(rows, target, settings)[:-1] if folds is None else folds
+    results = list(run(plan(rows, model, target, settings, features, folds), settings))
+    fits = [result for result in results if isinstance(result, Fit)]
+    if not fits:
+        raise TooLittleData(str(results[-1]) if results else "Training needs a ticker with rows.")
+    return pl.concat(
+        fit.forecasts.with_columns(fold=pl.lit(fit.task.fold.number, pl.Int64)) for fit in fits
+    )
+
+
+def forecast(estimator: Any, rows: pl.DataFrame) -> pl.DataFrame:
+    if rows.is_empty():
+        return pl.DataFrame(schema=FORECASTS)
+    probability = pl.Series(estimator.predict_proba(rows)[:, 1], dtype=pl.Float64)
+    return rows.select("ticker", "session", probability=probability)
+
+
+def _attempt(task: Task) -> Fit | TooLittleData:
+    try:
+        return _fit(task)
+    except TooLittleData as reason:
+        return reason
+
+
+def _fit(task: Task) -> Fit:
+    train = task.fold.train(task.rows, task.target)
+    sessions, needed = train["session"].n_unique(), task.settings.min_train_sessions
+    if sessions < needed:
+        raise TooLittleData(f"Training needs {needed} labelled sessions, and has {sessions}.")
+    labels = train[task.target].cast(pl.Int64).to_numpy()
+    require_both_classes(labels, "rows")
+
+    started = time.perf_counter()
+    estimator = registry.classifier(task.model, task.settings, task.features, horizon(task.target))
+    estimator.fit(train, labels)
+    fitted = time.perf_counter()
+    forecasts = forecast(estimator, task.fold.test(task.rows))
+    seconds = fitted - started, time.perf_counter() - fitted
+    return Fit(task, estimator, train["session"][0], train.height, forecasts, *seconds)
