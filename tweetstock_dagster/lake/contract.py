@@ -1,6 +1,6 @@
 """A table's contract: the one source of its schema, its checks and its descriptions."""
 
-from dataclasses import dataclass
+from dataclasses import dataclass, replace
 from typing import Literal
 
 import polars as pl
@@ -26,7 +26,8 @@ class Contract:
     """A table.
 
     `key` is unique and sorts the rows. `files_by` is "month" (of the `dated_by` column) or the
-    name of the column whose values each get their own files.
+    name of the column whose values each get their own files. An `inferred` contract is a SQL
+    model's: it describes some columns, and the query's result gives their list and their types.
     """
 
     name: str
@@ -35,6 +36,7 @@ class Contract:
     key: tuple[str, ...] = ()
     files_by: Literal["month", "ticker", "model"] | None = None
     dated_by: str | None = None
+    inferred: bool = False
 
     @property
     def schema(self) -> pl.Schema:
@@ -44,6 +46,17 @@ class Contract:
     def day(self) -> pl.Expr:
         """The date that places a row in a date partition."""
         return pl.col(str(self.dated_by)).cast(pl.Date)
+
+    def fitted_to(self, frame: pl.DataFrame) -> "Contract":
+        """The contract with an inferred schema filled in."""
+        if not self.inferred:
+            return self
+        notes = {column.name: column.description for column in self.columns}
+        columns = tuple(
+            Column(name, dtype, notes.get(name, ""), required=name in self.key)
+            for name, dtype in frame.schema.items()
+        )
+        return replace(self, columns=columns, inferred=False)
 
     def empty(self) -> pl.DataFrame:
         return pl.DataFrame(schema=self.schema)

@@ -25,7 +25,24 @@ FORMAT = 1
 # Delta keeps a partition column out of its files, so it gets a column of its own.
 PART = "part"
 SETTINGS_FILE = "tweetstock.toml"
-SETTINGS_HEADER = "# This lake's settings. `tweetstock settings` lists them, with their defaults.\n"
+DAGSTER_HOME = "dagster"
+FIRST_FILES = {
+    SETTINGS_FILE: "# This lake's settings. `tweetstock settings` lists them all.\n",
+    f"{DAGSTER_HOME}/dagster.yaml": """\
+# This lake's Dagster instance. A `storage:` section here moves it to PostgreSQL.
+telemetry:
+  enabled: false
+compute_logs:
+  module: dagster._core.storage.noop_compute_log_manager
+  class: NoOpComputeLogManager
+concurrency:
+  runs:
+    max_concurrent_runs: 4
+  pools:
+    granularity: run
+    default_limit: 1
+""",
+}
 
 
 @dataclass(frozen=True)
@@ -49,8 +66,9 @@ class Lake:
                     f"Delta tables cannot live in {root}. Use a path without [, ] or |."
                 )
             (root / "landing").mkdir(parents=True, exist_ok=True)
-            if not (root / SETTINGS_FILE).exists():
-                write_text(root / SETTINGS_FILE, SETTINGS_HEADER)
+            for name, text in FIRST_FILES.items():
+                if not (root / name).exists():
+                    write_text(root / name, text)
             write_text(marker, json.dumps({"format": FORMAT, "synthetic": synthetic}))
         about = json.loads(marker.read_text())
         if about["format"] > FORMAT:
@@ -74,9 +92,9 @@ class Lake:
             write_text(path, tomlkit.dumps(config.merge(document, changes)))
         return changed
 
-    def lock(self) -> BaseFileLock:
-        """The lock that commits take. It is re-entrant, and a killed process releases it."""
-        return FileLock(self.root / ".lock", is_singleton=True)
+    def lock(self, name: str = "commit") -> BaseFileLock:
+        """By default, the lock that commits take. It is re-entrant, and a kill releases it."""
+        return FileLock(self.root / "locks" / name, is_singleton=True)
 
     def delta(self, table: str) -> DeltaTable | None:
         """The table's latest snapshot, or None before its first commit."""

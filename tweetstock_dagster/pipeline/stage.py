@@ -25,10 +25,14 @@ class Scope:
 
 @dataclass(frozen=True)
 class Output:
-    """A frame for each of the stage's tables, and figures to show in Dagster."""
+    """A frame for each of the stage's tables, and figures to show in Dagster.
+
+    `metadata["note"]` is also printed. `failed_tests` says what went wrong in the stage's `tests`.
+    """
 
     tables: Mapping[str, pl.DataFrame]
     metadata: Mapping[str, object] = field(default_factory=dict)
+    failed_tests: Mapping[str, str] = field(default_factory=dict)
 
 
 @dataclass(frozen=True)
@@ -44,6 +48,7 @@ class Stage:
     user's file: anything with a stable `repr`), or the files and folders of this package in `code`.
 
     `step` is the earliest `run --until` that includes the stage. With None, it runs on request.
+    `tests` names checks that `compute` runs itself, and `files` what it writes under the lake.
     """
 
     name: str
@@ -57,6 +62,8 @@ class Stage:
     partitioning: Partitioning = "none"
     reach: Callable[[Lake], int] = lambda lake: 0
     description: str = ""
+    tests: tuple[str, ...] = ()
+    files: tuple[str, ...] = ()
 
     @property
     def assets(self) -> tuple[str, ...]:
@@ -65,3 +72,15 @@ class Stage:
     @property
     def dated(self) -> bool:
         return self.partitioning in ("date", "ticker_date")
+
+    @property
+    def key_column(self) -> str | None:
+        """The column that `Scope.keys` are values of."""
+        return {"ticker": "ticker", "ticker_date": "ticker", "model": "model"}.get(
+            self.partitioning
+        )
+
+    @property
+    def is_slow(self) -> bool:
+        """Whether it trains models, which can take minutes."""
+        return self.step is None or self.name == "trained_models"

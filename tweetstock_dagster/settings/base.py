@@ -4,6 +4,6 @@ from pydantic import BaseModel, ConfigDict
 
 
 class Section(BaseModel):
-    """A table of `tweetstock.toml`. A field's docstring describes it in the manual and Launchpad."""
+    """A table of `tweetstock.toml`. Fields' docstrings show in the manual and the Launchpad."""
 
     model_config = ConfigDict(extra="forbid", frozen=True, use_attribute_docstrings=True)

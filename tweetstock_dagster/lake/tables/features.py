@@ -54,6 +54,17 @@ TWEET_SENTIMENT = Contract(
     dated_by="created_at",
 )
 
+SESSIONS = Contract(
+    "sessions",
+    "One row per trading session, over the years that the lake has prices or posts for.",
+    (
+        SESSION,
+        Column("closes_at", UTC, "The exchange's close, early closes included.", required=True),
+        CUTOFF,
+    ),
+    key=("session",),
+)
+
 FEED_SESSIONS = Contract(
     "feed_sessions",
     "One row per session from the first post to the last: whether the feed was up.",

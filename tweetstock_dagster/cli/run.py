@@ -1,0 +1,95 @@
+"""`tweetstock run` and `tweetstock demo`."""
+
+from datetime import date
+from enum import StrEnum
+from pathlib import Path
+from typing import TYPE_CHECKING, Annotated, cast
+
+import typer
+
+from tweetstock_dagster.cli.common import LakeOption, open_lake, print_table, say
+from tweetstock_dagster.errors import UserError
+
+if TYPE_CHECKING:
+    from tweetstock_dagster.lake.store import Lake
+    from tweetstock_dagster.pipeline.stage import Step
+
+app = typer.Typer()
+
+
+class Until(StrEnum):
+    lexicon = "lexicon"
+    features = "features"
+    models = "models"
+    report = "report"
+
+
+@app.command()
+def run(
+    until: Annotated[Until | None, typer.Option(help="The last step. Default: report.")] = None,
+    tickers: Annotated[str, typer.Option(help="Only these tickers, such as AAPL,MSFT.")] = "",
+    first: Annotated[str, typer.Option("--from", help="The first day, as YYYY-MM-DD.")] = "",
+    last: Annotated[str, typer.Option("--to", help="The last day, as YYYY-MM-DD.")] = "",
+    models: Annotated[str, typer.Option(help="Only these models, such as elm,lstm.")] = "",
+    only: Annotated[str, typer.Option(help="Only these assets, and what they need.")] = "",
+    force: Annotated[bool, typer.Option(help="Recompute the --only assets even if fresh.")] = False,
+    lake: LakeOption = None,
+) -> None:
+    """Materialise what is out of date, through Dagster."""
+    from tweetstock_dagster.pipeline.request import parse_request
+
+    if force and not only:
+        raise UserError("--force needs the assets to recompute, as in --only trained_models.")
+    opened, request = parse_request(
+        open_lake(lake), _split(tickers), _split(models), _day(first, "--from"), _day(last, "--to")
+    )
+    if opened.read("ingested_files", ["file_id"]).is_empty():
+        say("The lake has no data yet. Add posts and prices with `tweetstock ingest PATH`.")
+
+    from tweetstock_dagster.orchestration import runner
+
+    step = cast("Step | None", until and until.value)
+    ran = runner.run(opened, step, _split(only), force, request)
+    if not ran:
+        say("Nothing to do: everything is up to date.")
+    _print_results(opened, ran)
+
+
+@app.command()
+def demo(
+    lake: Annotated[Path, typer.Option(help="The demo's own lake.")] = Path("demo_lake"),
+) -> None:
+    """Run the whole pipeline on a synthetic market, in a lake of its own."""
+    from tweetstock_dagster.orchestration import runner
+    from tweetstock_dagster.pipeline.demo import DESCRIPTION, demo_lake
+
+    def tell(message: str) -> None:
+        say(f"[synthetic] {message}")
+
+    tell(DESCRIPTION)
+    opened = demo_lake(lake)
+    runner.run(opened, "report", say=tell)
+    _print_results(opened, ["evaluations", "report"])
+    tell(f"Next: tweetstock ui --lake {lake}, or tweetstock sql --lake {lake}")
+
+
+def _print_results(lake: "Lake", ran: list[str]) -> None:
+    data = " on synthetic data" if lake.synthetic else ""
+    if "evaluations" in ran:
+        columns = ["model", "target", "accuracy", "mcc", "verdict", "verdict_vs_prices"]
+        rows = lake.read("evaluations", columns).iter_rows()
+        rounded = ([round(v, 3) if isinstance(v, float) else v for v in row] for row in rows)
+        print_table(columns, rounded, f"Walk-forward results{data}")
+    if "report" in ran:
+        print(f"Report{data}: {lake.root / 'report.html'}")
+
+
+def _split(names: str) -> tuple[str, ...]:
+    return tuple(names.replace(",", " ").split())
+
+
+def _day(text: str, option: str) -> date | None:
+    try:
+        return date.fromisoformat(text.strip()) if text else None
+    except ValueError:
+        raise UserError(f"{option} {text} is not a day. Write it as YYYY-MM-DD.") from None

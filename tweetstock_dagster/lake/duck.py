@@ -1,0 +1,88 @@
+"""DuckDB over the lake's current files."""
+
+import glob
+from collections.abc import Iterable, Iterator, Mapping
+from contextlib import contextmanager
+from tempfile import TemporaryDirectory
+
+import duckdb
+import polars as pl
+
+from tweetstock_dagster.errors import UserError
+from tweetstock_dagster.lake.sql_models import Query
+from tweetstock_dagster.lake.store import Lake
+
+# Delta has signed integers and microseconds only, and DuckDB's sums are 128 bits wide.
+_STORED_AS: dict[pl.DataType, pl.DataType] = {
+    **{wide(): pl.Int64() for wide in (pl.UInt8, pl.UInt16, pl.UInt32, pl.UInt64, pl.Int128)},
+    pl.Decimal(38, 0): pl.Int64(),
+    pl.Null(): pl.String(),
+}
+
+
+def literal(text: object) -> str:
+    """A string for the statements that take no parameters: views and comments."""
+    return str(duckdb.ConstantExpression(str(text)))
+
+
+def create_view(connection: duckdb.DuckDBPyConnection, lake: Lake, table: str) -> None:
+    """A view over the table's current files, which needs no extension."""
+    if files := lake.files(table):
+        paths = ", ".join(literal(glob.escape(str(path))) for path in files)
+        select = f"SELECT * FROM read_parquet([{paths}], hive_partitioning = false)"
+    else:
+        empty = connection.from_arrow(lake.read(table).to_arrow())
+        columns = zip(empty.columns, empty.types, strict=True)
+        nulls = ", ".join(f"NULL::{kind} AS {identifier(name)}" for name, kind in columns)
+        select = f"SELECT {nulls} LIMIT 0"
+    connection.execute(f"CREATE VIEW {identifier(table)} AS {select}")
+
+
+def identifier(name: str) -> str:
+    return '"' + name.replace('"', '""') + '"'
+
+
+def run_model(
+    lake: Lake, model: Query, tests: Iterable[Query]
+) -> tuple[pl.DataFrame, Mapping[str, str]]:
+    """The model's rows, and what its tests found in them. A test selects the rows that are wrong."""
+    with _connect(lake, model.reads) as connection:
+        frame = _storable(_select(connection, model), model)
+    failures = {}
+    for test in tests:
+        with _connect(lake, set(test.reads) - {model.name}) as connection:
+            connection.register(model.name, frame)
+            if len(wrong := _select(connection, test)):
+                failures[test.name] = f"{len(wrong):,} rows, such as {wrong.row(0, named=True)}"
+    return frame, failures
+
+
+@contextmanager
+def _connect(lake: Lake, tables: Iterable[str]) -> Iterator[duckdb.DuckDBPyConnection]:
+    with TemporaryDirectory() as spill, duckdb.connect(config={"temp_directory": spill}) as duck:
+        duck.execute("SET TimeZone = 'UTC'; SET enable_progress_bar = false")
+        for table in tables:
+            create_view(duck, lake, table)
+        yield duck
+
+
+def _select(connection: duckdb.DuckDBPyConnection, query: Query) -> pl.DataFrame:
+    try:
+        kinds = [statement.type for statement in connection.extract_statements(query.sql)]
+        if kinds != [duckdb.StatementType.SELECT]:
+            raise UserError(f"{query.path} must hold exactly one SELECT.")
+        return connection.sql(query.sql).pl()
+    except duckdb.CatalogException as error:
+        hint = "Name tables with {{ ref('model') }} or {{ source('table') }}."
+        raise UserError(f"{query.path} failed. {hint} {error}") from None
+    except (duckdb.Error, pl.exceptions.PolarsError) as error:
+        raise UserError(f"{query.path} failed. {error}") from None
+
+
+def _storable(frame: pl.DataFrame, model: Query) -> pl.DataFrame:
+    if absent := set(model.contract.key) - set(frame.columns):
+        raise UserError(f"{model.path} has no column {', '.join(sorted(absent))} for its key.")
+    for name, dtype in frame.schema.items():
+        if isinstance(dtype, pl.Duration | pl.Time | pl.Categorical | pl.Enum):
+            raise UserError(f"{model.path}: Delta cannot store {name} as {dtype}. Cast it.")
+    return frame.cast({name: _STORED_AS.get(dtype, dtype) for name, dtype in frame.schema.items()})

@@ -1,0 +1,94 @@
+"""SQL models: one SELECT a file, with `ref()` and `source()`, from the package and the lake."""
+
+import re
+from dataclasses import dataclass
+from functools import cache
+from pathlib import Path
+
+import polars as pl
+
+import dbt_like_sql
+from tweetstock_dagster.errors import UserError
+from tweetstock_dagster.lake.contract import Column, Contract
+from tweetstock_dagster.lake.tables import contracts
+
+FOLDER = "dbt_like_sql"
+_NAME = re.compile(r"[a-z][a-z0-9_]*")
+_HEADER = re.compile(r"\s*((?:--.*\n)*)")
+_KEY = re.compile(r"^--\s*key:(.*)\n", re.MULTILINE | re.IGNORECASE)
+_COLUMN_NOTE = re.compile(r"(\w+),?[ \t]+--[ \t]*(.+)")
+
+
+@dataclass(frozen=True)
+class Query:
+    """A model or a test, rendered, with the tables that it reads."""
+
+    name: str
+    path: Path
+    sql: str
+    reads: tuple[str, ...]
+
+    @property
+    def is_test(self) -> bool:
+        return self.path.parent.name == "tests"
+
+    @property
+    def contract(self) -> Contract:
+        """From comments: those on top describe the model, and one after a column describes it."""
+        header = _HEADER.findall(self.sql)[0]
+        key = re.findall(r"\w+", "".join(_KEY.findall(header)))
+        description = " ".join(_KEY.sub("", header).replace("--", " ").split())
+        notes = dict(_COLUMN_NOTE.findall(self.sql))
+        columns = tuple(Column(name, pl.Null, note.strip()) for name, note in notes.items())
+        return Contract(
+            self.name,
+            description or f"The SQL model {self.name}.",
+            columns,
+            tuple(key),
+            inferred=True,
+        )
+
+
+def load_queries(lake_root: Path) -> list[Query]:
+    """Every model and test. A file in the lake replaces the shipped file of the same name."""
+    paths: dict[tuple[bool, str], Path] = {}
+    for folder in (Path(dbt_like_sql.__file__).parent, lake_root / FOLDER):
+        for path in sorted(folder.rglob("[!.]*.sql")):
+            twin = paths.get((path.parent.name == "tests", path.stem.lower()))
+            if twin and twin.is_relative_to(folder):
+                raise UserError(f"{twin} and {path} have the same name. Rename one.")
+            paths[path.parent.name == "tests", path.stem.lower()] = path
+    queries = [_render(path, path.read_bytes()) for path in paths.values()]
+    known = {*contracts(), *(query.name for query in queries if not query.is_test)}
+    for query in queries:
+        if not query.is_test and query.name in contracts():
+            raise UserError(f"{query.path} has the name of a built-in table. Rename it.")
+        if unknown := set(query.reads) - known:
+            raise UserError(
+                f"{query.path} reads {', '.join(sorted(unknown))}, which is no table or model. "
+                f"These exist: {', '.join(sorted(known))}."
+            )
+    return queries
+
+
+@cache
+def _render(path: Path, content: bytes) -> Query:
+    from jinja2 import StrictUndefined, TemplateError
+    from jinja2.sandbox import SandboxedEnvironment
+
+    name, reads = path.stem.lower(), []
+    if not _NAME.fullmatch(name):
+        raise UserError(f"Rename {path}: a table's name is a letter, then letters, digits or _.")
+
+    def table(*names: str) -> str:
+        reads.append(names[-1])
+        return f'"{names[-1]}"'
+
+    try:
+        template = SandboxedEnvironment(undefined=StrictUndefined).from_string(
+            content.decode("utf-8-sig")
+        )
+        sql = template.render(ref=table, source=table)
+    except (TemplateError, UnicodeDecodeError) as error:
+        raise UserError(f"Cannot read the SQL in {path}: {error}.") from None
+    return Query(name, path, sql, tuple(dict.fromkeys(reads)))

@@ -1,0 +1,103 @@
+"""`warehouse.duckdb`: a view over each table, built aside so that no analyst blocks a run."""
+
+import json
+import logging
+import uuid
+import zlib
+from contextlib import suppress
+from datetime import datetime
+from pathlib import Path
+from typing import Any
+
+from tweetstock_dagster.errors import UserError
+from tweetstock_dagster.lake.contract import Contract
+from tweetstock_dagster.lake.files import replacing, write_text
+from tweetstock_dagster.lake.sql_models import load_queries
+from tweetstock_dagster.lake.store import Lake
+from tweetstock_dagster.lake.tables import contracts
+
+NAME = "warehouse.duckdb"
+
+
+def publish(lake: Lake) -> Path:
+    """Rebuilds the warehouse if a table has changed or the lake has moved."""
+    path, record = lake.root / NAME, lake.root / "state" / "warehouse.json"
+    if _published(record).get("basis") == _basis(lake) and _is_ours(path, record):
+        return path
+    with lake.lock():
+        if path.exists() and not _is_ours(path, record):
+            _set_aside(path)
+        with replacing(path) as aside:
+            _build(lake, aside)
+            aside.chmod(0o444)
+            # Recorded first, with the old file's digest too, so a kill here disowns neither.
+            ours = [_digest(file) for file in (aside, path) if file.exists()]
+            write_text(record, json.dumps({"digests": ours}))
+        write_text(record, json.dumps({"digests": ours[:1], "basis": _basis(lake)}))
+    return path
+
+
+def _published(record: Path) -> dict[str, Any]:
+    return json.loads(record.read_text()) if record.exists() else {}
+
+
+def _basis(lake: Lake) -> list[object]:
+    """The lake's place and each table's latest commit."""
+    logs = sorted(lake.root.glob("tables/*/_delta_log"))
+    commits = (max(log.glob("[0-9]*.json"), default=None) for log in logs)
+    return [[str(commit), commit.stat().st_mtime] for commit in commits if commit] + [
+        str(lake.root),
+        sorted(contracts()),
+    ]
+
+
+def _digest(path: Path) -> int:
+    return zlib.crc32(path.read_bytes())
+
+
+def _is_ours(path: Path, record: Path) -> bool:
+    """Whether the file is as it was published, with nothing of an analyst's in it."""
+    digests = _published(record).get("digests", [])
+    return path.exists() and not _wal(path).exists() and _digest(path) in digests
+
+
+def _wal(path: Path) -> Path:
+    return path.with_name(f"{path.name}.wal")
+
+
+def _set_aside(path: Path) -> None:
+    kept = path.with_name(f"warehouse-edited-{datetime.now():%Y%m%d}-{uuid.uuid4().hex[:6]}.duckdb")
+    if _wal(path).exists():
+        _wal(kept).hardlink_to(_wal(path))
+    path.rename(kept)
+    _wal(path).unlink(missing_ok=True)
+    logging.getLogger(__name__).warning(
+        "%s was written to, and is kept as %s. Keep your own tables in a file of your own.",
+        NAME,
+        kept,
+    )
+
+
+def _build(lake: Lake, path: Path) -> None:
+    import duckdb
+
+    from tweetstock_dagster.lake.duck import create_view, identifier, literal
+
+    described: dict[str, Contract] = dict(contracts())
+    # A fault in an analyst's SQL file is reported by `run`, and here costs only its comments.
+    with suppress(UserError):
+        described |= {q.name: q.contract for q in load_queries(lake.root) if not q.is_test}
+    written = {folder.name for folder in lake.root.glob("tables/*") if lake.delta(folder.name)}
+    with duckdb.connect(path) as connection:
+        connection.begin()
+        for table in sorted({*contracts(), *written}):
+            create_view(connection, lake, table)
+            if contract := described.get(table):
+                view, present = identifier(table), connection.view(table).columns
+                comments = [f"COMMENT ON VIEW {view} IS {literal(contract.description)}"] + [
+                    f"COMMENT ON COLUMN {view}.{identifier(c.name)} IS {literal(c.description)}"
+                    for c in contract.columns
+                    if c.name in present
+                ]
+                connection.execute(";".join(comments))
+        connection.commit()

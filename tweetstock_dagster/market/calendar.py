@@ -1,0 +1,84 @@
+"""Trading sessions and their cutoffs."""
+
+from datetime import date, timedelta
+from functools import cache
+
+import polars as pl
+
+from tweetstock_dagster.errors import UserError
+from tweetstock_dagster.lake.contract import UTC
+from tweetstock_dagster.settings.features import MarketSettings
+
+LONGEST_CLOSURE = timedelta(days=45)
+OUTAGE_SESSIONS = 60
+
+
+def sessions(market: MarketSettings, first: date, last: date) -> pl.DataFrame:
+    """`session`, `closes_at` and `cutoff` from one day to another, early closes included."""
+    # Building a calendar is slow and barely depends on its length, so nearby calls share one.
+    closes, _ = _calendar(market.exchange, min(first.year, 2005), max(last, date.today()).year + 1)
+    return closes.filter(pl.col("session").is_between(first, last)).with_columns(
+        cutoff=pl.col("closes_at") - timedelta(minutes=market.minutes_before_close)
+    )
+
+
+def time_zone(market: MarketSettings) -> str:
+    return _calendar(market.exchange, 2005, date.today().year + 1)[1]
+
+
+def assign_sessions(posts: pl.DataFrame, calendar: pl.DataFrame) -> pl.DataFrame:
+    """Adds the first session whose cutoff is at or after each post's `created_at`."""
+    position = calendar["cutoff"].search_sorted(posts["created_at"], side="left")
+    return posts.with_columns(
+        calendar[column].gather(position, null_on_oob=True) for column in ("session", "cutoff")
+    )
+
+
+def feed_status(
+    times: pl.DataFrame, calendar: pl.DataFrame, market: MarketSettings
+) -> pl.DataFrame:
+    """Rows of `feed_sessions` for the calendar, from the posts' sessions in `times`."""
+    counts = times.group_by("session").agg(posts=pl.len())
+    usual = pl.col("usual_posts")
+    return (
+        calendar.join(counts, on="session", how="left", maintain_order="left")
+        .with_columns(pl.col("posts").fill_null(0))
+        .with_columns(
+            usual_posts=pl.col("posts").rolling_median(OUTAGE_SESSIONS, min_samples=1).shift()
+        )
+        .with_columns(
+            feed_down=(
+                (usual >= market.outage_min_median)
+                & (pl.col("posts") < market.outage_share * usual)
+            ).fill_null(False)
+        )
+    )
+
+
+@cache
+def _calendar(exchange: str, first_year: int, last_year: int) -> tuple[pl.DataFrame, str]:
+    from exchange_calendars import calendar_utils, errors
+
+    dispatcher = calendar_utils.global_calendar_dispatcher
+    start, end = date(first_year, 1, 1), date(last_year, 12, 31)
+    try:
+        try:
+            calendar = dispatcher.get_calendar(exchange, start=start, end=end)
+        except ValueError:
+            # Some exchanges' holidays are known for a few years only.
+            kind = type(dispatcher.get_calendar(exchange))
+            start = max(start, kind.bound_min().date()) if kind.bound_min() else start
+            end = min(end, kind.bound_max().date()) if kind.bound_max() else end
+            calendar = dispatcher.get_calendar(exchange, start=start, end=end)
+    except errors.InvalidCalendarName:
+        raise UserError(
+            f"market.exchange is {exchange!r}, which exchange_calendars does not know. "
+            "Use a code such as XNYS, XLON or XTKS."
+        ) from None
+    closes = pl.DataFrame(
+        {
+            "session": pl.Series(calendar.sessions.to_numpy()).cast(pl.Date),
+            "closes_at": pl.Series(calendar.closes).cast(UTC),
+        }
+    )
+    return closes, str(calendar.tz)

@@ -1,0 +1,54 @@
+"""The lake as a resource, with its settings as typed config in the Launchpad."""
+
+from types import NoneType, UnionType
+from typing import Any, Literal, Union, get_args, get_origin
+
+import dagster as dg
+from pydantic import BaseModel
+
+from tweetstock_dagster.lake.store import Lake
+
+
+def lake_resource(lake: Lake) -> dg.ResourceDefinition:
+    """Defaults are the lake's settings. A value changed in the Launchpad holds for that run."""
+    return dg.ResourceDefinition(
+        lambda context: lake.override(context.resource_config),
+        config_schema=_fields(type(lake.settings), lake.settings.model_dump(mode="json")),
+        description=f"The lake in {lake.root}.",
+    )
+
+
+def _fields(model: type[BaseModel], values: dict[str, Any] | None = None) -> dict[str, dg.Field]:
+    fields = {}
+    for name, field in model.model_fields.items():
+        kind: Any = field.annotation
+        if isinstance(kind, type) and issubclass(kind, BaseModel):
+            config = dg.Field(_fields(kind, values and values[name]), description=kind.__doc__)
+        elif values is None:
+            config = dg.Field(
+                _type(kind), is_required=field.is_required(), description=field.description
+            )
+        else:
+            config = dg.Field(
+                _type(kind), default_value=values[name], description=field.description
+            )
+        fields[name] = config
+    return fields
+
+
+def _type(kind: Any) -> Any:
+    origin, arguments = get_origin(kind), get_args(kind)
+    if origin in (Union, UnionType):
+        others = [argument for argument in arguments if argument is not NoneType]
+        return dg.Noneable(_type(others[0])) if len(others) == 1 else dg.Any
+    if origin is Literal:
+        return type(arguments[0])
+    if origin is tuple:
+        return dg.Array(_type(arguments[0]))
+    if origin is dict:
+        return dg.Map(str, _type(arguments[1]))
+    if origin is not None:
+        return _type(arguments[0])
+    if issubclass(kind, BaseModel):
+        return dg.Shape(_fields(kind))
+    return kind if kind in (bool, int, float) else str

@@ -1,0 +1,182 @@
+"""Says what is out of date, for `run`, `status` and the schedules.
+
+Dagster's own staleness stops at 100 upstream partitions and knows nothing of late files.
+"""
+
+import hashlib
+from collections.abc import Iterable, Iterator, Mapping, Sequence
+from datetime import date, timedelta
+from functools import cache, cached_property
+from pathlib import Path
+
+import polars as pl
+
+from tweetstock_dagster.lake.store import Lake
+from tweetstock_dagster.pipeline import extent, stamps
+from tweetstock_dagster.pipeline.catalog import Catalog
+from tweetstock_dagster.pipeline.request import Request
+from tweetstock_dagster.pipeline.stage import Scope, Stage
+from tweetstock_dagster.pipeline.stamps import CELL, UNDATED
+
+LEDGER = "ingested_files"
+
+
+class Planner:
+    """Compares what each cell would be made from now with what it was made from."""
+
+    def __init__(self, lake: Lake) -> None:
+        self.lake = lake
+        self.catalog = Catalog(lake)
+
+    @cached_property
+    def span(self) -> extent.Span | None:
+        return extent.span(self.lake)
+
+    @cached_property
+    def tickers(self) -> tuple[str, ...]:
+        return extent.tracked(self.lake)
+
+    def keys(self, stage: Stage) -> tuple[str, ...]:
+        if stage.key_column == "model":
+            return tuple(self.lake.settings.models.names)
+        return self.tickers if stage.key_column else ("",)
+
+    def version(self, stage: Stage, key: str | None = None) -> int:
+        """A hash of the stage's code, schema and settings; with `key`, of that model's settings."""
+        inputs = stage.inputs(self.lake)
+        if key and isinstance(inputs, Mapping):
+            inputs = inputs.get(key)
+        code = [_source(name) for name in stage.code]
+        return stamps.number((code, [table.schema for table in stage.tables], inputs))
+
+    def expected(self, stage: Stage, keys: Sequence[str] | None = None) -> pl.DataFrame:
+        """Every cell that the stage should have, with a hash of its present `inputs`."""
+        keys = self.keys(stage) if keys is None else keys
+        if stage.key_column == "model":
+            versions = [self.version(stage, key) for key in keys]
+        else:
+            versions = [self.version(stage)] * len(keys)
+        days = self._days(stage)
+        cells = pl.DataFrame(
+            {"key": keys, "inputs": versions}, schema={"key": pl.String, "inputs": pl.Int64}
+        ).join(days, how="cross")
+        for upstream in self._upstream(stage):
+            shared = [column for column in CELL if column in upstream.columns]
+            if not shared:
+                cells = cells.with_columns(pl.col("inputs") + upstream["content"].sum())
+                continue
+            total = upstream.group_by(shared).agg(pl.sum("content"))
+            if stage.dated:
+                total = days.join(total, on="day", how="left", maintain_order="left").with_columns(
+                    pl.col("content")
+                    .fill_null(0)
+                    .rolling_sum(stage.reach(self.lake) + 1, min_samples=1)
+                )
+            cells = cells.join(total, on=shared, how="left").select(
+                *CELL, pl.col("inputs") + pl.col("content").fill_null(0)
+            )
+        return cells
+
+    def stale(self, stage: Stage, keys: Sequence[str] | None = None) -> pl.DataFrame:
+        """The cells that are missing, failed or made from other inputs."""
+        made = stamps.read(self.lake, stage)
+        return self.expected(stage, keys).join(made, on=[*CELL, "inputs"], how="anti")
+
+    def missing(self, stage: Stage, scope: Scope) -> pl.DataFrame:
+        """The cells of a scope that were never made."""
+        return in_scope(self.expected(stage), scope).join(
+            stamps.read(self.lake, stage), on=CELL, how="anti"
+        )
+
+    def orphans(self, stage: Stage) -> pl.DataFrame:
+        """The cells of days and tickers that the lake no longer covers."""
+        made = stamps.read(self.lake, stage)
+        if stage.partitioning in ("none", "model"):
+            return made.clear()
+        days = self._days(stage)["day"].implode()
+        return made.remove(pl.col("key").is_in(self.keys(stage)) & pl.col("day").is_in(days))
+
+    def work(self, stage: Stage, request: Request, force: bool = False) -> list[Scope]:
+        """The scopes that bring the requested part of a stage up to date."""
+        keys = {"ticker": request.tickers, "model": request.models}.get(stage.key_column or "")
+        cells = (self.expected if force else self.stale)(stage, keys or None)
+        if stage.dated and request.first:
+            cells = cells.filter(pl.col("day") >= request.first - timedelta(self._lead(stage)))
+        if stage.dated and request.last:
+            cells = cells.filter(pl.col("day") <= request.last)
+        return self.scopes(stage, cells)
+
+    def scopes(self, stage: Stage, cells: pl.DataFrame) -> list[Scope]:
+        """Cells as blocks of keys by unbroken runs of whole date partitions."""
+        if cells.is_empty():
+            return []
+        if not stage.dated:
+            return [Scope(tuple(cells["key"].sort()))]
+        grain = "1mo" if self.lake.settings.operations.date_grain == "month" else "1d"
+        starts = pl.col("day").dt.truncate(grain).unique().sort()
+        by_key = cells.group_by("key").agg(starts).sort("key")
+        blocks = by_key.group_by("day", maintain_order=True).agg("key")
+        return [
+            Scope(tuple(keys), first, last)
+            for days, keys in blocks.iter_rows()
+            for first, last in _runs(days, grain)
+        ]
+
+    def _days(self, stage: Stage) -> pl.DataFrame:
+        if stage.dated and self.span:
+            return pl.select(day=pl.date_range(self.span.first, self.span.last))
+        return pl.DataFrame({"day": [] if stage.dated else [UNDATED]}, schema={"day": pl.Date})
+
+    def _lead(self, stage: Stage) -> int:
+        """How many days before a requested range the later stages read from this one."""
+        readers = (s for s in self.catalog.stages.values() if s.dated and stage.name in s.deps)
+        return max((reader.reach(self.lake) + self._lead(reader) for reader in readers), default=0)
+
+    def _upstream(self, stage: Stage) -> Iterator[pl.DataFrame]:
+        """The `content` of each input, by the parts of a cell that it shares with the stage."""
+        if LEDGER in stage.deps:
+            yield from _staged(self.lake, stage)
+        for parent in self.catalog.parents(stage):
+            shared = ["day"] * (stage.dated and parent.dated)
+            shared += ["key"] * (
+                stage.key_column is not None and stage.key_column == parent.key_column
+            )
+            yield stamps.read(self.lake, parent).select(*shared, "content")
+
+
+def in_scope(cells: pl.DataFrame, scope: Scope) -> pl.DataFrame:
+    return cells.filter(pl.col("day").is_between(scope.first, scope.last))
+
+
+def _staged(lake: Lake, stage: Stage) -> Iterator[pl.DataFrame]:
+    files = lake.read(LEDGER).with_columns(content=stamps.shorten(pl.col("file_id").hash()))
+    if stage.dated:
+        yield files.select("content", day="post_days").explode("day")
+        yield files.filter(pl.col("links") > 0).select("content")
+    elif stage.key_column:
+        yield files.select("content", key="price_tickers").explode("key")
+    else:
+        yield files.filter(pl.col("labels") > 0).select("content")
+
+
+def _runs(starts: Iterable[date], grain: str) -> list[tuple[date, date]]:
+    first = pl.Series(list(starts))
+    runs: list[tuple[date, date]] = []
+    for start, end in zip(first, first.dt.offset_by(grain).dt.offset_by("-1d"), strict=True):
+        joins = runs and runs[-1][1] + timedelta(1) == start
+        runs.append((runs.pop()[0] if joins else start, end))
+    return runs
+
+
+@cache
+def _source(name: str) -> int:
+    """A hash of a file or folder of this package."""
+    path = Path(__file__).parents[1] / name
+    files = sorted(path.rglob("*")) if path.is_dir() else [path]
+    return stamps.number(
+        [
+            hashlib.sha256(f.read_bytes()).hexdigest()
+            for f in files
+            if f.is_file() and f.suffix != ".pyc"
+        ]
+    )
