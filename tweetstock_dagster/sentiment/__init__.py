@@ -1,1 +1,26 @@
-"""VADER, SentiWordNet and StockSentiWordNet scores."""
+"""The three scorers: VADER, SentiWordNet (SWN) and StockSentiWordNet (SSWN)."""
+
+from collections.abc import Iterable
+from typing import TYPE_CHECKING
+
+if TYPE_CHECKING:
+    import polars as pl
+
+# A score at or beyond this is positive or negative, and one inside it neutral. It is VADER's band.
+NEUTRAL_BAND = 0.05
+
+
+def polarity(score: float) -> str:
+    """The label of a score."""
+    if abs(score) < NEUTRAL_BAND:
+        return "neutral"
+    return "positive" if score > 0 else "negative"
+
+
+def vader_scores(texts: Iterable[str | None]) -> "pl.DataFrame":
+    """VADER's `neg`, `neu`, `pos` and `compound` for each text as it is. None scores as ""."""
+    import polars as pl
+
+    from tweetstock_dagster.sentiment import split, vader
+
+    return pl.concat(vader.scores(split.at_spaces(batch)) for batch in split.batches(texts))
