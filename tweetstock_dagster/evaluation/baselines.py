@@ -1,0 +1,56 @@
+"""Outcomes and the naive forecasts, joined to the rows that a model forecast."""
+
+import polars as pl
+
+from tweetstock_dagster.settings.models import horizon
+
+KEY = ["ticker", "session"]
+
+
+def with_baselines(forecasts: pl.DataFrame, labels: pl.DataFrame, target: str) -> pl.DataFrame:
+    """The forecasts whose outcome is known, with `outcome`, `move` and a column for each baseline.
+
+    The rates count outcomes in `labels` that were settled before the row's `fold` began: what the
+    model could have learned from. `move` is what the rank IC ranks.
+    """
+    known = labels.sort(KEY).select(
+        *KEY,
+        outcome=pl.col(target).cast(pl.Int8),
+        move=pl.col(target.replace("direction", "forward_return")).cast(pl.Float64),
+        persistence=pl.col(f"past_{target}").cast(pl.Float64),
+        settled=pl.col("session").shift(-horizon(target)).over("ticker"),
+    )
+    history = known.drop_nulls(["outcome", "settled"])
+    rows = (
+        forecasts.with_columns(start=pl.col("session").min().over("fold"))
+        .join(known.drop("settled").drop_nulls("outcome"), KEY)
+        .sort("start")
+    )
+    pooled = _settled_before(rows, history, by=[])
+    own = _settled_before(rows, history, by=["ticker"])
+    majority = (pooled["ups"] + 0.5) / (pooled["seen"] + 1)
+    return rows.with_columns(
+        majority=majority,
+        # One imagined outcome at the pooled rate covers a ticker with no history.
+        base_rate=(own["ups"] + majority) / (own["seen"] + 1),
+        persistence=pl.col("persistence").fill_null(majority),
+    ).sort("session", "ticker")
+
+
+def _settled_before(rows: pl.DataFrame, history: pl.DataFrame, by: list[str]) -> pl.DataFrame:
+    """For each row, how many outcomes of its group were `seen` before its `start`, and the `ups`."""
+    running = (
+        history.group_by(*by, "settled")
+        .agg(ups=pl.col("outcome").sum(), seen=pl.len())
+        .sort("settled")
+        .with_columns(pl.col("ups", "seen").cum_sum().over(by or pl.lit(0)))
+    )
+    matched = rows.select(*by, "start").join_asof(
+        running,
+        left_on="start",
+        right_on="settled",
+        by=by or None,
+        allow_exact_matches=False,
+        check_sortedness=False,
+    )
+    return matched.select("ups", "seen").fill_null(0)

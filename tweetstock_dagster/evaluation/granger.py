@@ -1,0 +1,70 @@
+"""The SSWN paper's causality test: do three sessions of sentiment help to explain returns?"""
+
+import numpy as np
+import polars as pl
+from statsmodels.regression.linear_model import OLS
+
+from tweetstock_dagster.evaluation.baselines import KEY
+from tweetstock_dagster.evaluation.bootstrap import holm
+from tweetstock_dagster.evaluation.comparison import Record
+from tweetstock_dagster.evaluation.metrics import as_table
+from tweetstock_dagster.lake.tables.evaluation import GRANGER_TESTS, NO_EVIDENCE, TOO_LITTLE
+from tweetstock_dagster.lake.tables.features import SCORERS
+from tweetstock_dagster.settings.evaluation import EvaluationSettings
+
+LAGS = ("", "_lag1", "_lag2")
+MIN_SCORED_SESSIONS = 20
+
+
+def granger_tests(
+    panel: pl.DataFrame, labels: pl.DataFrame, settings: EvaluationSettings
+) -> pl.DataFrame:
+    """The `granger_tests` table, from `feature_panel`.
+
+    A session with no posts counts as neutral. One when the feed was down is unknown, and drops the
+    rows that lag it. statsmodels' own `grangercausalitytests` allows no gaps, so this fits the same
+    regression on the panel's lag columns.
+    """
+    returns = [f"return_1d{lag}" for lag in LAGS]
+    known = pl.all_horizontal(
+        pl.col("forward_return_1d", *returns, *(f"post_count{lag}" for lag in LAGS)).is_not_null()
+    )
+    rows = panel.join(labels.select(*KEY, "forward_return_1d"), KEY, "left").sort(KEY)
+    records = []
+    for (ticker,), sessions in rows.group_by("ticker", maintain_order=True):
+        usable = sessions.filter(known)
+        for scorer in SCORERS:
+            scores = usable.select(f"{scorer}_mean{lag}" for lag in LAGS).fill_null(0)
+            test = _test(usable["forward_return_1d"], usable.select(returns), scores, settings)
+            records.append({"scorer": scorer, "ticker": ticker, "rows": usable.height} | test)
+    verdict = (
+        pl.when(pl.col("p_holm").is_null())
+        .then(pl.lit(TOO_LITTLE))
+        .when(pl.col("p_holm") <= settings.alpha)
+        .then(pl.lit("significant"))
+        .otherwise(pl.lit(NO_EVIDENCE))
+    )
+    return (
+        as_table(GRANGER_TESTS, records)
+        .with_columns(p_holm=holm("p_value", pl.col("p_value").count()))
+        .with_columns(verdict=verdict)
+    )
+
+
+def _test(
+    outcome: pl.Series, returns: pl.DataFrame, scores: pl.DataFrame, settings: EvaluationSettings
+) -> Record:
+    """Posts come with volatility, which fools the F test; sparse scores fool the robust test."""
+    scored = (scores.to_series() != 0).sum()
+    if len(outcome) < settings.min_sessions or scored < MIN_SCORED_SESSIONS:
+        return {}
+    design = np.column_stack([np.ones(len(outcome)), returns.to_numpy(), scores.to_numpy()])
+    if np.linalg.matrix_rank(design) < design.shape[1]:
+        return {}
+    fit = OLS(outcome.to_numpy(), design).fit()
+    no_effect = np.eye(design.shape[1])[-len(LAGS) :]
+    classic, robust = fit.f_test(no_effect), fit.f_test(no_effect, cov_p=fit.cov_HC3)
+    return {
+        "f_statistic": float(classic.fvalue),
+        "p_value": float(max(classic.pvalue, robust.pvalue)),
+    }
