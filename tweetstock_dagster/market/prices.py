@@ -12,8 +12,11 @@ _CLOSE, _ADJUSTED, _SESSION = pl.col("close"), pl.col("adj_close"), pl.col("sess
 
 def impossible() -> pl.Expr:
     """Why a bar cannot be real; null when it can."""
+    finite = pl.all_horizontal(pl.col(*LEVELS, "adj_close").is_finite().fill_null(True))
     return (
-        pl.when(pl.min_horizontal(*LEVELS, "adj_close") <= 0)
+        pl.when(_CLOSE.is_null() | ~finite)
+        .then(pl.lit("a price is missing or not a number"))
+        .when(pl.min_horizontal(*LEVELS, "adj_close") <= 0)
         .then(pl.lit("a price is zero or negative"))
         .when(pl.col("high") < pl.col("low"))
         .then(pl.lit("the high is below the low"))

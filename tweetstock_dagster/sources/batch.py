@@ -32,19 +32,32 @@ class Entry(NamedTuple):
     file_id: str
     file: str
     format: str
+    content_hash: str
     named_ticker: str | None = None
+    options: str = ""
 
 
 class Batch:
     """The rows of one ingest. Nothing reads them before `commit`."""
 
-    def __init__(self, lake: Lake) -> None:
+    def __init__(self, lake: Lake, name: str | None = None) -> None:
         self.lake = lake
-        self.name = uuid.uuid4().hex
+        self.name = name or uuid.uuid4().hex
         self.folder = staging.folder(lake, self.name)
+        self.spool = self.folder / "spool"
         self._buffer: dict[Kind, list[pl.DataFrame]] = defaultdict(list)
         self._buffered_bytes = 0.0
-        self._flushes = 0
+
+    def fork(self) -> "Batch":
+        """Another writer to the same batch, for another thread or machine."""
+        return Batch(self.lake, self.name)
+
+    def take(self) -> Rows:
+        """Hands over the rows that are not on disk, so that few large files get written."""
+        rows = {kind: pl.concat(frames) for kind, frames in self._buffer.items()}
+        self._buffer.clear()
+        self._buffered_bytes = 0
+        return rows
 
     def add(self, rows: Rows) -> None:
         """Stages frames that each have a `file_id` column."""
@@ -56,7 +69,10 @@ class Batch:
             self._flush()
 
     def commit(self, files: Sequence[Entry]) -> pl.DataFrame:
-        """Lists the files in the ledger, and returns the new ledger rows."""
+        """Lists the files in the ledger, and returns the new ledger rows.
+
+        A file that is read again with other options replaces its earlier reading.
+        """
         self._flush()
         entries = self._describe(files)
         with self.lake.lock():
@@ -65,7 +81,9 @@ class Batch:
             if entries.is_empty():
                 self.discard()
             else:
-                ledger = pl.concat([ledger, entries])
+                same = ["content_hash", "named_ticker", "price_tickers"]
+                kept = ledger.join(entries, on=same, how="anti", nulls_equal=True)
+                ledger = pl.concat([kept, entries])
                 disputes.record(self.lake, self.name, ledger)
                 self.lake.write(INGESTED_FILES, ledger)
             sync_rejected(self.lake, ledger)
@@ -76,19 +94,16 @@ class Batch:
 
     def _flush(self) -> None:
         self.folder.mkdir(parents=True, exist_ok=True)
-        for kind, frames in self._buffer.items():
-            rows = pl.concat(frames).with_columns(batch=pl.lit(self.name))
+        for kind, rows in self.take().items():
+            rows = rows.with_columns(batch=pl.lit(self.name))
             parts = {"all": rows}
             if kind == "posts":
                 months = rows.group_by(RAW_TWEETS.day.dt.truncate("1mo").alias("month"))
                 parts = {f"{month:%Y-%m}": part for (month,), part in months}
             for name, part in parts.items():
-                path = self.folder / f"{kind}_{name}_{self._flushes}.parquet"
+                path = self.folder / f"{kind}_{name}_{uuid.uuid4().hex}.parquet"
                 with path.open("wb") as file:  # So that a full disk is an OSError.
                     part.write_parquet(file, compression="lz4", statistics=False)
-        self._buffer.clear()
-        self._buffered_bytes = 0
-        self._flushes += 1
 
     def _describe(self, files: Sequence[Entry]) -> pl.DataFrame:
         entries = pl.DataFrame(files, schema=dict.fromkeys(Entry._fields, pl.String), orient="row")

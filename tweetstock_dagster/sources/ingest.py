@@ -1,12 +1,128 @@
-"""Taking in files and frames."""
+"""Taking in files and frames, and undoing it."""
+
+import hashlib
+import os
+import shutil
+from collections.abc import Callable, Iterable, Iterator
+from functools import partial
+from pathlib import Path
 
 import polars as pl
 import xxhash
 
+from tweetstock_dagster.errors import UserError
 from tweetstock_dagster.lake.store import Lake
-from tweetstock_dagster.sources import staging
-from tweetstock_dagster.sources.batch import Batch, Entry
+from tweetstock_dagster.lake.tables.sources import INGESTED_FILES
+from tweetstock_dagster.market.prices import impossible
+from tweetstock_dagster.parallel import map_tasks
+from tweetstock_dagster.sources import limits, staging
+from tweetstock_dagster.sources.bars import ticker_in_name
+from tweetstock_dagster.sources.batch import Batch, Entry, sync_rejected
+from tweetstock_dagster.sources.options import Options
+from tweetstock_dagster.sources.parse import Job, parse
+from tweetstock_dagster.sources.readers import streams
 from tweetstock_dagster.sources.staging import Rows
+from tweetstock_dagster.sources.summary import Summary
+from tweetstock_dagster.sources.walk import Problem, Source, Walk
+
+TASK_BYTES = 48 * limits.MIB
+THREADS = min(4, os.cpu_count() or 1)
+_USABLE_ROWS = pl.sum_horizontal("posts", "prices", "labels", "links")
+_ALL_REJECTED = (_USABLE_ROWS == 0) & (pl.col("rejected") > 0)
+
+
+def ingest(
+    lake: Lake,
+    paths: Iterable[Path | str],
+    options: Options | None = None,
+    progress: Callable[[int], None] = lambda files: None,
+) -> Summary:
+    """Takes in files, folders and archives in one commit. A bad file is in `Summary.failed`."""
+    batch = Batch(lake)
+    sources = Walk(batch.spool, lake.root)(map(Path, paths))
+    return _ingest(batch, sources, options or Options(), progress)
+
+
+def ingest_bytes(lake: Lake, name: str, data: bytes, options: Options | None = None) -> Summary:
+    """Takes in one file's content, such as the pages that an API returned."""
+    source = Source(name, data, named=True)
+    return _ingest(Batch(lake), [source], options or Options(), lambda files: None)
+
+
+def _ingest(
+    batch: Batch,
+    sources: Iterable[Source | Problem],
+    options: Options,
+    progress: Callable[[int], None],
+) -> Summary:
+    lake, summary = batch.lake, Summary()
+    entries: dict[str, Entry] = {}
+    try:
+        tasks = _tasks(_new_jobs(lake, sources, options, summary))
+        task = partial(parse, batch=batch.fork(), options=options)
+        for parsed in map_tasks(task, tasks, lake.settings, THREADS):
+            batch.add(parsed.rows)
+            summary.problems += parsed.problems
+            for entry, has_prices in parsed.entries:
+                # Under another name, the same prices are another ticker's, and posts are a copy.
+                key = entry.file_id if has_prices else entry.content_hash
+                summary.known += entries.setdefault(key, entry) is not entry
+            for path in parsed.large_files:
+                if path.parent == batch.spool:
+                    path.unlink()
+            progress(len(entries))
+        shutil.rmtree(batch.spool, ignore_errors=True)
+    except BaseException:
+        batch.discard()
+        raise
+    summary.count(lake, batch.commit(list(entries.values())))
+    ours = staging.ledger(lake).filter(_ALL_REJECTED)
+    for file in ours.filter(pl.col("file_id").is_in([e.file_id for e in entries.values()]))["file"]:
+        summary.problems.append(Problem(file, "Every row was rejected: rejected_rows says why."))
+    return summary
+
+
+def _new_jobs(
+    lake: Lake, sources: Iterable[Source | Problem], options: Options, summary: Summary
+) -> Iterator[Job]:
+    """The files that were not read before with these options."""
+    ledger = staging.ledger(lake).remove(_ALL_REJECTED)
+    alike = ledger.filter(
+        pl.col("named_ticker").eq_missing(options.ticker), options=options.reading
+    )
+    seen = {*ledger["file_id"], *alike.filter(prices=0)["content_hash"]}
+    stated = f"{options.ticker} {options.reading}"
+    for source in sources:
+        if isinstance(source, Problem):
+            summary.problems.append(source)
+            continue
+        content_hash = _hash(source.content)
+        file_id = _hash(f"{content_hash} {stated} {ticker_in_name(source.name)}".encode())
+        if file_id in seen or content_hash in seen:
+            summary.known += 1
+        else:
+            seen.add(file_id)
+            yield Job(source, file_id, content_hash)
+
+
+def _hash(content: streams.Content) -> str:
+    if isinstance(content, bytes):
+        return xxhash.xxh3_128_hexdigest(content)
+    with content.open("rb") as file:
+        return hashlib.file_digest(file, xxhash.xxh3_128).hexdigest()
+
+
+def _tasks(jobs: Iterable[Job]) -> Iterator[list[Job]]:
+    task: list[Job] = []
+    size = 0
+    for job in jobs:
+        task.append(job)
+        size += streams.size(job.source.content)
+        if size >= TASK_BYTES:
+            yield task
+            task, size = [], 0
+    if task:
+        yield task
 
 
 def ingest_frames(
@@ -26,12 +142,39 @@ def ingest_frames(
             pl.col("is_repost").fill_null(False), trusted_id=pl.col("post_id").is_not_null()
         )
     if prices is not None:
-        given["prices"] = staging.conform("prices", prices).with_columns(line=pl.row_index())
+        given["prices"] = staging.conform("prices", prices).with_columns(line=pl.row_index() + 1)
+        bar = pl.format("{} {}", "ticker", "session")
+        given["rejected"] = (
+            given["prices"].select("line", reason=impossible(), content=bar).drop_nulls("reason")
+        )
     if labels is not None:
         given["labels"] = staging.conform("labels", labels)
     content = "".join(frame.write_ndjson() for frame in given.values())
     if not content:
         return False
-    file_id, batch = xxhash.xxh3_128_hexdigest(content.encode()), Batch(lake)
+    file_id, batch = _hash(content.encode()), Batch(lake)
     batch.add({kind: frame.with_columns(file_id=pl.lit(file_id)) for kind, frame in given.items()})
-    return not batch.commit([Entry(file_id, name, "frames")]).is_empty()
+    return not batch.commit([Entry(file_id, name, "frames", file_id)]).is_empty()
+
+
+def undo(lake: Lake, paths: Iterable[Path | str]) -> list[str]:
+    """Takes files out of the lake, and returns their names. A folder or archive means all in it."""
+    file = pl.col("file")
+    with lake.lock():
+        ledger, chosen = staging.ledger(lake), pl.lit(False)
+        for path in paths:
+            full = Path(path).expanduser().absolute()
+            names = {str(path), str(full.resolve()), str(full.parent.resolve() / full.name)}
+            match = pl.any_horizontal((file == n) | file.str.starts_with(f"{n}/") for n in names)
+            if ledger.filter(match).is_empty():
+                raise UserError(
+                    f"Nothing was taken in from {path}. To see what was: "
+                    'tweetstock sql "select file from ingested_files".'
+                )
+            chosen |= match
+        removed, kept = ledger.filter(chosen), ledger.remove(chosen)
+        lake.write(INGESTED_FILES, kept)
+        sync_rejected(lake, kept)
+        for batch in removed["batch"].unique():
+            os.utime(staging.folder(lake, batch))  # A run may still be reading it: see `sweep`.
+    return removed["file"].sort().to_list()

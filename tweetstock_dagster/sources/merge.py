@@ -95,7 +95,8 @@ def _adopt(rows: pl.DataFrame, known: pl.DataFrame) -> pl.DataFrame:
             "identity",
             minute=_TIME.dt.truncate("1m"),
             second=_TIME.dt.second(),
-            author=pl.col("author").str.to_lowercase(),
+            # A numeric id says nothing against a handle.
+            author=pl.col("author").str.to_lowercase().str.extract(r".*\D.*", 0),
             words=words,
             start=pl.when(words == "").then(_TEXT).otherwise(words.str.head(40)),
             cut=_CUT_SHORT,

@@ -47,7 +47,7 @@ def conform(kind: Kind, frame: pl.DataFrame) -> pl.DataFrame:
 
 
 def ledger(lake: Lake) -> pl.DataFrame:
-    return lake.read(INGESTED_FILES.name)
+    return INGESTED_FILES.conform(lake.read(INGESTED_FILES.name))
 
 
 def scan(

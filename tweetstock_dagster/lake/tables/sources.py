@@ -34,6 +34,8 @@ INGESTED_FILES = Contract(
         Column("last_post_at", UTC, "Its latest post."),
         Column("price_tickers", pl.List(pl.String), "The tickers that it has prices for."),
         Column("named_ticker", pl.String, "The ticker given with `--ticker`."),
+        Column("content_hash", pl.String, "A hash of the file's content alone."),
+        Column("options", pl.String, "The other options that it was read with."),
     ),
     key=("file_id",),
 )
@@ -44,7 +46,7 @@ REJECTED_ROWS = Contract(
     (
         FILE_ID,
         FILE,
-        Column("line", pl.Int64, "The row's line in the file, from 1."),
+        Column("line", pl.Int64, "The row's line in the file (or row in a sheet), from 1."),
         Column("reason", pl.String, "Why it was set aside.", required=True),
         Column("content", pl.String, "The start of the row."),
     ),

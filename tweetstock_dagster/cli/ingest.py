@@ -1,0 +1,92 @@
+"""`tweetstock ingest`."""
+
+import re
+from pathlib import Path
+from typing import Annotated
+
+import typer
+
+from tweetstock_dagster.cli.common import LakeOption, open_lake, say
+from tweetstock_dagster.errors import UserError
+
+app = typer.Typer()
+
+
+def _text(metavar: str, about: str) -> typer.models.OptionInfo:
+    return typer.Option(metavar=metavar, help=about)
+
+
+@app.command()
+def ingest(
+    paths: Annotated[
+        list[Path], typer.Argument(help="Files, folders and archives.", readable=False)
+    ],
+    ticker: Annotated[
+        str | None, _text("T", "The ticker that the posts or prices are for.")
+    ] = None,
+    columns: Annotated[
+        list[str] | None,
+        typer.Option("--map", metavar="FIELD=COLUMN", help="A field's column, such as text=body."),
+    ] = None,
+    labels: Annotated[
+        list[str] | None,
+        _text("CODE=MEANING,...", "What label codes mean: 0=bearish,1=bullish,2=neutral."),
+    ] = None,
+    timezone: Annotated[
+        str | None, _text("ZONE", "The zone of times that have none, such as America/New_York.")
+    ] = None,
+    date_order: Annotated[
+        str | None, _text("dmy|mdy|ymd", "How to read dates like 03/04/2021.")
+    ] = None,
+    decimal: Annotated[str | None, _text("point|comma", "The decimal mark in prices.")] = None,
+    encoding: Annotated[
+        str | None, _text("NAME", "A text encoding other than Unicode or Windows-1252.")
+    ] = None,
+    undo: Annotated[bool, typer.Option("--undo", help="Take these files out of the lake.")] = False,
+    lake_path: LakeOption = None,
+) -> None:
+    """Take in posts, prices and labelled text. The format is recognised from the content."""
+    from rich.console import Console
+
+    from tweetstock_dagster.lake.warehouse import publish
+    from tweetstock_dagster.sources import ingest as intake
+    from tweetstock_dagster.sources.options import Options
+
+    mapped, meanings = _pairs("--map", columns), _pairs("--labels", labels)
+    options = Options(ticker, mapped, meanings, timezone, date_order, decimal, encoding)
+    lake = open_lake(lake_path)
+    if lake.synthetic:
+        raise UserError("Your data never goes into a synthetic lake. Name another with --lake.")
+    if undo:
+        removed = intake.undo(lake, paths)
+        publish(lake)
+        print(f"Files taken out: {len(removed):,}. `tweetstock run` updates the tables.")
+        return
+    with Console(stderr=True).status("Reading") as status:
+        summary = intake.ingest(
+            lake, paths, options, lambda files: status.update(f"Read {files:,} files")
+        )
+    publish(lake)
+    for line in summary.lines():
+        print(_plain(line))
+    for name, reason, _ in summary.failed:
+        say(_plain(f"Error: {name}: {reason}"))
+    if summary.taken:
+        say("Next: `tweetstock run` builds the tables.")
+    elif not (summary.failed or summary.known or summary.formats):
+        raise UserError("Found no posts, prices or labelled text there.")
+    raise typer.Exit(1 if summary.failed else 0)
+
+
+def _pairs(option: str, values: list[str] | None) -> dict[str, str]:
+    """`a=b,c=d`, from one use of the option or several."""
+    pairs = [pair for value in values or () for pair in re.split(r",(?=[^,=]+=)", value)]
+    for pair in pairs:
+        if "=" not in pair:
+            raise UserError(f"{option} takes NAME=VALUE, and {pair!r} has no `=`.")
+    return {name.strip(): value.strip() for name, _, value in (p.partition("=") for p in pairs)}
+
+
+def _plain(line: str) -> str:
+    """File and column names are shown as text, never as terminal codes."""
+    return "".join(c if c.isprintable() else " " for c in line)

@@ -1,0 +1,59 @@
+"""Numbers as files spell them: `$1,234.50`, `1.234,50`, `81.25M`."""
+
+import polars as pl
+
+from tweetstock_dagster.errors import UserError
+
+_MISSING = r"(?i)^(|null|none|nan|n/?a|#n/a|[-–—.]+)$"
+_DECORATION = r"[\s'’\p{Sc}]|USD|EUR|GBP"
+_UNITS = {"K": 1e3, "M": 1e6, "B": 1e9}
+_MARKS = {"point": (r"\.", ","), "comma": (",", r"\.")}
+_EITHER_WAY = r"^[+-]?[1-9]\d{0,2}[.,]\d{3}$"
+
+
+def is_missing(value: pl.Expr) -> pl.Expr:
+    """Whether a cell says that there is no value."""
+    return value.str.strip_chars().str.contains(_MISSING).fill_null(True)
+
+
+def parse_numbers(values: pl.Series, decimal: str | None = None) -> pl.Series:
+    """Floats; null where unreadable. `decimal` is "point" or "comma", else the values show it."""
+    return values.to_frame().select(number(pl.first(), decimal or decimal_mark(values))).to_series()
+
+
+def decimal_mark(values: pl.Series, usual: str | None = "point") -> str:
+    """The mark that most values need. `usual` decides where all dots could be either mark."""
+    bare = values.drop_nulls().str.replace_all(_DECORATION, "")
+    either = bare.str.contains(_EITHER_WAY)
+    point, comma = (int(bare.filter(~either).str.contains(_pattern(m)).sum()) for m in _MARKS)
+    if point != comma:
+        return "point" if point > comma else "comma"
+    unsettled = bare.filter(either)
+    if len(unsettled) and (usual is None or unsettled.str.contains(",").any()):
+        raise UserError(
+            f"In numbers like {unsettled[0]!r} the mark could be for decimals or for thousands. "
+            "State the decimal mark with --decimal point or --decimal comma."
+        )
+    return usual or "point"
+
+
+def number(value: pl.Expr, decimal: str) -> pl.Expr:
+    mark, grouping = _MARKS[decimal]
+    bare = value.str.replace_all(_DECORATION, "").str.to_uppercase().str.replace("−", "-")
+    digits = bare.str.strip_chars_end("KMB").str.replace_all(grouping, "").str.replace(mark, ".")
+    unit = bare.str.tail(1).replace_strict(_UNITS, default=1.0)
+    parsed = digits.cast(pl.Float64, strict=False) * unit
+    return pl.when(bare.str.contains(_pattern(decimal)) & parsed.is_finite()).then(parsed)
+
+
+def count(value: pl.Expr, decimal: str = "point") -> pl.Expr:
+    """A whole number, in which three digits after either mark are thousands."""
+    grouped = value.str.strip_chars().str.extract(r"^[1-9]\d{0,2}(?:[.,]\d{3})+$", 0)
+    whole = pl.coalesce(grouped.str.replace_all("[.,]", ""), value)
+    return number(whole, decimal).round().cast(pl.Int64, strict=False)
+
+
+def _pattern(decimal: str) -> str:
+    mark, grouping = _MARKS[decimal]
+    whole = rf"(\d*|[1-9]\d{{0,2}}({grouping}\d{{2,3}})*{grouping}\d{{3}})"
+    return rf"(?i)^[+-]?{whole}({mark}\d*)?(E[+-]?\d+|[KMB])?$"

@@ -1,0 +1,158 @@
+"""A table's rows as posts, labelled texts, or links from posts to tickers."""
+
+import html
+import re
+from datetime import UTC, datetime, timedelta
+
+import polars as pl
+
+from tweetstock_dagster.market.symbols import canonical
+from tweetstock_dagster.sources import limits, numbers
+from tweetstock_dagster.sources.formats import plain
+from tweetstock_dagster.sources.labels import read_labels
+from tweetstock_dagster.sources.reading import Reading
+from tweetstock_dagster.sources.staging import Rows
+from tweetstock_dagster.sources.times import parse_times
+
+EARLIEST = datetime(1990, 1, 1, tzinfo=UTC)
+_ENTITY = re.compile(r"&#?\w{1,32};")
+_REMOVED = ["[deleted]", "[removed]"]
+_TWITTER_EPOCH_MS = 1288834974657
+_TEXT, _TIME, _ID = pl.col("text"), pl.col("created_at"), pl.col("post_id")
+
+
+def read_posts(reading: Reading) -> Rows:
+    """Posts where the table has times, and labelled texts where it has labels."""
+    reposts = reading.value("reposts")
+    rows = reading.select(
+        post_id=_post_id(reading),
+        text=_text(reading),
+        author=reading.value("author").str.strip_prefix("@").replace(_REMOVED[0], None),
+        language=reading.value("language").str.to_lowercase().str.extract(r"^\w+", 0),
+        flagged=reading.value("is_repost").str.contains(r"(?i)^(true|yes|1)$")
+        | reading.value("original_text").is_not_null(),
+        reposts=reposts.fill_null("0") if reading.format.blank_is_zero else reposts,
+        source_tickers=_tickers(reading),
+    )
+    rows = rows.with_columns(
+        text=clean_text(rows["text"]),
+        is_repost=pl.col("flagged").fill_null(False) | _TEXT.str.starts_with("RT @"),
+        reposts=_counts(rows["reposts"]),
+        trusted_id=_is_trusted(reading),
+        label=read_labels(reading),
+    )
+    dated = "time" in reading.fields
+    rows = _with_times(rows, reading) if dated else rows
+    rows, rejected = reading.set_aside(rows, _fault(dated))
+    labels = rows.drop_nulls("label").with_columns(post_id=pl.when("trusted_id").then(_ID))
+    return {"posts": rows if dated else rows.clear(), "labels": labels, "rejected": rejected}
+
+
+def read_links(reading: Reading) -> Rows:
+    rows = reading.select(post_id=_post_id(reading), ticker=_tickers(reading))
+    reason = (
+        pl.when(_ID.is_null())
+        .then(pl.lit("the post's id is missing, or was rounded by a spreadsheet"))
+        .when(pl.col("ticker").list.len() == 0)
+        .then(pl.lit("no ticker"))
+    )
+    rows, rejected = reading.set_aside(rows, reason)
+    return {"links": rows.explode("ticker"), "rejected": rejected}
+
+
+def clean_text(texts: pl.Series) -> pl.Series:
+    """Unescaped once, with one spelling for line ends and accents."""
+    escaped = texts.str.contains(_ENTITY.pattern).arg_true()
+    if len(escaped):
+        unescaped = [_ENTITY.sub(lambda m: html.unescape(m[0]), t) for t in texts[escaped]]
+        texts = texts.clone().scatter(escaped, unescaped)
+    texts = texts.str.replace_many(["\r\n", "\r", "\0"], ["\n", "\n", ""], leftmost=True)
+    return texts.str.normalize("NFC").str.strip_chars().replace("", None)
+
+
+def _text(reading: Reading) -> pl.Expr:
+    text = reading.value("text").replace(_REMOVED, None)
+    if "title" in reading.fields:
+        text = pl.concat_str(reading.value("title"), text, separator="\n", ignore_nulls=True)
+    if "original_text" not in reading.fields:
+        return text
+    # A retweet's own text is cut short, and its original's is whole.
+    start = pl.coalesce(
+        "RT @" + reading.value("original_author") + ": ", text.str.extract(r"^RT @\w+: ", 0)
+    )
+    return pl.coalesce(start + reading.value("original_text"), text)
+
+
+def _post_id(reading: Reading) -> pl.Expr:
+    """Null for an id like 1.36975E+18, unless the post's address still has it."""
+    given = reading.value("id").str.strip_prefix("'").str.strip_suffix(".0")
+    lost = numbers.is_missing(given) | given.str.contains(r"^\d[.,]?\d*[eE]\+\d+$|^\d\.\d+e\d+$")
+    if prefix := reading.format.id_prefix:
+        given = prefix + given.str.strip_prefix(prefix)
+    in_address = reading.value("url").str.extract(r"(?:twitter|x)\.com/\w+/status/(\d+)")
+    return pl.coalesce(pl.when(~lost).then(given), in_address)
+
+
+def _is_trusted(reading: Reading) -> pl.Expr:
+    """Whether two rows with this id must be one post. Spreadsheets keep only 15 digits."""
+    own = _ID.is_not_null() if reading.format.own_ids else _ID.str.contains(r"^\d{15,}$|^at://")
+    if "JSON" in reading.table.container:
+        return own.fill_null(False)
+    rounded = _ID.str.contains(r"^\d{15}0{3,}$")
+    if reading.table.container == "xlsx":  # A number cell holds a float.
+        number = _ID.cast(pl.Int64, strict=False)
+        rounded |= (number > 2**53) & (
+            number == number.cast(pl.Float64).cast(pl.Int64, strict=False)
+        )
+    return (own & ~rounded.fill_null(False)).fill_null(False)
+
+
+def _tickers(reading: Reading) -> pl.Expr:
+    named = pl.lit([reading.options.ticker] if reading.options.ticker else [], pl.List(pl.String))
+    if "ticker" not in reading.fields:
+        return named
+    cell = reading.value("ticker").str.normalize("NFKC")
+    # `BRK B` is one symbol, and `['AAPL', 'MSFT']` is two.
+    words = cell.str.replace(r"^(\w+)[ /]([AB])$", "$1-$2").str.extract_all(r"[^\s,;|\[\]'\"]+")
+    symbols = words.list.eval(canonical(pl.element().str.strip_suffix(".")).drop_nulls())
+    blank = cell.str.contains(r"^(nan|NaN|null|NULL|None|N/A)$")
+    return pl.concat_list(pl.when(~blank).then(symbols).fill_null([]), named)
+
+
+def _counts(values: pl.Series) -> pl.Series:
+    counts = values.cast(pl.Int64, strict=False)
+    if counts.null_count() > values.null_count():
+        counts = values.to_frame().select(numbers.count(pl.first())).to_series()
+    return counts.set(counts < 0, None)
+
+
+def _with_times(rows: pl.DataFrame, reading: Reading) -> pl.DataFrame:
+    stamps, known, near = reading.stamps(), reading.format, None
+    in_utc = known.utc or "utc" in plain(reading.fields["time"][0])
+    if known.zone_from_id:
+        milliseconds = rows["post_id"].cast(pl.Int64, strict=False) // 2**22 + _TWITTER_EPOCH_MS
+        near = milliseconds.cast(pl.Datetime("ms")).cast(pl.Datetime("us"))
+    zone = reading.options.timezone or ("UTC" if in_utc else None)
+    times = parse_times(stamps, zone, reading.options.date_order or known.date_order, near)
+    return rows.with_columns(stamp=stamps, created_at=times)
+
+
+def _fault(dated: bool) -> pl.Expr:
+    fault = (
+        pl.when(_TEXT.is_null())
+        .then(pl.lit("no text"))
+        .when(_TEXT.str.len_chars() > limits.TEXT_CHARACTERS)
+        .then(pl.lit(f"the text is over the limit of {limits.TEXT_CHARACTERS:,} characters"))
+    )
+    if not dated:
+        return fault.when(pl.col("label").is_null()).then(pl.lit("the label is missing or unknown"))
+    return (
+        fault.when(pl.col("stamp").is_null())
+        .then(pl.lit("no time"))
+        .when(_TIME.is_null())
+        .then(pl.lit("the time is unreadable, or lacks its zone"))
+        .when(_TIME < EARLIEST)
+        .then(pl.lit(f"the time is before {EARLIEST.year}"))
+        .when(datetime.now(UTC) + timedelta(days=1) < _TIME)
+        .then(pl.lit("the time is in the future"))
+    )

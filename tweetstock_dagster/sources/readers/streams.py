@@ -1,0 +1,136 @@
+"""A file's bytes, decompressed on the way and within the size limit."""
+
+import bz2
+import gzip
+import io
+import lzma
+import tarfile
+import zipfile
+import zlib
+from collections.abc import Callable, Iterator
+from contextlib import ExitStack, contextmanager
+from pathlib import Path
+from typing import IO, Any, AnyStr
+
+from tweetstock_dagster.errors import UserError
+from tweetstock_dagster.sources import limits
+
+Content = bytes | Path
+HEAD_BYTES = 1 << 16
+
+
+class _Zstandard(io.RawIOBase):
+    """Unlike the library's own reader, this tells a file that was cut short from a whole one."""
+
+    def __init__(self, packed: IO[bytes]) -> None:
+        import zstandard
+
+        self._error = zstandard.ZstdError
+        # Reddit's dumps use the longest window.
+        self._codec = zstandard.ZstdDecompressor(max_window_size=1 << 31)
+        self._packed, self._frame, self._ready = packed, self._codec.decompressobj(), io.BytesIO()
+
+    def readinto(self, buffer: Any) -> int:
+        while not (count := self._ready.readinto(buffer)):
+            # Small reads, because each may grow 30,000 times.
+            if not (packed := self._frame.unused_data or self._packed.read(4096)):
+                if self._frame.eof:
+                    return 0
+                raise EOFError("the compressed data ends early")
+            if self._frame.eof:
+                self._frame = self._codec.decompressobj()
+            try:
+                self._ready = io.BytesIO(self._frame.decompress(packed))
+            except self._error as error:
+                raise OSError(error) from None
+        return count
+
+
+class _Limited(io.RawIOBase):
+    def __init__(self, stream: Any, limit: int) -> None:
+        self._stream, self._limit, self._count = stream, limit, 0
+
+    def readable(self) -> bool:
+        return True
+
+    def readinto(self, buffer: Any) -> int:
+        count: int = self._stream.readinto(buffer)
+        self._count += count
+        if self._count > self._limit:
+            raise UserError(limits.too_large(self._limit))
+        return count
+
+
+_CODECS: dict[bytes, Callable[[IO[bytes]], Any]] = {
+    b"\x1f\x8b": gzip.open,
+    b"\x28\xb5\x2f\xfd": _Zstandard,
+    b"\xfd7zXZ\x00": lzma.open,
+    b"BZh": bz2.open,
+}
+_COMPRESSED = tuple(_CODECS)
+
+
+def size(content: Content) -> int:
+    return len(content) if isinstance(content, bytes) else content.stat().st_size
+
+
+def is_compressed(content: Content) -> bool:
+    if isinstance(content, bytes):
+        return content.startswith(_COMPRESSED)
+    with content.open("rb") as file:
+        return is_compressed(file.read(8))
+
+
+@contextmanager
+def opened(content: Content) -> Iterator[IO[bytes]]:
+    with ExitStack() as stack:
+        stream: IO[bytes] = (
+            io.BytesIO(content)
+            if isinstance(content, bytes)
+            else stack.enter_context(content.open("rb", buffering=limits.MIB))
+        )
+        if is_compressed(content):
+            magic = stream.read(8)
+            stream.seek(0)
+            codec = next(codec for start, codec in _CODECS.items() if magic.startswith(start))
+            limited = _Limited(codec(stream), limits.unpacked_bytes(size(content)))
+            stream = io.BufferedReader(limited, HEAD_BYTES)
+        yield stream
+
+
+def head(content: Content, count: int = HEAD_BYTES) -> bytes:
+    if isinstance(content, bytes) and not is_compressed(content):
+        return content[:count]
+    with opened(content) as stream:
+        return stream.read(count)
+
+
+def seekable(content: Content) -> Content:
+    """The content without compression, for containers that are read from their end."""
+    if not is_compressed(content):
+        return content
+    if len(whole := head(content, limits.UNPACKED_BYTES + 1)) > limits.UNPACKED_BYTES:
+        raise UserError(limits.too_large(limits.UNPACKED_BYTES))
+    return whole
+
+
+def lines(stream: IO[AnyStr]) -> Iterator[AnyStr]:
+    """The stream's lines. One that reaches the limit is cut there, and the rest of it dropped."""
+    limit, read = limits.LINE_BYTES, stream.readline
+    while line := read(limit):
+        yield line
+        while len(line) == limit and line[-1:] not in ("\n", b"\n"):
+            line = read(limit)
+
+
+@contextmanager
+def explained() -> Iterator[None]:
+    """Turns what the libraries raise on a damaged file into a sentence."""
+    try:
+        yield
+    except (EOFError, zlib.error, lzma.LZMAError, tarfile.TarError, zipfile.BadZipFile) as error:
+        raise UserError(f"It is damaged ({error}). Download or export it again.") from None
+    except OSError as error:
+        if error.errno is not None:  # The system's fault, such as a full disk.
+            raise
+        raise UserError(f"It is damaged ({error}). Download or export it again.") from None

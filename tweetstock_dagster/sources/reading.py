@@ -1,0 +1,66 @@
+"""A table with its columns matched to fields: what the post, label and price readers start from."""
+
+from dataclasses import dataclass
+
+import polars as pl
+
+from tweetstock_dagster.sources.formats import Format
+from tweetstock_dagster.sources.options import Options
+from tweetstock_dagster.sources.readers.table import (
+    CONTENT,
+    CONTENT_CHARACTERS,
+    FAULT,
+    FILE_ID,
+    LINE,
+    Table,
+)
+
+_BARE_CLOCK = r"(?i)^(?:1899-12-3\d )?(\d\d?:\d\d[\d:.]*\s*[a-z +\d:-]*)$"
+
+
+@dataclass(frozen=True)
+class Reading:
+    table: Table
+    fields: dict[str, list[str]]
+    format: Format
+    options: Options
+
+    def cells(self, field: str) -> list[pl.Expr]:
+        """The field's columns, trimmed, with null for an empty cell."""
+        names = self.fields.get(field, [])
+        return [
+            pl.nth(self.table.rows.get_column_index(name)).str.strip_chars().replace("", None)
+            for name in names
+        ]
+
+    def value(self, field: str) -> pl.Expr:
+        return pl.coalesce(*self.cells(field), pl.repeat(None, pl.len(), dtype=pl.String))
+
+    def select(self, **columns: pl.Expr) -> pl.DataFrame:
+        return self.table.rows.lazy().select(**columns, file_id=FILE_ID, line=LINE).collect()
+
+    def stamps(self) -> pl.Series:
+        """The time field as text, with a separate time of day joined to its date."""
+        if "clock" not in self.fields:
+            return self.select(stamp=self.value("time"))["stamp"]
+
+        def spelled(field: str) -> list[pl.Expr]:
+            return [c.str.replace(r"^(\d\d)(\d\d)(\d\d)$", "$1:$2:$3") for c in self.cells(field)]
+
+        stamp = pl.coalesce(pl.when(~c.str.contains(_BARE_CLOCK)).then(c) for c in spelled("time"))
+        clock = pl.coalesce(cell.str.extract(_BARE_CLOCK) for cell in spelled("clock"))
+        day = stamp.str.replace(r"[ T]00:00:00(\.0+)?$", "")
+        joined = pl.when(~day.str.contains(r":|^\d{9}")).then(day + " " + clock)
+        return self.select(stamp=pl.coalesce(joined, stamp))["stamp"]
+
+    def set_aside(self, rows: pl.DataFrame, reason: pl.Expr) -> tuple[pl.DataFrame, pl.DataFrame]:
+        """Splits `rows`, which parallel the table's, into the sound and the rejected."""
+        source = self.table.rows
+        rows = rows.with_columns(reason=pl.coalesce(source[FAULT], reason))
+        bad = rows["reason"].is_not_null()
+        if not bad.any():
+            return rows, rows.clear()
+        cells = [pl.lit(None, pl.String), *map(pl.nth, range(len(self.table.columns)))]
+        content = pl.coalesce(CONTENT, pl.concat_str(cells, separator=",", ignore_nulls=True))
+        shown = source.filter(bad).select(content=content.str.head(CONTENT_CHARACTERS))
+        return rows.filter(~bad), rows.filter(bad).with_columns(shown)

@@ -1,0 +1,111 @@
+"""What an ingest did, for the user."""
+
+from collections import Counter
+from dataclasses import dataclass, field
+from datetime import date
+
+import polars as pl
+
+from tweetstock_dagster.lake.store import Lake
+from tweetstock_dagster.sources import staging
+from tweetstock_dagster.sources.staging import Kind
+from tweetstock_dagster.sources.walk import Problem
+
+SHOWN = 10
+_NOUNS: dict[Kind, str] = {
+    "posts": "Posts",
+    "prices": "Price bars",
+    "labels": "Labelled texts",
+    "links": "Post-ticker links",
+}
+_KEYS: dict[Kind, pl.Expr] = {
+    "posts": pl.when("trusted_id")
+    .then(pl.col("post_id").hash())
+    .otherwise(pl.struct("created_at", "text", "author").hash()),
+    "prices": pl.struct("ticker", "session").hash(),
+    "labels": pl.struct("text", "label", "created_at").hash(),
+    "links": pl.struct("post_id", "ticker").hash(),
+}
+
+
+@dataclass(frozen=True)
+class Taken:
+    """The rows of one kind. A duplicate repeats a row of this ingest or of an earlier one."""
+
+    rows: int
+    duplicates: int
+    first: date | None = None
+    last: date | None = None
+    tickers: tuple[str, ...] = ()
+
+
+@dataclass
+class Summary:
+    """`formats` counts the files taken in, and `known` those that the lake already had."""
+
+    formats: Counter[str] = field(default_factory=Counter)
+    taken: dict[Kind, Taken] = field(default_factory=dict)
+    rejected: Counter[str] = field(default_factory=Counter)
+    known: int = 0
+    problems: list[Problem] = field(default_factory=list)
+
+    @property
+    def failed(self) -> list[Problem]:
+        return [problem for problem in self.problems if problem.failed]
+
+    @property
+    def skipped(self) -> list[str]:
+        return [problem.name for problem in self.problems if not problem.failed]
+
+    def count(self, lake: Lake, entries: pl.DataFrame) -> None:
+        """Fills in the figures of the ledger's new entries."""
+        earlier = staging.ledger(lake).join(entries, on="file_id", how="anti")
+        self.formats.update(entries["format"])
+        for kind in _KEYS:
+            if entries[kind].sum():
+                self.taken[kind] = _taken(lake, kind, entries, earlier.filter(pl.col(kind) > 0))
+        reasons = staging.scan(lake, "rejected", entries).group_by("reason").len().sort("reason")
+        self.rejected.update(dict(reasons.collect().rows()))
+
+    def lines(self) -> list[str]:
+        lines = [f"Read {_files(count)}: {name}" for name, count in self.formats.most_common()]
+        for kind, taken in self.taken.items():
+            line = f"{_NOUNS[kind]}: {taken.rows - taken.duplicates:,} new"
+            line += f", {taken.duplicates:,} duplicates"
+            line += f", from {taken.first} to {taken.last}" if taken.first else ""
+            line += f", tickers {_some(taken.tickers)}" if taken.tickers else ""
+            lines.append(line)
+        for reason, count in self.rejected.most_common():
+            lines.append(f"Rejected {count:,} (see rejected_rows): {reason}")
+        if self.known:
+            lines.append(f"Already taken in: {_files(self.known)}")
+        lines += [f"Skipped, not data: {name}" for name in self.skipped[: 2 * SHOWN]]
+        if len(self.skipped) > 2 * SHOWN:
+            lines.append(f"Skipped, not data: {len(self.skipped) - 2 * SHOWN:,} more")
+        return lines
+
+
+def _taken(lake: Lake, kind: Kind, entries: pl.DataFrame, earlier: pl.DataFrame) -> Taken:
+    rows = staging.scan(lake, kind, entries)
+    days = pl.col("session") if kind == "prices" else pl.col("created_at").dt.date()
+    tickers = pl.col("source_tickers").explode() if kind == "posts" else pl.col("ticker")
+    figures = {"rows": pl.len()}
+    if kind != "links":
+        figures |= {"first": days.min(), "last": days.max()}
+    if kind != "labels":
+        figures["tickers"] = tickers.drop_nulls().unique().sort().implode()
+    before = staging.scan(lake, kind, earlier).select(key=_KEYS[kind])
+    new = rows.select(key=_KEYS[kind]).unique().join(before, on="key", how="anti")
+    found, fresh = pl.collect_all([rows.select(**figures), new.select(pl.len())])
+    row = found.row(0, named=True)
+    row["tickers"] = tuple(row.get("tickers", ()))
+    return Taken(duplicates=row["rows"] - fresh.item(), **row)
+
+
+def _files(count: int) -> str:
+    return f"{count:,} file" + "s" * (count != 1)
+
+
+def _some(names: tuple[str, ...]) -> str:
+    more = f" and {len(names) - SHOWN:,} more" if len(names) > SHOWN else ""
+    return ", ".join(names[:SHOWN]) + more

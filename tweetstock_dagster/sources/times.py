@@ -1,0 +1,194 @@
+"""Dates and times in the spellings that files have. What is ambiguous is refused, not guessed."""
+
+from contextlib import suppress
+from datetime import date, datetime
+
+import polars as pl
+
+from tweetstock_dagster.errors import UserError
+from tweetstock_dagster.lake.contract import UTC
+
+CLOCK = (
+    r"(?i)T?(?<hour>\d{1,2}):(?<minute>\d\d)(?::(?<second>\d\d)(?<fraction>[.,]\d+)?)?"
+    r"\s*(?<half>[ap]\.?m\b\.?)?\s*(?<zone>[a-z]+(?: [a-z]+ time)?\b)?"
+    r"\s*(?:(?<sign>[+-])(?<hours>\d\d?):?(?<minutes>\d\d)?\b)?"
+)
+_ZONE_HOURS = {
+    **{"Z": 0, "UTC": 0, "GMT": 0, "BST": 1, "CET": 1, "CEST": 2, "EET": 2, "EEST": 3},
+    **{"EST": -5, "EDT": -4, "CST": -6, "CDT": -5, "MST": -7, "MDT": -6, "PST": -8, "PDT": -7},
+    **{"HKT": 8, "SGT": 8, "JST": 9, "KST": 9, "AEST": 10, "AEDT": 11},
+}
+_COMMON = ("%a %b %d %H:%M:%S %z %Y", "%+")
+_NUMERIC_DAY = r"^(?<a>\d{1,2})(?<mark>[./-]) ?(?<b>\d{1,2})[./-] ?(?<c>\d{4}|\d\d)$"
+_SERIAL_OF_1970 = 25569
+_NAIVE = pl.Datetime("us")
+
+
+class AmbiguousDates(UserError):
+    """More of the file, or the user, has to say which number is the day."""
+
+
+def parse_dates(values: pl.Series, order: str | None = None) -> pl.Series:
+    """Each value's date as it is written, whatever its time and zone; null if unreadable."""
+    if values.str.contains(r"^\d{4}-\d\d-\d\d$").all():
+        return values.str.to_date("%F", strict=False)
+    return _parts(values, order)["local"].dt.date().alias(values.name)
+
+
+def parse_times(
+    values: pl.Series,
+    timezone: str | None = None,
+    order: str | None = None,
+    near: pl.Series | None = None,
+) -> pl.Series:
+    """Each value in UTC; null if unreadable. `near` holds times that show a row's zone.
+
+    A post with only a date, or in the hour that autumn repeats, gets the latest time it can have.
+    """
+    for spelling in _COMMON:
+        if values.head(1).str.to_datetime(spelling, strict=False).count():
+            times = values.str.to_datetime(spelling, time_unit="us", strict=False, cache=False)
+            if times.null_count() == values.null_count():
+                return times.cast(UTC)
+    parts = _parts(values, order)
+    local, offset = pl.col("local"), pl.col("offset")
+    if near is not None:
+        quarters = (local - near.dt.replace_time_zone(None)).dt.total_seconds() / 900
+        shown = pl.when(quarters.abs() < 57, "timed").then(quarters.round().cast(pl.Int64) * 900)
+        parts = parts.with_columns(offset=pl.coalesce(shown, offset))
+    zoneless = parts.filter(local.is_not_null(), offset.is_null())
+    # A stray value among zoned ones is a bad row, not an open question.
+    if timezone is None and len(zoneless) > parts["offset"].count():
+        raise UserError(
+            f"Times like {zoneless['value'][0]!r} have no time zone. State it with --timezone, "
+            "such as --timezone UTC or --timezone America/New_York."
+        )
+    # Spreadsheets and pandas write a bare date as midnight.
+    only_dates = len(zoneless) > 1 and (zoneless["local"] == zoneless["local"].dt.date()).all()
+    day_end = local + pl.duration(hours=24, seconds=-1)
+    in_zone = (
+        pl.when(pl.col("timed") & (not only_dates))
+        .then(local)
+        .otherwise(day_end)
+        .dt.replace_time_zone(timezone or "UTC", ambiguous="latest", non_existent="null")
+        .dt.convert_time_zone("UTC")
+    )
+    stated = (local - pl.duration(seconds=offset)).dt.replace_time_zone("UTC")
+    return parts.select(pl.coalesce(stated, in_zone) if timezone else stated).to_series().cast(UTC)
+
+
+def date_order(values: pl.Series) -> str | None:
+    """The order of dates like 03/15/2021, if the values show it."""
+    parts = _day_text(values.to_frame("value")).unique().str.extract_groups(_NUMERIC_DAY)
+    days = parts.struct.unnest().drop_nulls().cast({"a": pl.Int32, "b": pl.Int32})
+    a, b = days["a"], days["b"]
+    if ((days["mark"] == "-") & (days["c"].str.len_chars() == 2)).any():
+        return None  # The year could be first.
+    day_first, month_first = (a.is_between(13, 31) & (b <= 12)), (b.is_between(13, 31) & (a <= 12))
+    if day_first.any() != month_first.any():
+        return "dmy" if day_first.any() else "mdy"
+    # Nobody puts the month first in 10.03.2021.
+    return "dmy" if set(days["mark"]) == {"."} and not month_first.any() else None
+
+
+def _day_text(frame: pl.DataFrame) -> pl.Series:
+    without_clock = pl.col("value").str.replace(CLOCK, " ").str.replace(r"\(.*\)", "")
+    return frame.select(without_clock.str.strip_chars(" ,·@")).to_series()
+
+
+def _parts(values: pl.Series, order: str | None) -> pl.DataFrame:
+    """`local` time as written, its `offset` in seconds if stated, and whether it is `timed`."""
+    compact = r"^((?:19|20)\d{6})[T ]?(\d\d)(\d\d)(\d\d)(Z?)$"
+    value = values.str.strip_chars().str.replace(compact, "$1 $2:$3:$4$5")
+    frame = value.to_frame("value")
+    days = _day_text(frame)
+    frame = frame.with_columns(
+        pl.col("value").str.extract_groups(CLOCK).struct.unnest(),
+        day=_days(days, order or date_order(value)),
+    )
+    hour, minute, second, hours, minutes = (
+        pl.col(name).cast(pl.Int64) for name in ("hour", "minute", "second", "hours", "minutes")
+    )
+    afternoon = pl.col("half").str.contains("[pP]")
+    hour = pl.coalesce(hour % 12 + 12 * afternoon.cast(pl.Int64), hour)
+    fraction = pl.col("fraction").str.slice(1, 6).str.pad_end(6, "0").cast(pl.Int64).fill_null(0)
+    clock = pl.duration(hours=hour, minutes=minute, seconds=second.fill_null(0))
+    written = (
+        pl.when(hour.is_null())
+        .then(pl.col("day").cast(_NAIVE))
+        .when(hour < 24, minute < 60, second.fill_null(0) <= 60)
+        .then(pl.col("day").cast(_NAIVE) + clock + pl.duration(microseconds=fraction))
+    )
+    offset = pl.coalesce(
+        (hours * 3600 + minutes.fill_null(0) * 60) * pl.when(sign="-").then(-1).otherwise(1),
+        pl.col("zone").str.to_uppercase().replace_strict(_ZONE_HOURS, default=None) * 3600,
+    )
+    epoch, serial = _epoch(pl.col("value")), _serial(pl.col("value"))
+    return frame.select(
+        "value",
+        local=pl.coalesce(written, epoch, serial),
+        offset=pl.when(epoch.is_not_null()).then(0).otherwise(offset),
+        timed=hour.is_not_null()
+        | epoch.is_not_null()
+        | (serial != serial.dt.date()).fill_null(False),
+    )
+
+
+def _epoch(value: pl.Expr) -> pl.Expr:
+    """Seconds, milliseconds, microseconds or nanoseconds since 1970, by their number of digits."""
+    digits = value.str.extract(r"^(\d{9,19})(?:[.,]\d+)?$")
+    count, length = digits.cast(pl.Int64, strict=False), digits.str.len_bytes()
+    micros = pl.when(length <= 10).then(count * 10**6).when(length <= 13).then(count * 1000)
+    return micros.when(length <= 16).then(count).otherwise(count // 1000).cast(_NAIVE)
+
+
+def _serial(value: pl.Expr) -> pl.Expr:
+    """A spreadsheet's days since 1900."""
+    days = value.str.extract(r"^\d{5}(?:[.,]\d+)?$", 0).str.replace(",", ".").cast(pl.Float64)
+    return (((days - _SERIAL_OF_1970) * 86400).round().cast(pl.Int64) * 10**6).cast(_NAIVE)
+
+
+def _days(texts: pl.Series, order: str | None) -> pl.Series:
+    """Dates without their time of day. A file has few distinct ones."""
+    distinct = texts.drop_nulls().unique(maintain_order=True)
+    text = pl.col("text")
+    numeric = text.str.extract_groups(_NUMERIC_DAY).struct
+    day, month, year = (numeric.field("abc"[(order or "dmy").index(part)]) for part in "dmy")
+    year_first = text.str.replace(r"^(\d{4})(\d\d)(\d\d)(\.0)?$", "$1-$2-$3")
+    table = distinct.to_frame("text").with_columns(
+        day=pl.coalesce(
+            year_first.str.extract(r"^\d{4}[./-]\d\d?[./-]\d\d?$", 0)
+            .str.replace_all("[./]", "-")
+            .str.to_date("%F", strict=False),
+            pl.when(year.str.len_bytes() == 4)
+            .then(pl.concat_str(year, month, day, separator="-").str.to_date("%F", strict=False))
+            .otherwise(
+                pl.concat_str(year, month, day, separator="-").str.to_date("%y-%m-%d", strict=False)
+            ),
+        ),
+        open=(numeric.field("a") != numeric.field("b")).fill_null(False),
+    )
+    if (
+        order is None
+        and len(table.filter("open")) * 2 > table.filter(~pl.col("open"))["day"].count()
+    ):
+        raise AmbiguousDates(
+            f"Dates like {table.filter('open')['text'][0]!r} do not settle which number is the "
+            "day. State it with --date-order dmy, mdy or ymd."
+        )
+    known = {
+        text: _named_month(text) if day is None else None if unsettled and not order else day
+        for text, day, unsettled in table.rows()
+    }
+    return texts.replace_strict(known, default=None, return_dtype=pl.Date)
+
+
+def _named_month(text: str) -> date | None:
+    """A date like `10-Mar-21` or `Wed Mar 10 2021`, if it has all three parts."""
+    from dateutil.parser import parse
+
+    if len(text) < 50 and any(map(str.isalpha, text)):
+        with suppress(ValueError, OverflowError):
+            one, other = (parse(text, default=datetime(n, n, n), ignoretz=True) for n in (1, 3))
+            return one.date() if one == other else None
+    return None
