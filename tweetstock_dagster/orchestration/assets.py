@@ -9,18 +9,20 @@ from tweetstock_dagster.lake.store import Lake
 from tweetstock_dagster.lake.warehouse import publish
 from tweetstock_dagster.orchestration import metadata
 from tweetstock_dagster.orchestration.partitions import Partitions
+from tweetstock_dagster.orchestration.progress import Progress
 from tweetstock_dagster.pipeline import stamps
 from tweetstock_dagster.pipeline.execute import CheckFailed, Outcome, materialize
 from tweetstock_dagster.pipeline.planner import Planner
 from tweetstock_dagster.pipeline.stage import Scope, Stage
 from tweetstock_dagster.quality.checks import declared
 
-# On the runs that `runner.run` starts. It publishes the warehouse itself, once for many runs.
-STAGE_TAG = "tweetstock/stage"
 TRAINING_POOL = "training"
 
 
-def stage_asset(planner: Planner, partitions: Partitions, stage: Stage) -> dg.AssetsDefinition:
+def stage_asset(
+    planner: Planner, partitions: Partitions, stage: Stage, progress: Progress | None = None
+) -> dg.AssetsDefinition:
+    """With `progress`, it is part of a command, which publishes the warehouse itself."""
     checks = list(_check_specs(stage))
 
     @dg.multi_asset(
@@ -39,19 +41,21 @@ def stage_asset(planner: Planner, partitions: Partitions, stage: Stage) -> dg.As
         lake: Lake = context.resources.lake
         selected = [spec for spec in checks if spec.key in context.selected_asset_check_keys]
         keys = context.partition_keys if stage.partitioning != "none" else []
+        scope = partitions.scope(stage, keys) if keys else Scope()
+        watcher = progress or Progress(context.log.info)
         try:
-            outcome = materialize(
-                Planner(lake), stage, partitions.scope(stage, keys) if keys else Scope()
-            )
+            watcher.start(stage, scope)
+            outcome = materialize(planner if progress else Planner(lake), stage, scope)
+            watcher.finish(stage, scope, outcome)
         except UserError as error:
             if isinstance(error, CheckFailed):
                 yield from (r for r in _results(selected, error.outcome) if not r.passed)
             raise dg.Failure(str(error), allow_retries=False) from error
         finally:
-            if STAGE_TAG not in context.run.tags:
+            if progress is None:
                 publish(lake)
-        for parent, scope in outcome.filled:
-            for key in partitions.keys(parent, scope):
+        for parent, hole in outcome.filled:
+            for key in partitions.keys(parent, hole):
                 for asset in parent.assets:
                     context.log_event(dg.AssetMaterialization(asset, partition=key))
         version = dg.DataVersion(str(stamps.read(lake, stage)["content"].sum()))

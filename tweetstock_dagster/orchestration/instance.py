@@ -2,15 +2,19 @@
 
 import os
 import sqlite3
+from collections import defaultdict
 from collections.abc import Iterator
-from contextlib import ExitStack, closing, contextmanager, suppress
+from contextlib import ExitStack, contextmanager, suppress
+from typing import Any
 
 import dagster as dg
 from filelock import Timeout
+from sqlalchemy import Dialect, Engine, event
 
 from tweetstock_dagster.lake.store import DAGSTER_HOME, Lake
-from tweetstock_dagster.orchestration.assets import STAGE_TAG
 
+# On the runs that `runner.run` starts: the lock that the run's process holds while it lives.
+LOCK_TAG = "tweetstock/lock"
 _UNFINISHED = [
     dg.DagsterRunStatus.NOT_STARTED,
     dg.DagsterRunStatus.STARTING,
@@ -24,24 +28,49 @@ def open_instance(lake: Lake) -> Iterator[dg.DagsterInstance]:
     home.mkdir(exist_ok=True)
     os.environ["DAGSTER_HOME"] = str(home)
     with ExitStack() as stack:
+        stack.enter_context(_reusing_sqlite_connections())
+        # Two processes must not both create its databases.
         with lake.lock("instance"):
             instance = stack.enter_context(dg.DagsterInstance.get())
-        # SQLite folds its log into the file whenever the last connection closes, and Dagster
-        # reconnects for each event. An idle connection puts that off.
-        for path in (*home.glob("history/runs.db"), *home.glob("history/runs/index.db")):
-            stack.enter_context(closing(sqlite3.connect(path))).execute("PRAGMA schema_version")
         yield instance
 
 
 def fail_dead_runs(lake: Lake, instance: dg.DagsterInstance) -> None:
     """Closes the runs of killed commands, which would hold their places in the queue for ever."""
-    unfinished = dg.RunsFilter(statuses=_UNFINISHED)
-    for stage in {
-        record.dagster_run.tags.get(STAGE_TAG) for record in instance.get_run_records(unfinished)
-    } - {None}:
-        # A live run holds its stage's lock.
-        with suppress(Timeout), lake.lock(f"stage-{stage}").acquire(timeout=0):
-            for record in instance.get_run_records(
-                dg.RunsFilter(statuses=_UNFINISHED, tags={STAGE_TAG: str(stage)})
-            ):
-                instance.report_run_failed(record.dagster_run, "Its process ended before it did.")
+    for record in instance.get_run_records(dg.RunsFilter(statuses=_UNFINISHED)):
+        if name := record.dagster_run.tags.get(LOCK_TAG):
+            with suppress(Timeout), lake.lock(name).acquire(timeout=0):
+                run = instance.get_run_by_id(record.dagster_run.run_id)
+                if run and not run.is_finished:
+                    instance.report_run_failed(run, "Its process ended before it did.")
+
+
+@contextmanager
+def _reusing_sqlite_connections() -> Iterator[None]:
+    """Dagster connects anew for each event, and SQLite syncs its log to disk on each last close."""
+    idle: dict[str, list[sqlite3.Connection]] = defaultdict(list)
+
+    class Reused(sqlite3.Connection):
+        path: str
+
+        def close(self) -> None:
+            idle[self.path].append(self)
+
+    def connect(dialect: Dialect, _: object, arguments: list[str], options: Any) -> object:
+        if dialect.name != "sqlite":
+            return None
+        with suppress(IndexError):
+            return idle[arguments[0]].pop()
+        connection = Reused(*arguments, **{**options, "check_same_thread": False})
+        connection.path = arguments[0]
+        connection.execute("PRAGMA synchronous = NORMAL")
+        return connection
+
+    event.listen(Engine, "do_connect", connect)
+    try:
+        yield
+    finally:
+        event.remove(Engine, "do_connect", connect)
+        for connections in idle.values():
+            for connection in connections:
+                sqlite3.Connection.close(connection)

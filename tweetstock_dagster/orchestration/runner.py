@@ -1,9 +1,10 @@
 """Materialises what is out of date through Dagster, in this process and with no daemon."""
 
-import sys
-import time
-from collections.abc import Callable, Collection, Iterator
+import os
+from collections.abc import Collection, Iterator, Sequence
 from contextlib import contextmanager
+from dataclasses import dataclass
+from itertools import groupby
 
 import dagster as dg
 from filelock import Timeout
@@ -11,19 +12,19 @@ from filelock import Timeout
 from tweetstock_dagster.errors import UserError
 from tweetstock_dagster.lake.store import Lake
 from tweetstock_dagster.lake.warehouse import publish
-from tweetstock_dagster.orchestration.assets import STAGE_TAG, stage_asset
-from tweetstock_dagster.orchestration.instance import fail_dead_runs, open_instance
+from tweetstock_dagster.orchestration.assets import stage_asset
+from tweetstock_dagster.orchestration.instance import LOCK_TAG, fail_dead_runs, open_instance
 from tweetstock_dagster.orchestration.partitions import Partitions, register_tickers
+from tweetstock_dagster.orchestration.progress import Progress, Say, to_stderr
 from tweetstock_dagster.pipeline.execute import drop_orphans
 from tweetstock_dagster.pipeline.planner import Planner
 from tweetstock_dagster.pipeline.request import Request
-from tweetstock_dagster.pipeline.stage import Stage, Step
+from tweetstock_dagster.pipeline.stage import Scope, Stage, Step
 
 _QUIET = {"loggers": {"console": {"config": {"log_level": "CRITICAL"}}}}
-
-
-def _to_stderr(message: str) -> None:
-    print(message, file=sys.stderr, flush=True)
+# Logs one "planned" event for a run, not one for each partition, which halves a backfill's log.
+# If such a run fails, the UI shows its partitions as missing, not as failed.
+_ONE_PLANNED_EVENT = "DAGSTER_EMIT_PARTITION_SUBSET_IN_PLANNED_EVENTS"
 
 
 def run(
@@ -33,75 +34,90 @@ def run(
     force: bool = False,
     request: Request | None = None,
     skip: Collection[str] = (),
-    say: Callable[[str], None] = _to_stderr,
+    say: Say = to_stderr,
 ) -> list[str]:
-    """Brings the stages up to a step, and the named ones, up to date. Returns those that ran.
-
-    Each stage is planned when its inputs are done, so one whose inputs came out unchanged is left.
-    """
-    planner, ran = Planner(lake), []
-    forced = {planner.catalog.maker(name).name for name in stages} if force else set()
+    """Brings the stages up to a step, and the named ones, up to date. Returns those that ran."""
+    planner, progress = Planner(lake), Progress(say)
     selection = planner.catalog.select(until or (None if stages else "report"), stages)
-    partitions = Partitions(planner)
+    forced = {planner.catalog.maker(name).name for name in stages if force}
     with open_instance(lake) as instance:
         fail_dead_runs(lake, instance)
         tickers = register_tickers(instance, planner.tickers)
+        runner = _Runner(
+            planner, Partitions(planner), instance, tickers, request or Request(), progress
+        )
         try:
-            for stage in (stage for stage in selection if stage.name not in skip):
-                with _turn(lake, stage, say):
-                    drop_orphans(planner, stage)
-                    for scope in planner.work(stage, request or Request(), stage.name in forced):
-                        if stage.is_slow:
-                            # Analysts need not wait for a slow stage to see what is done.
-                            publish(lake)
-                        asset = stage_asset(planner, partitions, stage)
-                        for tags in partitions.ranges(stage, scope, tickers):
-                            _launch(lake, instance, stage, asset, tags, say)
-                        ran.append(stage.name)
+            wanted = (stage for stage in selection if stage.name not in skip)
+            for kind, group in groupby(wanted, _kind):
+                with _turn(lake, kind, say):
+                    runner.update(list(group), kind, forced)
         finally:
             publish(lake)
-    return list(dict.fromkeys(ran))
+    return progress.stages
+
+
+@dataclass(frozen=True)
+class _Runner:
+    planner: Planner
+    partitions: Partitions
+    instance: dg.DagsterInstance
+    tickers: Sequence[str]
+    request: Request
+    progress: Progress
+
+    def update(self, group: list[Stage], lock: str, forced: set[str]) -> None:
+        """Plans each stage when its turn comes, so that unchanged inputs cause no work."""
+        for stage in group:
+            drop_orphans(self.planner, stage)
+        for position, stage in enumerate(group):
+            force = stage.name in forced and stage.name not in self.progress.stages
+            for scope in self.planner.work(stage, self.request, force):
+                if stage.is_slow:
+                    # Analysts need not wait for it to see what is done.
+                    publish(self.planner.lake)
+                self._launch(self._with_followers(stage, scope, group[position + 1 :]), scope, lock)
+
+    def _with_followers(self, first: Stage, scope: Scope, later: list[Stage]) -> list[Stage]:
+        """Adds the stages that need the same scope, because each run has a fixed cost."""
+        chosen = [first]
+        for stage in later:
+            parents = self.planner.catalog.parents(stage)
+            if any(
+                parent in later and parent not in chosen and self.planner.work(parent, self.request)
+                for parent in parents
+            ):
+                continue
+            follows = not self.request.first and any(parent in chosen for parent in parents)
+            if follows or scope in self.planner.work(stage, self.request):
+                chosen.append(stage)
+        return chosen
+
+    def _launch(self, stages: list[Stage], scope: Scope, lock: str) -> None:
+        assets = [stage_asset(self.planner, self.partitions, s, self.progress) for s in stages]
+        job = dg.define_asset_job(f"run_{stages[0].name}", selection=assets)
+        definitions = dg.Definitions(assets, jobs=[job], resources={"lake": self.planner.lake})
+        os.environ[_ONE_PLANNED_EVENT] = str(stages[0].partitioning == "ticker_date")
+        for tags in self.partitions.ranges(stages[0], scope, self.tickers):
+            try:
+                definitions.resolve_job_def(job.name).execute_in_process(
+                    _QUIET, self.instance, tags={**tags, LOCK_TAG: lock}
+                )
+            except dg.Failure as failure:
+                raise UserError(failure.description) from None
+
+
+def _kind(stage: Stage) -> str:
+    """Neighbours of one kind can share a run."""
+    return stage.name if stage.is_slow else f"{stage.step}-{stage.partitioning}"
 
 
 @contextmanager
-def _turn(lake: Lake, stage: Stage, say: Callable[[str], None]) -> Iterator[None]:
-    """One process at a time works on a stage, so the second finds the work done."""
-    lock = lake.lock(f"stage-{stage.name}")
+def _turn(lake: Lake, name: str, say: Say) -> Iterator[None]:
+    """One process at a time works on a kind of stage, so the second finds the work done."""
     try:
-        held = lock.acquire(timeout=1)
+        held = lake.lock(name).acquire(timeout=1)
     except Timeout:
-        say(f"Waiting for another run to finish {stage.name}.")
-        held = lock.acquire()
+        say(f"Waiting for another run ({name}).")
+        held = lake.lock(name).acquire()
     with held:
         yield
-
-
-def _launch(
-    lake: Lake,
-    instance: dg.DagsterInstance,
-    stage: Stage,
-    asset: dg.AssetsDefinition,
-    tags: dict[str, str],
-    say: Callable[[str], None],
-) -> None:
-    label = f"{stage.name} {' to '.join(dict.fromkeys(tags.values()))}".strip()
-    if stage.is_slow:
-        say(f"{label}: started")
-    started = time.perf_counter()
-    job = dg.define_asset_job(f"run_{stage.name}", selection=[asset])
-    definitions = dg.Definitions(assets=[asset], jobs=[job], resources={"lake": lake})
-    try:
-        result = definitions.resolve_job_def(job.name).execute_in_process(
-            _QUIET, instance, tags={**tags, STAGE_TAG: stage.name}
-        )
-    except dg.Failure as failure:
-        raise UserError(failure.description) from None
-    made = result.asset_materializations_for_node(stage.name)
-    facts = next(m.metadata for m in made if m.asset_key.to_user_string() == stage.assets[0])
-    rows = f"{facts['rows_written'].value:,} rows in " if "rows_written" in facts else ""
-    say(f"{label}: {rows}{time.perf_counter() - started:.1f} s")
-    if "note" in facts and facts["note"].value:
-        say(f"  {facts['note'].value}")
-    for check in result.get_asset_check_evaluations():
-        if not check.passed:
-            say(f"  Warning, {check.check_name}: {check.description}")

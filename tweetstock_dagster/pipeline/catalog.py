@@ -57,11 +57,22 @@ class Catalog:
         for stage in reversed(self.stages.values()):
             if stage.name in wanted:
                 wanted |= {parent.name for parent in self.parents(stage) if parent.step}
-        chosen = (stage for name, stage in self.stages.items() if name in wanted)
-        return sorted(chosen, key=lambda stage: STEPS.index(stage.step or "models"))
+        waiting = [stage for name, stage in self.stages.items() if name in wanted]
+        ordered: list[Stage] = []
+        while waiting:
+            ready = [s for s in waiting if not any(p in waiting for p in self.parents(s))]
+            ordered.append(min(ready, key=partial(_priority, ordered[-1] if ordered else None)))
+            waiting.remove(ordered[-1])
+        return ordered
 
     def _parent_names(self, stage: Stage) -> list[str]:
         return list(dict.fromkeys(self._maker[dep] for dep in stage.deps if dep in self._maker))
+
+
+def _priority(previous: Stage | None, stage: Stage) -> tuple[object, ...]:
+    """Step by step, keeping stages with the same partitions together so they can share a run."""
+    changes = previous is None or previous.partitioning != stage.partitioning
+    return STEPS.index(stage.step or "models"), changes, stage.partitioning == "none", stage.name
 
 
 def _built_in(lake: Lake) -> Iterator[Stage]:

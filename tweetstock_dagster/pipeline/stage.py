@@ -35,7 +35,7 @@ class Output:
     failed_tests: Mapping[str, str] = field(default_factory=dict)
 
 
-@dataclass(frozen=True)
+@dataclass(frozen=True, eq=False)
 class Stage:
     """Each of a stage's tables is an asset; a stage with none is an asset of its own name.
 

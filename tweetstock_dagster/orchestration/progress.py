@@ -1,0 +1,43 @@
+"""A line for each stage that a command runs."""
+
+import sys
+import time
+from collections.abc import Callable
+
+from tweetstock_dagster.pipeline.execute import Outcome
+from tweetstock_dagster.pipeline.stage import Scope, Stage
+
+Say = Callable[[str], None]
+
+
+def to_stderr(message: str) -> None:
+    print(message, file=sys.stderr, flush=True)
+
+
+class Progress:
+    def __init__(self, say: Say) -> None:
+        self.stages: list[str] = []
+        self._say = say
+        self._started = 0.0
+
+    def start(self, stage: Stage, scope: Scope) -> None:
+        self._started = time.perf_counter()
+        if stage.is_slow:
+            self._say(f"{_label(stage, scope)}: started")
+
+    def finish(self, stage: Stage, scope: Scope, outcome: Outcome) -> None:
+        if stage.name not in self.stages:
+            self.stages.append(stage.name)
+        rows = f"{outcome.rows[stage.assets[0]]:,} rows in " if stage.tables else ""
+        self._say(f"{_label(stage, scope)}: {rows}{time.perf_counter() - self._started:.1f} s")
+        if note := outcome.metadata.get("note"):
+            self._say(f"  {note}")
+        for (_, check), problem in outcome.problems.items():
+            self._say(f"  Warning, {check}: {problem}")
+
+
+def _label(stage: Stage, scope: Scope) -> str:
+    keys = ", ".join(scope.keys) if len(scope.keys) <= 3 else f"{len(scope.keys)} tickers"
+    days = f"{scope.first} to {scope.last}" if stage.dated else ""
+    parts = ", ".join(filter(None, (keys, days)))
+    return f"{stage.name} ({parts})" if parts else stage.name
