@@ -4,6 +4,7 @@ from typing import NamedTuple
 
 import numpy as np
 import polars as pl
+import pyarrow as pa
 
 from tweetstock_dagster.sentiment.matching import Matches, Trie, negated
 from tweetstock_dagster.sentiment.words import Words
@@ -73,9 +74,15 @@ class Scorer:
         hits = self.hits(words)
         return squeeze(np.bincount(hits.row, self.weights(hits), len(words.split)))
 
+    def word_scores(self, words: Words) -> pl.Series:
+        """For each text, a value for each word: the weight of the entries that start there."""
+        hits, split = self.hits(words), words.split
+        values = np.bincount(hits.first, self.weights(hits), len(split.codes)).astype(float)
+        return pl.Series("scores", pa.LargeListArray.from_arrays(split.offsets, values))
+
 
 def adjacent(words: Words) -> pl.DataFrame:
-    """The `left` and `right` codes of neighbours in one text, and the place `at` which they start."""
+    """The `left` and `right` codes of neighbours in one text, and the place they start `at`."""
     codes, rows = words.split.codes, words.split.rows
     at = np.flatnonzero(rows[:-1] == rows[1:])
     return pl.DataFrame({"at": at, "left": codes.take(at), "right": codes.take(at + 1)})
