@@ -1,6 +1,5 @@
 """`tweetstock run` and `tweetstock demo`."""
 
-from datetime import date
 from enum import StrEnum
 from pathlib import Path
 from typing import TYPE_CHECKING, Annotated, cast
@@ -40,9 +39,7 @@ def run(
 
     if force and not only:
         raise UserError("--force needs the assets to recompute, as in --only trained_models.")
-    opened, request = parse_request(
-        open_lake(lake), _split(tickers), _split(models), _day(first, "--from"), _day(last, "--to")
-    )
+    opened, request = parse_request(open_lake(lake), _split(tickers), _split(models), first, last)
     if opened.read("ingested_files", ["file_id"]).is_empty():
         say("The lake has no data yet. Add posts and prices with `tweetstock ingest PATH`.")
 
@@ -86,10 +83,3 @@ def _print_results(lake: "Lake", ran: list[str]) -> None:
 
 def _split(names: str) -> tuple[str, ...]:
     return tuple(names.replace(",", " ").split())
-
-
-def _day(text: str, option: str) -> date | None:
-    try:
-        return date.fromisoformat(text.strip()) if text else None
-    except ValueError:
-        raise UserError(f"{option} {text} is not a day. Write it as YYYY-MM-DD.") from None

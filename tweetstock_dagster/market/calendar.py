@@ -1,6 +1,6 @@
 """Trading sessions and their cutoffs."""
 
-from datetime import date, timedelta
+from datetime import date, datetime, timedelta
 from functools import cache
 
 import polars as pl
@@ -11,19 +11,25 @@ from tweetstock_dagster.settings.features import MarketSettings
 
 LONGEST_CLOSURE = timedelta(days=45)
 OUTAGE_SESSIONS = 60
+_FIRST_YEAR = 2010
 
 
 def sessions(market: MarketSettings, first: date, last: date) -> pl.DataFrame:
     """`session`, `closes_at` and `cutoff` from one day to another, early closes included."""
     # Building a calendar is slow and barely depends on its length, so nearby calls share one.
-    closes, _ = _calendar(market.exchange, min(first.year, 2005), max(last, date.today()).year + 1)
+    closes, _ = _calendar(
+        market.exchange, min(first.year, _FIRST_YEAR), max(last, date.today()).year + 1
+    )
     return closes.filter(pl.col("session").is_between(first, last)).with_columns(
         cutoff=pl.col("closes_at") - timedelta(minutes=market.minutes_before_close)
     )
 
 
-def time_zone(market: MarketSettings) -> str:
-    return _calendar(market.exchange, 2005, date.today().year + 1)[1]
+def usual_close(market: MarketSettings) -> datetime:
+    """A recent close at the usual hour, in the exchange's time zone."""
+    closes, zone = _calendar(market.exchange, _FIRST_YEAR, date.today().year + 1)
+    recent: list[datetime] = closes["closes_at"].tail(250).dt.convert_time_zone(zone).to_list()
+    return max(recent, key=datetime.time)
 
 
 def assign_sessions(posts: pl.DataFrame, calendar: pl.DataFrame) -> pl.DataFrame:

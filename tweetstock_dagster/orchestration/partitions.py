@@ -42,8 +42,11 @@ class Partitions:
         return {"date": self.dates, "ticker": self.tickers}.get(stage.partitioning)
 
     def mapping(self, stage: Stage, parent: Stage, reach: int) -> dg.PartitionMapping | None:
-        """The earlier windows that a window reads."""
-        if not (stage.partitioning == parent.partitioning == "date" and reach):
+        """The parent's partitions that a partition reads, where it is not just the same one."""
+        kinds = {stage.partitioning, parent.partitioning}
+        if len(kinds - {"none"}) == 2 and not (stage.dated and parent.dated):
+            return dg.AllPartitionMapping()
+        if kinds != {"date"} or not reach:
             return None
         windows = -(-reach // 28) if self.monthly else reach
         return dg.TimeWindowPartitionMapping(

@@ -37,7 +37,4 @@ class Progress:
 
 
 def _label(stage: Stage, scope: Scope) -> str:
-    keys = ", ".join(scope.keys) if len(scope.keys) <= 3 else f"{len(scope.keys)} tickers"
-    days = f"{scope.first} to {scope.last}" if stage.dated else ""
-    parts = ", ".join(filter(None, (keys, days)))
-    return f"{stage.name} ({parts})" if parts else stage.name
+    return f"{stage.name} ({scope})" if str(scope) else stage.name

@@ -1,4 +1,4 @@
-"""The lake as a resource, with its settings as typed config in the Launchpad."""
+"""The lake, with its settings as typed config in the Launchpad, and the live sources."""
 
 from types import NoneType, UnionType
 from typing import Any, Literal, Union, get_args, get_origin
@@ -7,6 +7,20 @@ import dagster as dg
 from pydantic import BaseModel
 
 from tweetstock_dagster.lake.store import Lake
+from tweetstock_dagster.sources import live
+
+
+class LiveSource(dg.ConfigurableResource[Any]):
+    """A live source, off until its section of the settings names something to fetch.
+
+    Its token is read from the environment and is no part of the config, which Dagster stores.
+    """
+
+    name: str
+
+    def poll(self, lake: Lake) -> live.Summary | None:
+        is_on = self.name in live.configured(lake.settings)
+        return live.SOURCES[self.name](lake) if is_on else None
 
 
 def lake_resource(lake: Lake) -> dg.ResourceDefinition:

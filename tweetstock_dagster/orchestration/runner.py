@@ -38,7 +38,7 @@ def run(
 ) -> list[str]:
     """Brings the stages up to a step, and the named ones, up to date. Returns those that ran."""
     planner, progress = Planner(lake), Progress(say)
-    selection = planner.catalog.select(until or (None if stages else "report"), stages)
+    selection = planner.catalog.select(until or (None if stages else "report"), stages, skip)
     forced = {planner.catalog.maker(name).name for name in stages if force}
     with open_instance(lake) as instance:
         fail_dead_runs(lake, instance)
@@ -47,8 +47,7 @@ def run(
             planner, Partitions(planner), instance, tickers, request or Request(), progress
         )
         try:
-            wanted = (stage for stage in selection if stage.name not in skip)
-            for kind, group in groupby(wanted, _kind):
+            for kind, group in groupby(selection, _kind):
                 with _turn(lake, kind, say):
                     runner.update(list(group), kind, forced)
         finally:
@@ -82,10 +81,8 @@ class _Runner:
         chosen = [first]
         for stage in later:
             parents = self.planner.catalog.parents(stage)
-            if any(
-                parent in later and parent not in chosen and self.planner.work(parent, self.request)
-                for parent in parents
-            ):
+            left_out = (parent for parent in parents if parent in later and parent not in chosen)
+            if any(self.planner.work(parent, self.request) for parent in left_out):
                 continue
             follows = not self.request.first and any(parent in chosen for parent in parents)
             if follows or scope in self.planner.work(stage, self.request):

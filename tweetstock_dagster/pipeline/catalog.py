@@ -45,19 +45,21 @@ class Catalog:
             raise UserError(f"There is no asset {asset}. These exist: {', '.join(self._maker)}.")
         return self.stages[self._maker[asset]]
 
-    def select(self, until: Step | None, assets: Collection[str] = ()) -> list[Stage]:
-        """The stages up to a step, and those that make `assets` with all that they need.
+    def select(
+        self, until: Step | None, stages: Collection[str] = (), skip: Collection[str] = ()
+    ) -> list[Stage]:
+        """The stages up to a step, and the named ones (or their tables) with all that they need.
 
         A stage that runs on request is included only when it is named.
         """
-        wanted = {self.maker(asset).name for asset in assets}
+        wanted = {self.maker(name).name for name in stages}
         if until:
             steps = STEPS[: STEPS.index(until) + 1]
             wanted |= {name for name, stage in self.stages.items() if stage.step in steps}
         for stage in reversed(self.stages.values()):
             if stage.name in wanted:
                 wanted |= {parent.name for parent in self.parents(stage) if parent.step}
-        waiting = [stage for name, stage in self.stages.items() if name in wanted]
+        waiting = [stage for name, stage in self.stages.items() if name in wanted - set(skip)]
         ordered: list[Stage] = []
         while waiting:
             ready = [s for s in waiting if not any(p in waiting for p in self.parents(s))]

@@ -5,7 +5,7 @@ from pathlib import Path
 from tweetstock_dagster.errors import UserError
 from tweetstock_dagster.lake.store import Lake
 from tweetstock_dagster.sources import synthetic
-from tweetstock_dagster.sources.ingest import ingest_frames
+from tweetstock_dagster.sources.ingest import ingest
 
 _ACCURACY = (0.75, 0.75, 0.75, 0.5, 0.5, 0.5)
 DESCRIPTION = (
@@ -20,5 +20,6 @@ def demo_lake(path: Path) -> Lake:
     if not lake.synthetic:
         raise UserError(f"{lake.root} is a lake for real data. Give the demo another with --lake.")
     sample = synthetic.market(tickers=6, sessions=350, accuracy=_ACCURACY, posts=8, noise=True)
-    ingest_frames(lake, "synthetic", sample.posts, sample.prices)
+    synthetic.write_files(sample, lake.root / "sample")
+    ingest(lake, [lake.root / "sample"])
     return lake

@@ -96,6 +96,22 @@ class Planner:
         days = self._days(stage)["day"].implode()
         return made.remove(pl.col("key").is_in(self.keys(stage)) & pl.col("day").is_in(days))
 
+    def is_behind(self, stage: Stage) -> bool:
+        return len(self.stale(stage)) + len(self.orphans(stage)) > 0
+
+    def backlog(self) -> dict[str, str]:
+        """The stages that `run` has to look at, each with the reason."""
+        behind: dict[str, str] = {}
+        for stage in self.catalog.select("report"):
+            waits = [parent.name for parent in self.catalog.parents(stage) if parent.name in behind]
+            if waits:
+                behind[stage.name] = f"waits for {waits[0]}"
+            elif self.is_behind(stage):
+                scopes = self.scopes(stage, self.stale(stage))
+                parts = "; ".join(filter(None, map(str, scopes[:3])))
+                behind[stage.name] = parts + "; and more" * (len(scopes) > 3) or "all of it"
+        return behind
+
     def work(self, stage: Stage, request: Request, force: bool = False) -> list[Scope]:
         """The scopes that bring the requested part of a stage up to date."""
         keys = {"ticker": request.tickers, "model": request.models}.get(stage.key_column or "")

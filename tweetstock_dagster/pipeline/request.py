@@ -26,9 +26,10 @@ class Request:
 
 
 def parse_request(
-    lake: Lake, tickers: Sequence[str], models: Sequence[str], first: date | None, last: date | None
+    lake: Lake, tickers: Sequence[str], models: Sequence[str], start: str | None, end: str | None
 ) -> tuple[Lake, Request]:
     """Checks what was asked for. A ticker with posts and no prices is tracked from now on."""
+    first, last = _day(start), _day(end)
     models = [name.lower() for name in models]
     if unknown := [name for name in models if name not in MODEL_NAMES]:
         raise UserError(f"There is no model {unknown[0]}. Choose from {', '.join(MODEL_NAMES)}.")
@@ -48,6 +49,13 @@ def parse_request(
             )
         lake = lake.configure({"market": {"tickers": [*lake.settings.market.tickers, *new]}})
     return lake, Request(tuple(tickers), tuple(models), first, last)
+
+
+def _day(text: str | None) -> date | None:
+    try:
+        return date.fromisoformat(text.strip()) if text else None
+    except ValueError:
+        raise UserError(f"{text} is not a day. Write it as YYYY-MM-DD.") from None
 
 
 def _mentioned(lake: Lake, tickers: Sequence[str]) -> set[str]:

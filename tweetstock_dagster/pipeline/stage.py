@@ -22,6 +22,11 @@ class Scope:
     first: date = date.min
     last: date = date.max
 
+    def __str__(self) -> str:
+        keys = ", ".join(self.keys) if len(self.keys) <= 10 else f"{len(self.keys)} tickers"
+        days = f"{self.first} to {self.last}" if self.first > date.min else ""
+        return ", ".join(filter(None, (keys, days)))
+
 
 @dataclass(frozen=True)
 class Output:

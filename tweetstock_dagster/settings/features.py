@@ -61,6 +61,16 @@ class OperationsSettings(Section):
     date_grain: Literal["month", "day"] = "month"
     """The size of Dagster's date partitions. Rows are daily either way."""
     dask_address: str | None = None
-    """A Dask scheduler that takes the heavy work, such as `tcp://10.0.0.5:8786`."""
+    """A Dask scheduler that takes the heavy work, such as `tcp://scheduler:8786`."""
     keep_versions_hours: int = Field(168, ge=1)
     """How long superseded files stay, for analysts' open connections."""
+    landing_quiet_seconds: int = Field(10, ge=0)
+    """A file in `landing/` counts as fully written when it has not changed for this long."""
+    refresh_minutes_after_close: int = Field(30, ge=0, le=360)
+    """When features and predictions are refreshed on each weekday."""
+    backfill_cron: str = "7 * * * *"
+    """When missing, failed and stale partitions are filled, in the exchange's time zone."""
+    training_cron: str = "0 6 * * 6"
+    """When the models are retrained."""
+    cleanup_cron: str = "0 3 * * 0"
+    """When superseded files are deleted."""

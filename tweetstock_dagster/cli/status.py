@@ -1,0 +1,69 @@
+"""`tweetstock status`."""
+
+from typing import TYPE_CHECKING
+
+import typer
+
+from tweetstock_dagster.cli.common import LakeOption, open_lake, print_table
+
+if TYPE_CHECKING:
+    from tweetstock_dagster.lake.store import Lake
+
+app = typer.Typer()
+
+
+@app.command()
+def status(lake: LakeOption = None) -> None:
+    """Show what the lake covers, what is out of date, which checks fail, and what to do next."""
+    from tweetstock_dagster.lake.warehouse import publish
+    from tweetstock_dagster.pipeline.planner import Planner
+    from tweetstock_dagster.quality.results import failing
+
+    opened = open_lake(lake)
+    publish(opened)
+    planner = Planner(opened)
+    print(f"Lake: {opened.root}")
+    print(f"Tracked tickers: {len(planner.tickers):,}")
+    if not (planner.span or planner.tickers):
+        print("Next: `tweetstock ingest PATH` takes in posts and prices.")
+        return
+    for name, table, column in (
+        ("Posts", "raw_tweets", "created_at"),
+        ("Prices", "prices", "session"),
+        ("Forecasts", "predictions", "session"),
+    ):
+        print(f"{name}: {_coverage(opened, table, column)}")
+    print(f"Rejected rows: {len(opened.read('rejected_rows', ['line'])):,}")
+
+    behind = planner.backlog()
+    if behind:
+        print_table(["stage", "state"], behind.items(), "\nOut of date")
+    failures = failing(opened).select("table_name", "check_name", "blocking", "detail")
+    if len(failures):
+        print_table(failures.columns, failures.iter_rows(), "\nFailed checks")
+    else:
+        print("Failed checks: none")
+
+    if failures["blocking"].any():
+        print("Next: fix the rows of the blocking checks, then `tweetstock run`.")
+    elif not planner.span:
+        print("Next: `tweetstock ingest PATH` with posts.")
+    elif not opened.files("prices") and "prices" not in behind:
+        print("Next: `tweetstock ingest PATH` with prices, which labels and models need.")
+    elif behind:
+        print("Next: `tweetstock run`.")
+    else:
+        print(f"Everything is up to date. Next: open {opened.root / 'report.html'}.")
+
+
+def _coverage(lake: "Lake", table: str, column: str) -> str:
+    from datetime import date
+
+    import polars as pl
+
+    day = pl.col(column).cast(pl.Date)
+    query = lake.scan(table).select(pl.len(), first=day.min(), last=day.max())
+    rows, first, last = query.collect().row(0)
+    if not rows:
+        return "none built yet"
+    return f"{rows:,}, from {first} to {last} ({max(0, (date.today() - last).days):,} days ago)"

@@ -1,0 +1,42 @@
+"""Everything that Dagster knows about a lake."""
+
+import dagster as dg
+
+from tweetstock_dagster.lake.store import Lake
+from tweetstock_dagster.lake.tables import contracts
+from tweetstock_dagster.orchestration import automation, metadata
+from tweetstock_dagster.orchestration.assets import stage_asset
+from tweetstock_dagster.orchestration.jobs import JOBS
+from tweetstock_dagster.orchestration.partitions import Partitions
+from tweetstock_dagster.orchestration.resources import LiveSource, lake_resource
+from tweetstock_dagster.pipeline.planner import Planner
+from tweetstock_dagster.sources import live
+
+
+def build_definitions(lake: Lake) -> dg.Definitions:
+    planner = Planner(lake)
+    partitions, stages = Partitions(planner), planner.catalog.stages.values()
+    made = {asset for stage in stages for asset in stage.assets}
+    # `ingest` and the checks write these as they go.
+    records = [
+        dg.AssetSpec(
+            name,
+            description=table.description,
+            group_name="records",
+            metadata=metadata.of_contract(table),
+        )
+        for name, table in contracts().items()
+        if name not in made
+    ]
+    return dg.Definitions(
+        assets=[*records, *(stage_asset(planner, partitions, stage) for stage in stages)],
+        jobs=JOBS,
+        sensors=[automation.landing_sensor(lake)],
+        schedules=automation.schedules(lake),
+        resources={
+            "lake": lake_resource(lake),
+            **{name: LiveSource(name=name) for name in live.SOURCES},
+        },
+        # Steps use every core through Polars and DuckDB, and a new process costs seconds.
+        executor=dg.in_process_executor,
+    )
