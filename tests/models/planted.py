@@ -17,7 +17,7 @@ def settings(**models):
 def rows(seed=0, tickers=4, sessions=500, accuracy=0.8, text=None, posts=5):
     """The sentiment columns agree with the label at the rate `accuracy`; all else is noise.
 
-    With `text`, each post has filler and either a telling "words" or two words in a telling "order".
+    With `text`, posts have filler, and telling "words" or two words in a telling "order".
     """
     random = np.random.default_rng(seed)
     size = tickers * sessions

@@ -43,3 +43,14 @@ def regressor(name: str, settings: ModelSettings) -> BaseEstimator:
         return RNNRegressor(columns, **settings.rnn.model_dump(), random_state=settings.seed)
     elm = ELMRegressor(**settings.elm.model_dump(), random_state=settings.seed)
     return inputs.on_columns(inputs.flat_columns("posts", settings.features), elm)
+
+
+def post_classifiers(settings: ModelSettings) -> dict[str, BaseEstimator]:
+    """The SSWN paper's nine, for labelled posts. The RNN reads words, and the rest a matrix."""
+    seed = settings.seed
+    words = settings.lstm.model_dump(include={"vocabulary", "dimensions", "glove_file"})
+    return {
+        "elm": ELMClassifier(hidden_units=2000, alpha=0.1, random_state=seed),
+        "rnn": LSTMClassifier(cell="rnn", batch_size=32, units=64, **words, random_state=seed),
+        **classic.for_posts(seed),
+    }

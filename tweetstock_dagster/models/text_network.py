@@ -39,11 +39,17 @@ def build(
 ) -> keras.Sequential:
     """Word ids, post-padded with 0, to a probability. `shape` is the embedding's."""
     recurrent = [seeded(cell, units, seed + n, return_sequences=True) for n in range(layers)]
+    if bidirectional:
+        recurrent = [keras.layers.Bidirectional(layer) for layer in recurrent]
+    for layer in recurrent:
+        for part in (layer, *_sides(layer)):
+            # Keras 3.16 drops the mask after a recurrent layer unless told, and pooling needs it.
+            part.supports_masking = True
     return keras.Sequential(
         [
             keras.Input((None,), dtype="int32"),
             keras.layers.Embedding(*shape, embeddings_initializer="zeros", mask_zero=True),
-            *(map(keras.layers.Bidirectional, recurrent) if bidirectional else recurrent),
+            *recurrent,
             keras.layers.GlobalAveragePooling1D(),
             keras.layers.Dropout(dropout, seed=seed),
             output_unit("sigmoid", seed),
@@ -62,12 +68,15 @@ def forward(model: keras.Sequential, ids: Any, training: bool) -> Any:
     words, places = tf.unique(tf.reshape(ids, [-1]))
     rows = tf.gather(embedding.embeddings.value, words)
     for layer in recurrent:
-        both = isinstance(layer, keras.layers.Bidirectional)
-        sides = (layer.forward_layer, layer.backward_layer) if both else (layer,)
         grid = tf.reshape(places, tf.shape(ids))
-        states = tf.concat([_states(side, rows, grid, mask, training) for side in sides], axis=2)
+        states = tf.concat([_states(side, rows, grid, mask, training) for side in _sides(layer)], 2)
         rows, places = tf.reshape(states, [-1, states.shape[2]]), tf.range(tf.size(ids))
     return output(dropout(pooling(states, mask=mask), training=training))
+
+
+def _sides(layer: keras.Layer) -> tuple[keras.layers.RNN, ...]:
+    both = isinstance(layer, keras.layers.Bidirectional)
+    return (layer.forward_layer, layer.backward_layer) if both else (layer,)
 
 
 def _states(layer: keras.layers.RNN, rows: Any, grid: Any, mask: Any, training: bool) -> Any:

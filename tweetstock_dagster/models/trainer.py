@@ -78,9 +78,19 @@ class Network:
 
 
 def _adam(weight: Any, mean: Any, square: Any, gradient: Any, rate: Any) -> None:
-    mean = mean.assign(BETA_1 * mean + (1 - BETA_1) * gradient)
-    square = square.assign(BETA_2 * square + (1 - BETA_2) * tf.square(gradient))
-    weight.assign_sub(rate * mean / (tf.sqrt(square) + EPSILON))
+    # With powers of 0 the fused kernel leaves the bias correction to `rate`.
+    tf.raw_ops.ResourceApplyAdam(
+        var=weight.handle,
+        m=mean.handle,
+        v=square.handle,
+        grad=gradient,
+        lr=rate,
+        beta1=BETA_1,
+        beta2=BETA_2,
+        epsilon=EPSILON,
+        beta1_power=0.0,
+        beta2_power=0.0,
+    )
 
 
 def _adam_on_rows(weight: Any, mean: Any, square: Any, gradient: Any, rate: Any) -> None:

@@ -1,9 +1,15 @@
 """What a fit needs of its data, and the later dates on which a network stops early."""
 
-import numpy as np
+from __future__ import annotations
+
+from typing import TYPE_CHECKING
+
 import polars as pl
 
 from tweetstock_dagster.errors import UserError
+
+if TYPE_CHECKING:
+    import numpy as np
 
 MIN_PER_CLASS = 3
 VALIDATION_SHARE = 0.15

@@ -19,6 +19,7 @@ Target = Literal[
     "volume_above_median",
     "range_above_median",
 ]
+Sweep = Literal["dropout", "batch_size", "units", "layers", "subsets", "grid"]
 MODEL_NAMES: tuple[ModelName, ...] = get_args(ModelName)
 TARGETS: tuple[Target, ...] = get_args(Target)
 
@@ -88,6 +89,16 @@ class RnnSettings(Section):
     """Training stops after this many epochs without a better validation loss."""
 
 
+class TuningSettings(Section):
+    """What `tweetstock tune` tries."""
+
+    sweeps: tuple[Sweep, ...] = Field(default=get_args(Sweep), min_length=1)
+    """The one-at-a-time sweeps `dropout`, `batch_size`, `units`, `layers` and `subsets`, and the
+    exhaustive `grid`."""
+    minutes: float = Field(default=30, ge=0)
+    """No trial starts after this long. Tuning again carries on from there."""
+
+
 class ModelSettings(Section):
     """Which models are trained, and how."""
 
@@ -111,10 +122,13 @@ class ModelSettings(Section):
     features: tuple[str, ...] = ()
     """More features, each as `sql_model.column`. The SQL model has one row per ticker and session,
     with only what was known at that session's cutoff."""
+    max_labelled_posts: int = Field(default=50_000, ge=100)
+    """`post_classification` draws a random sample of this size from a larger labelled set."""
     subsets: SubsetSettings = SubsetSettings()
     lstm: LstmSettings = LstmSettings()
     elm: ElmSettings = ElmSettings()
     rnn: RnnSettings = RnnSettings()
+    tuning: TuningSettings = TuningSettings()
 
     @field_validator("names", "targets", "features")
     @classmethod

@@ -38,6 +38,15 @@ def settings_for(lake: Lake) -> Settings:
     return lake.settings.override({"models": {"lstm": {"glove_file": str(path)}}})
 
 
+def glove_identity(lake: Lake) -> tuple[int, int] | None:
+    """The GloVe file's size and time, which stand for its gigabytes of content."""
+    file = settings_for(lake).models.lstm.glove_file
+    if file is None or not Path(file).is_file():
+        return None
+    status = Path(file).stat()
+    return status.st_size, int(status.st_mtime)
+
+
 def _own_feature(lake: Lake, feature: str) -> pl.DataFrame:
     """A column of the user's SQL model, and its two lags for the RNN."""
     table, _, column = feature.partition(".")

@@ -2,7 +2,7 @@
 
 import os
 import time
-from collections.abc import Iterator, Sequence
+from collections.abc import Callable, Iterator, Sequence
 from dataclasses import dataclass
 from datetime import date
 from typing import Any
@@ -10,10 +10,10 @@ from typing import Any
 import polars as pl
 from threadpoolctl import threadpool_limits
 
-from tweetstock_dagster import parallel
 from tweetstock_dagster.models import registry
 from tweetstock_dagster.models.inputs import FeatureSet
 from tweetstock_dagster.models.validation import TooLittleData, require_both_classes
+from tweetstock_dagster.parallel import Item, Result, map_tasks
 from tweetstock_dagster.settings import Settings
 from tweetstock_dagster.settings.models import ModelSettings, horizon
 from tweetstock_dagster.training.folds import Fold, split
@@ -68,9 +68,16 @@ def plan(
 
 def run(tasks: Sequence[Task], settings: Settings) -> Iterator[Fit | TooLittleData]:
     """The tasks' fits in order, or for one with too little data the reason."""
-    # One BLAS thread a fit: faster than competing for cores, and the same sums on any machine.
+    return side_by_side(_attempt, tasks, settings)
+
+
+def side_by_side(
+    fit: Callable[[Item], Result], items: Sequence[Item], settings: Settings
+) -> Iterator[Result]:
+    """Runs fits on threads, which TensorFlow and scikit-learn allow, or on the Dask cluster."""
+    # One BLAS thread a fit is faster than their competing for the cores.
     with threadpool_limits(1):
-        yield from parallel.map_tasks(_attempt, tasks, settings, THREADS)
+        yield from map_tasks(fit, items, settings, THREADS)
 
 
 def predict(

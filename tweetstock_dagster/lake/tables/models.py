@@ -101,13 +101,28 @@ PREDICTIONS = Contract(
     files_by="model",
 )
 
+CLOSE_FORECASTS = Contract(
+    "close_forecasts",
+    "One row per regressor, ticker and test session: its forecast of the next adjusted close.",
+    (
+        MODEL,
+        TICKER,
+        SESSION,
+        FOLD,
+        Column("last_close", pl.Float64, "The session's adjusted close.", required=True, low=0),
+        Column("forecast", pl.Float64, "The forecast of the next one.", required=True),
+        Column("actual", pl.Float64, "The next adjusted close.", required=True, low=0),
+    ),
+    key=("model", "ticker", "session"),
+)
+
 NEXT_CLOSE = Contract(
     "next_close",
     "One row per regressor and ticker: walk-forward errors in the next adjusted close, as shares "
     "of the last close, beside the forecast 'same as the last close'.",
     (
         MODEL,
-        Column("ticker", pl.String, "The ticker; null for all together."),
+        Column("ticker", pl.String, "The ticker, or `(all)`.", required=True),
         Column("forecasts", pl.Int64, "Test rows.", required=True, low=1),
         Column("mae", pl.Float64, "The model's mean absolute error.", True, 0),
         Column("rmse", pl.Float64, "The model's root mean squared error.", True, 0),
@@ -144,12 +159,13 @@ TUNING_TRIALS = Contract(
     "tuning_trials",
     "One row per LSTM configuration tried, scored on validation sessions that precede every test.",
     (
-        Column("trial_id", pl.String, "A hash of the data and the configuration.", required=True),
+        Column("trial_id", pl.String, "The study, and the configuration.", required=True),
+        Column("study", pl.String, "A hash of the data and the untuned settings.", required=True),
         TARGET,
         Column(
             "sweeps",
             pl.List(pl.String),
-            "Where it belongs: `dropout`, `batch_size`, `units`, `layers`, `subsets` or `grid`.",
+            "The sweeps that it is part of; `current` marks the lake's own configuration.",
             required=True,
         ),
         Column("dropout", pl.Float64, "The dropout rate.", True, 0, 1),

@@ -1,15 +1,20 @@
 """Training sets, fits and forecasts, and the model studies that run on request."""
 
-from pathlib import Path
+import sys
+from collections.abc import Callable
+from functools import partial
 
+from tweetstock_dagster.lake.contract import Contract
 from tweetstock_dagster.lake.store import Lake
 from tweetstock_dagster.lake.tables import models as tables
+from tweetstock_dagster.models.validation import TooLittleData
 from tweetstock_dagster.pipeline.stage import Output, Scope, Stage
 from tweetstock_dagster.settings.models import MODEL_NAMES
 from tweetstock_dagster.training import dataset, subsets
 
 GROUP = "models"
 PANEL = ("feature_panel", "labels")
+NOT_SHARED = {"names", "subsets", "lstm", "elm", "rnn", "tuning", "max_labelled_posts"}
 FITTING_CODE = (
     "models",
     *(f"training/{name}.py" for name in ("dataset", "subsets", "folds", "walk_forward")),
@@ -42,9 +47,9 @@ def predictions(lake: Lake, scope: Scope) -> Output:
 def fit_inputs(lake: Lake) -> dict[str, object]:
     """What each model's fits depend on, so that a change to one model retrains no other."""
     models = lake.settings.models
-    shared = models.model_dump(exclude={"names", "subsets", "lstm", "elm", "rnn"})
+    shared = models.model_dump(exclude=NOT_SHARED)
     own = {
-        "lstm": (models.lstm, models.rnn, _glove_identity(lake)),
+        "lstm": (models.lstm, models.rnn, dataset.glove_identity(lake)),
         "elm": models.elm,
         "rnn": models.rnn,
     }
@@ -53,13 +58,48 @@ def fit_inputs(lake: Lake) -> dict[str, object]:
     }
 
 
-def _glove_identity(lake: Lake) -> object:
-    """The file's size and time stand for its gigabytes of content."""
-    file = dataset.settings_for(lake).models.lstm.glove_file
-    if file is None or not Path(file).is_file():
-        return None
-    status = Path(file).stat()
-    return status.st_size, int(status.st_mtime)
+def study_inputs(lake: Lake) -> object:
+    return lake.settings.models, lake.settings.lexicon.learn_until, dataset.glove_identity(lake)
+
+
+def tuning_trials(lake: Lake, scope: Scope) -> Output:
+    from tweetstock_dagster.training import tuning
+
+    trials, left = tuning.tune(lake, partial(print, file=sys.stderr, flush=True))
+    note = f"The time is up, with {left} trials to go. `tweetstock tune` carries on from here."
+    return Output({"tuning_trials": trials}, {"note": note} if left else {})
+
+
+def next_close(lake: Lake, scope: Scope) -> Output:
+    from tweetstock_dagster.training.next_close import errors, forecasts
+
+    closes = forecasts(lake)
+    return Output({"next_close": errors(closes), "close_forecasts": closes})
+
+
+def post_classification(lake: Lake, scope: Scope) -> Output:
+    from tweetstock_dagster.training.post_classification import classify
+
+    results = classify(lake.read("labelled_posts"), dataset.settings_for(lake).models)
+    return Output({"post_classification": results})
+
+
+def _study(
+    compute: Callable[[Lake, Scope], Output],
+    contracts: tuple[Contract, ...],
+    deps: tuple[str, ...],
+    code: tuple[str, ...],
+) -> Stage:
+    """A stage that runs on request. With too little data it has no rows, and says why."""
+
+    def attempt(lake: Lake, scope: Scope) -> Output:
+        try:
+            return compute(lake, scope)
+        except TooLittleData as reason:
+            return Output({table.name: table.empty() for table in contracts}, {"note": str(reason)})
+
+    code = (*FITTING_CODE, *code)
+    return Stage(contracts[0].name, GROUP, None, attempt, contracts, deps, code, study_inputs)
 
 
 STAGES = (
@@ -94,5 +134,20 @@ STAGES = (
         deps=("trained_models", "fold_predictions", "feature_panel", "training_sets"),
         code=("training/scoring.py",),
         partitioning="model",
+    ),
+    _study(
+        tuning_trials,
+        (tables.TUNING_TRIALS,),
+        (*PANEL, "session_tweets", "clean_tweets"),
+        ("training/tuning.py", "training/search_space.py"),
+    ),
+    _study(
+        next_close, (tables.NEXT_CLOSE, tables.CLOSE_FORECASTS), PANEL, ("training/next_close.py",)
+    ),
+    _study(
+        post_classification,
+        (tables.POST_CLASSIFICATION,),
+        ("labelled_posts",),
+        ("training/post_classification.py", "training/post_features.py", "sentiment", "text"),
     ),
 )

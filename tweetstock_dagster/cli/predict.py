@@ -1,0 +1,77 @@
+"""`tweetstock predict`."""
+
+import sys
+from datetime import UTC, datetime
+from typing import TYPE_CHECKING, Annotated
+
+import typer
+
+from tweetstock_dagster.cli.common import LakeOption, open_lake, print_table, say
+from tweetstock_dagster.cli.sql import Format
+from tweetstock_dagster.errors import UserError
+
+if TYPE_CHECKING:
+    import polars as pl
+
+    from tweetstock_dagster.lake.store import Lake
+
+app = typer.Typer()
+COLUMNS = ("ticker", "model", "target", "session", "probability", "stale_posts", "stale_prices")
+
+
+@app.command()
+def predict(
+    tickers: Annotated[str, typer.Option(help="Only these tickers, such as AAPL,MSFT.")] = "",
+    models: Annotated[str, typer.Option(help="Only these models, such as elm,lstm.")] = "",
+    style: Annotated[Format, typer.Option("--format", help="How to print rows.")] = Format.table,
+    lake: LakeOption = None,
+) -> None:
+    """Forecast each ticker's next session with the saved models. Nothing is retrained."""
+    import polars as pl
+
+    from tweetstock_dagster.market.symbols import parse_ticker
+    from tweetstock_dagster.orchestration import runner
+    from tweetstock_dagster.training import latest
+
+    opened = open_lake(lake)
+    if names := models.lower().replace(",", " ").split():
+        opened = opened.override({"models": {"names": names}})
+    trained = _trained(opened)
+    runner.run(trained, stages=["predictions"], skip=["trained_models"])
+
+    rows = latest.forecasts(trained, datetime.now(UTC))
+    if wanted := [parse_ticker(name) for name in tickers.replace(",", " ").split()]:
+        if unknown := sorted(set(wanted) - set(rows["ticker"])):
+            raise UserError(
+                f"There is no forecast for {', '.join(unknown)}. Check the spelling, or ingest "
+                "posts and prices and use `tweetstock run`."
+            )
+        rows = rows.filter(pl.col("ticker").is_in(wanted))
+    _print(rows.select(*COLUMNS, "cutoff", "fit_id"), style)
+    for kind in ("posts", "prices"):
+        if stale := rows.filter(f"stale_{kind}")["ticker"].n_unique():
+            say(f"Warning: stale {kind} for {stale} of {rows['ticker'].n_unique()} tickers.")
+
+
+def _trained(lake: "Lake") -> "Lake":
+    """The lake, with only those of its models that have a final fit."""
+    from tweetstock_dagster.training import dataset, folds
+
+    fits = lake.read("trained_models", ["model", "fold"])
+    saved = set(fits.filter(fits["fold"].is_null())["model"])
+    if names := [name for name in lake.settings.models.names if name in saved]:
+        return lake.override({"models": {"names": names}})
+    if lake.delta("feature_panel") and lake.delta("labels"):
+        # Raises with how much is needed, if too little data is the reason.
+        folds.split(dataset.load(lake), lake.settings.models.targets[0], lake.settings)
+    raise UserError("No model is trained yet. `tweetstock run` trains them, or says what it lacks.")
+
+
+def _print(rows: "pl.DataFrame", style: Format) -> None:
+    if style is Format.table:
+        title = "The probability that each target is 1 (up), forecast at the session's cutoff"
+        print_table(rows.columns, rows.iter_rows(), title)
+    elif style is Format.csv:
+        sys.stdout.write(rows.write_csv())
+    else:
+        print(rows.write_json())

@@ -1,0 +1,117 @@
+"""Tunes the LSTM on the sessions before the first walk-forward test, and on no others."""
+
+import hashlib
+import time
+from collections.abc import Callable
+from dataclasses import asdict, astuple, dataclass, fields
+from functools import cached_property
+from typing import Any
+
+import polars as pl
+
+from tweetstock_dagster.lake.store import Lake
+from tweetstock_dagster.lake.tables.models import TUNING_TRIALS
+from tweetstock_dagster.models import registry
+from tweetstock_dagster.models.validation import TooLittleData
+from tweetstock_dagster.settings.models import horizon
+from tweetstock_dagster.training import dataset, folds, search_space, subsets, walk_forward
+from tweetstock_dagster.training.search_space import Trial
+from tweetstock_dagster.training.subsets import KEY
+
+
+@dataclass(frozen=True)
+class Study:
+    """What the trials share. Its `name` changes with it, so only comparable trials are resumed."""
+
+    lake: Lake
+    target: str
+    rows: pl.DataFrame
+    posts: pl.DataFrame
+    sweeps: dict[Trial, list[str]]
+    deadline: float
+
+    @classmethod
+    def of(cls, lake: Lake) -> "Study":
+        settings = lake.settings.models
+        deadline = time.time() + 60 * settings.tuning.minutes
+        target, rows = settings.targets[0], dataset.load(lake)
+        rows = folds.split(rows, target, lake.settings)[0].train(rows, target).select(*KEY, target)
+        months = subsets.kept_posts(lake, rows["ticker"].unique().to_list())
+        posts = [month.join(rows, KEY, "semi") for month in months]
+        if not any(map(len, posts)):
+            raise TooLittleData("Tuning needs kept posts in the sessions before the first test.")
+        return cls(lake, target, rows, pl.concat(posts), search_space.sweeps_of(settings), deadline)
+
+    @cached_property
+    def name(self) -> str:
+        settings = self.lake.settings.models
+        untuned = settings.lstm.model_dump(exclude={field.name for field in fields(Trial)})
+        data = [frame.hash_rows().sum() for frame in (self.rows, self.posts)]
+        about = self.target, settings.seed, untuned, dataset.glove_identity(self.lake), data
+        return hashlib.sha256(repr(about).encode()).hexdigest()[:12]
+
+    def id_of(self, trial: Trial) -> str:
+        return "-".join(map(str, (self.name, *astuple(trial))))
+
+    def finished(self) -> pl.DataFrame:
+        return self.lake.read("tuning_trials").filter(study=self.name)
+
+    def attempt(self, trial: Trial) -> dict[str, Any] | None:
+        """Runs the trial if there is time, and commits its row at once: a kill loses no other."""
+        if time.time() > self.deadline:
+            return None
+        row = self._score(trial)
+        frame = pl.DataFrame([row], schema=TUNING_TRIALS.schema)
+        others = (pl.col("trial_id") == row["trial_id"]) | (pl.col("study") != self.name)
+        self.lake.write(TUNING_TRIALS, frame, where=others)
+        return row
+
+    def _score(self, trial: Trial) -> dict[str, Any]:
+        started = time.perf_counter()
+        settings = dataset.settings_for(self.lake).override({"models": trial.as_settings()})
+        cut = subsets.cut(self.posts, trial.max_subsets, trial.min_posts)
+        rows = subsets.attach(self.rows, cut)
+        lstm = registry.classifier("lstm", settings.models, horizon=horizon(self.target))
+        train, check = lstm.split(rows, rows[self.target].to_numpy())
+        lstm.fit(*train, validation=check)
+        return {
+            "trial_id": self.id_of(trial),
+            "study": self.name,
+            "target": self.target,
+            "sweeps": self.sweeps[trial],
+            **asdict(trial),
+            "validation_from": check[0]["session"].min(),
+            "validation_until": check[0]["session"].max(),
+            "validation_rows": check[0].height,
+            "validation_loss": lstm.validation_loss_,
+            "validation_accuracy": lstm.score(*check),
+            "epochs": lstm.epochs_,
+            "embeddings": lstm.embeddings_,
+            "train_seconds": time.perf_counter() - started,
+        }
+
+
+def tune(lake: Lake, say: Callable[[str], None]) -> tuple[pl.DataFrame, int]:
+    """Runs the trials not yet in the table. Returns all finished, and how many remain."""
+    study = Study.of(lake)
+    wanted = {"current", *lake.settings.models.tuning.sweeps}
+    done = set(study.finished()["trial_id"])
+    trials = [trial for trial, sweeps in study.sweeps.items() if wanted.intersection(sweeps)]
+    waiting = [trial for trial in trials if study.id_of(trial) not in done]
+    left = len(waiting)
+    for row in filter(None, walk_forward.side_by_side(study.attempt, waiting, lake.settings)):
+        left -= 1
+        say(f"Trial {len(trials) - left} of {len(trials)}: loss {row['validation_loss']:.4f}")
+    # The lake's own configuration may have changed since a trial ran, and its sweeps with it.
+    sweeps = {study.id_of(trial): sweeps for trial, sweeps in study.sweeps.items()}
+    finished = study.finished()
+    labels = pl.Series([sweeps.get(key, []) for key in finished["trial_id"]], dtype=pl.List(str))
+    return finished.with_columns(sweeps=labels), left
+
+
+def ranked(trials: pl.DataFrame) -> pl.DataFrame:
+    return trials.sort("validation_loss", "trial_id")
+
+
+def winner(trials: pl.DataFrame) -> Trial:
+    return Trial(*ranked(trials).select(field.name for field in fields(Trial)).row(0))
