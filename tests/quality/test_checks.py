@@ -93,6 +93,9 @@ def test_a_post_after_its_cutoff_blocks(lake, table, time):
     ("column", "value"),
     [
         ("close", -10),
+        ("close", None),
+        ("adj_close", math.nan),
+        ("high", math.inf),
         ("adj_close", 0),
         ("high", 9.99),
         ("volume", -1),
@@ -127,6 +130,7 @@ def test_missing_sessions_warn_but_weekends_and_holidays_do_not(lake):
     ("table", "changes", "name"),
     [
         ("prices", {"break_reason": ["new_basis", "suspected_split"]}, "no_suspected_splits"),
+        ("prices", {"close": [10.05, 12]}, "within_day_range"),
         ("feed_sessions", {"feed_down": [False, True]}, "no_outages"),
         ("daily_sentiment", {"raw_count": [40, 400], "post_count": [0, 9]}, "no_spam_surges"),
     ],

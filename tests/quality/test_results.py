@@ -2,9 +2,11 @@ from datetime import UTC, date, datetime, timedelta
 
 from tests.quality.frames import WEEK, valid
 from tweetstock_dagster.lake.tables import contracts
+from tweetstock_dagster.pipeline.execute import build
 from tweetstock_dagster.pipeline.stage import Scope
 from tweetstock_dagster.quality.checks import validate
-from tweetstock_dagster.quality.results import failing, record
+from tweetstock_dagster.quality.results import failing, forget_outside, record
+from tweetstock_dagster.sources.ingest import ingest_frames
 
 ALL = ("",)
 
@@ -43,6 +45,16 @@ def test_a_fault_with_no_day_or_outside_its_scope_is_cleared_by_that_scope(lake)
     assert check(lake, "daily_sentiment", bad.clear(), *scope) == []
 
 
+def test_failures_go_with_the_tickers_and_days_that_the_lake_no_longer_has(lake):
+    tickers = ["AAPL", "AAPL", "MSFT", "AAPL", "AAPL"]
+    check(lake, "daily_sentiment", valid("daily_sentiment", ticker=tickers, vader_mean=[2] * 5))
+    forget_outside(lake, "daily_sentiment", Scope(("AAPL",), WEEK[1], WEEK[4]))
+    forget_outside(lake, "prices", None)
+    assert failing(lake)["bad_rows"].to_list() == [3]
+    forget_outside(lake, "daily_sentiment", None)
+    assert failing(lake).is_empty()
+
+
 def test_reruns_do_not_grow_the_results(lake):
     check(lake, "tweet_sentiment", valid("tweet_sentiment"), ALL, WEEK[0], WEEK[4])
     first = lake.read("quality_results").drop("checked_at")
@@ -63,3 +75,18 @@ def test_blocking_failures_come_first(lake):
     check(lake, "feed_sessions", valid("feed_sessions", feed_down=[True] * 5))
     failures = check(lake, "tweet_sentiment", valid("tweet_sentiment", post_id=["1"] * 5))
     assert failures == [("unique_key", 5), ("no_outages", 5)]
+
+
+def test_an_impossible_bar_is_quarantined_once_and_the_warning_clears_when_it_is_mended(lake):
+    bars = valid("prices", low=[10, 10, -1, 10, 10])
+    ingest_frames(lake, "bad.csv", prices=bars)
+    for _ in range(2):
+        build(lake, stages=["prices"])
+        assert len(lake.read("prices")) == 4
+        assert lake.read("rejected_rows").select("file", "line").rows() == [("bad.csv", 3)]
+        assert "possible_prices" in failing(lake)["check_name"]
+
+    ingest_frames(lake, "mended.csv", prices=valid("prices"))
+    build(lake, stages=["prices"])
+    assert len(lake.read("prices")) == 5
+    assert failing(lake).is_empty()

@@ -7,15 +7,17 @@ import polars as pl
 from tweetstock_dagster.lake.contract import Contract
 from tweetstock_dagster.lake.store import Lake
 from tweetstock_dagster.market.calendar import sessions
-from tweetstock_dagster.market.prices import impossible
+from tweetstock_dagster.market.prices import LEVELS, impossible
 from tweetstock_dagster.quality.rule import Rule, between, never
 
+# An auction's price can lie just outside the day's range.
+RANGE_TOLERANCE = 0.01
 SURGE_POSTS, SURGE_SHARE = 50, 0.8
 STALE_POST_DAYS, STALE_PRICE_DAYS = 3, 5
 # Data that has been silent for longer is a finished data set, not a feed that is late.
 ENDED_DAYS = 30
 
-_BAR = ("open", "high", "low", "close", "adj_close", "volume")
+_BAR = (*LEVELS, "adj_close", "volume")
 
 
 def _sessions_missing_before(lake: Lake, prices: pl.DataFrame) -> pl.Expr:
@@ -47,6 +49,10 @@ def _posts_stopped(lake: Lake, feed: pl.DataFrame) -> pl.Expr:
     return is_last & _is_stale(lake, pl.lit(latest), STALE_POST_DAYS)
 
 
+_OUTSIDE_RANGE = pl.any_horizontal(
+    pl.col("open", "close") > pl.col("high") * (1 + RANGE_TOLERANCE),
+    pl.col("open", "close") < pl.col("low") * (1 - RANGE_TOLERANCE),
+)
 _EXCLUDED = pl.col("raw_count") - pl.col("post_count")
 
 _TABLE_RULES = {
@@ -56,6 +62,11 @@ _TABLE_RULES = {
             "Every bar could be real. Any other is left out: see `rejected_rows`.",
             (never("impossible price", impossible().is_not_null(), *_BAR),),
             quarantine=True,
+        ),
+        Rule(
+            "within_day_range",
+            f"The open and close are within {RANGE_TOLERANCE:.0%} of the low to the high.",
+            (never("open or close is outside the day's range", _OUTSIDE_RANGE, *LEVELS),),
         ),
         Rule(
             "no_missing_sessions",

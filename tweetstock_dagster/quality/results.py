@@ -18,6 +18,8 @@ from tweetstock_dagster.lake.tables.quality import QUALITY_RESULTS
 from tweetstock_dagster.quality.checks import Check, Fault, Validation, declared, describe, summary
 from tweetstock_dagster.quality.domain_rules import timely_tables
 
+_FIRST_DAY, _LAST_DAY = pl.col("first_day"), pl.col("last_day")
+
 
 class Scope(Protocol):
     """What was checked, as a stage's scope gives it. The keys `("",)` stand for all."""
@@ -80,9 +82,22 @@ def record_all(lake: Lake, validations: Iterable[tuple[str, Scope, list[Check]]]
         lake.write(QUALITY_RESULTS, results)
 
 
+def forget_outside(lake: Lake, table: str, scope: Scope | None) -> None:
+    """Drops failures at keys and days that the table no longer has, as after an undo.
+
+    `scope` is all that it has now, or None for nothing. No later validation would clear them.
+    """
+    gone = (pl.col("table_name") == table) & ~pl.col("passed")
+    if scope is not None:
+        extent = _Extent.of(scope)
+        gone &= ~(extent.has_keys(pl.col("keys")) & extent.has_days(_FIRST_DAY, _LAST_DAY))
+    if len(lake.scan(QUALITY_RESULTS.name).filter(gone).collect()):
+        lake.write(QUALITY_RESULTS, QUALITY_RESULTS.empty(), where=gone)
+
+
 def _superseded(table: str, extent: _Extent, checks: list[Check]) -> pl.Expr:
     timely = pl.col("check_name").is_in([check.name for check in checks if check.rule.timely])
-    days = timely | extent.has_days(pl.col("first_day"), pl.col("last_day"))
+    days = timely | extent.has_days(_FIRST_DAY, _LAST_DAY)
     return (pl.col("table_name") == table) & extent.has_keys(pl.col("keys")) & days
 
 
@@ -92,7 +107,11 @@ def _rows(table: str, extent: _Extent, checks: list[Check]) -> Iterator[pl.DataF
         faults = {fault.probe.column: fault for fault in check.faults}
         for probe in check.rule.probes:
             fault = faults.get(probe.column)
-            rows = _places(fault, extent) if fault else pl.select(**extent.columns(), bad_rows=0)
+            rows = (
+                _places(fault, extent)
+                if fault
+                else pl.select(bad_rows=0).with_columns(**extent.columns())
+            )
             yield QUALITY_RESULTS.conform(
                 rows.with_columns(
                     table_name=pl.lit(table),
