@@ -1,0 +1,100 @@
+"""Daily prices through yfinance.
+
+Each dividend or split restates a ticker's whole adjusted history. So each fetch overlaps the bars
+already stored, which lets the price merge bring those onto the new basis.
+"""
+
+from datetime import UTC, date, datetime, timedelta
+from functools import partial
+
+import polars as pl
+import yfinance
+from yfinance.exceptions import YFException, YFRateLimitError, YFTickerMissingError
+
+from tweetstock_dagster.lake.store import Lake
+from tweetstock_dagster.market.calendar import LONGEST_CLOSURE, sessions
+from tweetstock_dagster.market.symbols import parse_ticker
+from tweetstock_dagster.sources import staging
+from tweetstock_dagster.sources.ingest import ingest_frames
+from tweetstock_dagster.sources.live.outcome import RefusedError, Summary, TransientError
+from tweetstock_dagster.sources.live.retries import TIMEOUT_SECONDS, rate_limited, retrying
+
+OVERLAP = timedelta(days=14)
+# Yahoo does not say when its limit lifts.
+RATE_WINDOW_SECONDS = 3_600
+COLUMNS = ("Open", "High", "Low", "Close", "Adj Close", "Volume")
+
+
+def poll(lake: Lake) -> Summary:
+    settings, summary = lake.settings.live, Summary()
+    # The name holds `since`, so that an earlier one fetches the whole history again.
+    folder = f"live/yahoo/since-{settings.yahoo.since}/"
+    starts, last = _starts(lake, folder), _last_closed_session(lake)
+    fetched: list[pl.DataFrame] = []
+    unreached: list[str] = []
+    try:
+        for ticker in dict.fromkeys(map(parse_ticker, settings.yahoo.tickers)):
+            first = max(starts.get(ticker, date.min), settings.yahoo.since)
+            try:
+                fetched.append(retrying(partial(_history, ticker, first, last), settings))
+            except RefusedError as error:
+                summary.failed[ticker] = str(error)
+            except TransientError as error:
+                if error.wait is not None:
+                    raise
+                unreached.append(str(error))
+    finally:
+        if fetched:
+            name = f"{folder}{datetime.now(UTC):%Y%m%dT%H%M%S.%f}"
+            ingest_frames(lake, name, prices=pl.concat(fetched))
+    if unreached:
+        raise TransientError(" ".join([*unreached, *summary.failed.values()]))
+    summary.prices = sum(map(len, fetched))
+    return summary
+
+
+def _starts(lake: Lake, folder: str) -> dict[str, date]:
+    """Where each stored ticker resumes. The ledger is the cursor, so an undo moves it back.
+
+    Going back to 1 January costs no more requests, and makes each fetch replace the year's earlier
+    ones: the merge then rescales once a year of history, not once a day.
+    """
+    entries = staging.ledger(lake).filter(pl.col("file").str.starts_with(folder))
+    start = (pl.max("session") - OVERLAP).dt.truncate("1y")
+    return dict(
+        staging.scan(lake, "prices", entries).group_by("ticker").agg(start).collect().rows()
+    )
+
+
+def _last_closed_session(lake: Lake) -> date:
+    """While the market is open, Yahoo gives the latest trade as the day's close."""
+    now = datetime.now(UTC)
+    recent = sessions(lake.settings.market, now.date() - LONGEST_CLOSURE, now.date())
+    return recent.filter(pl.col("closes_at") <= now)["session"][-1]
+
+
+def _history(ticker: str, first: date, last: date) -> pl.DataFrame:
+    yfinance.config.debug.hide_exceptions = False  # Otherwise a failure looks like no bars.
+    try:
+        history = yfinance.Ticker(ticker).history(
+            start=first.isoformat(),
+            end=(last + timedelta(days=1)).isoformat(),
+            auto_adjust=False,
+            actions=False,
+            timeout=TIMEOUT_SECONDS,
+        )
+    except YFRateLimitError:
+        raise rate_limited("Yahoo", {}, RATE_WINDOW_SECONDS) from None
+    except YFTickerMissingError as error:
+        raise RefusedError(f"Yahoo has no prices for {ticker} ({error.rationale}).") from None
+    except (YFException, OSError, ValueError) as error:
+        raise TransientError(f"Yahoo failed for {ticker} ({type(error).__name__}).") from None
+    history = history.reindex(columns=COLUMNS).dropna(subset=["Close", "Adj Close"])
+    if history.empty:
+        raise RefusedError(f"Yahoo has no prices for {ticker}.")
+    return (
+        pl.from_pandas(history.astype(float))
+        .rename(lambda name: name.lower().replace(" ", "_"))
+        .with_columns(ticker=pl.lit(ticker), session=pl.Series(list(history.index.date)))
+        .filter(pl.col("session") <= last)
+    )
