@@ -38,7 +38,7 @@ def with_baselines(forecasts: pl.DataFrame, labels: pl.DataFrame, target: str) -
 
 
 def _settled_before(rows: pl.DataFrame, history: pl.DataFrame, by: list[str]) -> pl.DataFrame:
-    """For each row, how many outcomes of its group were `seen` before its `start`, and the `ups`."""
+    """For each row, the outcomes of its group `seen` before its `start`, and the `ups` in them."""
     running = (
         history.group_by(*by, "settled")
         .agg(ups=pl.col("outcome").sum(), seen=pl.len())

@@ -20,6 +20,8 @@ from tweetstock_dagster.training import dataset, subsets
 PUBLISHED_ACCURACY = 0.7614
 DAYS = 48
 SUBSETS = 100
+# The paper's subsets held about twelve posts. A sampled feed would then seldom have two in a day.
+MIN_POSTS = 4
 TRAIN_SHARE, TEST_SHARE = 0.7, 0.2
 
 
@@ -31,11 +33,11 @@ def study(lake: Lake, rows: pl.DataFrame) -> list[Record]:
     model, forecaster = "TF-IDF and logistic regression, in place of the LSTM", _linear
     if settings.evaluation.audit_text_model == "lstm":
         model, forecaster = "LSTM", partial(_lstm, settings.models)
-    coins = days.with_columns(pl.Series(TARGET, random.integers(2, size=days.height)))
+    placebo = days.with_columns(pl.Series(TARGET, random.permutation(days.height) % 2))
     records = []
-    for variant, labelled in (("real", days), ("placebo", coins)):
+    for variant, labelled in (("real", days), ("placebo", placebo)):
         samples = labelled.explode("subsets")
-        of = f"{ticker}'s subsets" + ("" if variant == "real" else ", each day labelled by a coin")
+        of = f"{ticker}'s subsets" + ("" if variant == "real" else ", each day labelled at random")
         about = {"paper": "lstm", "variant": variant, "model": model}
         tested = protocol.walk_forward(forecaster, samples, settings)
         records.append(
@@ -56,13 +58,18 @@ def study(lake: Lake, rows: pl.DataFrame) -> list[Record]:
 
 
 def _busiest(lake: Lake, rows: pl.DataFrame) -> tuple[str, pl.DataFrame]:
-    """The ticker, and its labelled sessions that have words, each cut into subsets."""
+    """The ticker, and its labelled sessions that have words, each cut into subsets.
+
+    Excluded posts are put back, since the paper describes no removal of duplicates or spam.
+    """
     rows = rows.filter(dataset.USABLE, pl.col("post_count") > 0).drop_nulls(TARGET)
     if rows.is_empty():
         raise TooLittleData("It needs a ticker with posts, and prices for the days after them.")
     totals = rows.group_by("ticker").agg(pl.col("post_count").sum())
     ticker = totals.sort("post_count", "ticker", descending=[True, False])["ticker"][0]
-    cut = subsets.build(lake, [ticker], SUBSETS, min_posts=1)
+    words = lake.scan("clean_tweets").select("post_id", "tokens")
+    posts = lake.scan("session_tweets").filter(ticker=ticker).join(words, "post_id").collect()
+    cut = subsets.cut(posts, SUBSETS, MIN_POSTS)
     days = rows.filter(ticker=ticker).select("ticker", "session", "has_price", "feed_down", TARGET)
     return ticker, subsets.attach(days, cut).drop_nulls("subsets")
 

@@ -1,0 +1,84 @@
+"""How often the verdict is `skill` on synthetic markets, with a signal and without one.
+
+python -m benchmarks.verdicts [NULL_MARKETS [PLANTED_MARKETS]]
+"""
+
+import sys
+import tempfile
+from itertools import product
+
+import numpy as np
+import polars as pl
+
+from tweetstock_dagster.evaluation.verdicts import evaluate, planned
+from tweetstock_dagster.lake.store import Lake
+from tweetstock_dagster.pipeline.execute import build
+from tweetstock_dagster.settings import Settings
+from tweetstock_dagster.settings.models import MODEL_NAMES, TARGETS
+from tweetstock_dagster.sources import synthetic
+from tweetstock_dagster.sources.ingest import ingest_frames
+from tweetstock_dagster.training import dataset, walk_forward
+
+TICKERS, SESSIONS = 20, 500
+CHEAP = ("glm", "nb", "elm")
+WIDEST_DRIFT = 0.002
+
+
+def null_market(seed: int) -> synthetic.Market:
+    """No signal, but a trap: tickers drift apart, and those that rise get more posts."""
+    market = synthetic.market(seed, TICKERS, SESSIONS, accuracy=0.5, posts=2)
+    names = synthetic.symbols(TICKERS)
+    drifts = dict(zip(names, np.linspace(-WIDEST_DRIFT, WIDEST_DRIFT, TICKERS), strict=True))
+    growth = (pl.col("ticker").replace_strict(drifts) * pl.col("session").rank("dense")).exp()
+    prices = market.prices.with_columns(
+        pl.col("open", "high", "low", "close", "adj_close") * growth
+    )
+    falling = pl.col("text").str.contains_any(names[: TICKERS // 2])
+    return synthetic.Market(market.posts.remove(falling & (pl.int_range(pl.len()) % 3 > 0)), prices)
+
+
+def forecast(market: synthetic.Market, settings: Settings) -> tuple[pl.DataFrame, pl.DataFrame]:
+    """The walk-forward forecasts and the labels, through the whole pipeline from the posts' text."""
+    with tempfile.TemporaryDirectory() as folder:
+        lake = Lake.open(folder)
+        ingest_frames(lake, "synthetic", market.posts, market.prices)
+        build(lake, stages=["feature_panel", "labels"])
+        rows, labels = dataset.load(lake), lake.read("labels")
+    forecasts = pl.concat(
+        walk_forward.predict(rows, model, target, settings, features).with_columns(
+            model=pl.lit(model), target=pl.lit(target), features=pl.lit(features)
+        )
+        for model, target in planned(settings)
+        for features in ("posts", "prices")
+    )
+    return forecasts, labels
+
+
+def report(name: str, tables: list[pl.DataFrame]) -> None:
+    """The markets in which any model got each verdict."""
+    skill = pl.concat(t.select((pl.col("^verdict.*$") == "skill").any()) for t in tables).sum()
+    accuracy = pl.concat(tables).select(pl.mean("accuracy")).item()
+    cells = (name, tables[0].height, len(tables), *skill.row(0), f"{accuracy:.1%}")
+    print(f"| {' | '.join(map(str, cells))} |", flush=True)
+
+
+def main(null_markets: int = 100, planted_markets: int = 40) -> None:
+    print("| Signal | Hypotheses | Markets | Any `skill` | Any against prices | Mean accuracy |")
+    print("|---|---|---|---|---|---|")
+    # A small family is the harder test of false verdicts, and a large one of missed verdicts.
+    targets = ("direction_1d", "direction_5d")
+    settings = Settings().override({"models": {"names": CHEAP, "targets": targets}})
+    runs = (forecast(null_market(seed), settings) for seed in range(null_markets))
+    report("none", [evaluate(*run, settings.evaluation)["evaluations"] for run in runs])
+
+    settings = Settings().override({"models": {"names": CHEAP}})
+    markets = (synthetic.market(seed, TICKERS, SESSIONS, 0.6) for seed in range(planted_markets))
+    planted = [forecast(market, settings) for market in markets]
+    for family in (planned(Settings()), list(product(MODEL_NAMES, TARGETS))):
+        report(
+            "60%", [evaluate(*run, settings.evaluation, family)["evaluations"] for run in planted]
+        )
+
+
+if __name__ == "__main__":
+    main(*map(int, sys.argv[1:]))

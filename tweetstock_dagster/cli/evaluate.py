@@ -1,0 +1,79 @@
+"""`tweetstock evaluate`."""
+
+from pathlib import Path
+from typing import TYPE_CHECKING, Annotated, Literal
+
+import typer
+
+from tweetstock_dagster.cli.common import LakeOption, open_lake, print_table, say
+from tweetstock_dagster.errors import UserError
+
+if TYPE_CHECKING:
+    import polars as pl
+
+app = typer.Typer()
+# Published next-day results that survive a rerun stay far below this.
+_SUSPICIOUS_AUC = 0.65
+
+
+@app.command()
+def evaluate(
+    file: Annotated[
+        Path,
+        typer.Argument(
+            help="A table of ticker, session and probability, and optionally model and target. "
+            "A row is made at its session's cutoff, and forecasts what follows.",
+            exists=True,
+            dir_okay=False,
+        ),
+    ],
+    target: Annotated[str, typer.Option(help="For rows that name none.")] = "direction_1d",
+    date_order: Annotated[
+        Literal["dmy", "mdy", "ymd"] | None, typer.Option(help="For dates like 03/04/2021.")
+    ] = None,
+    style: Annotated[
+        Literal["table", "json"], typer.Option("--format", help="json gives every figure.")
+    ] = "table",
+    lake: LakeOption = None,
+) -> None:
+    """Judge a file of your own forecasts against the lake's prices, by the models' rules."""
+    from tweetstock_dagster.evaluation import own_forecasts, verdicts
+    from tweetstock_dagster.orchestration import runner
+    from tweetstock_dagster.sources.readers import read_table
+
+    forecasts = own_forecasts.parse(read_table(file), file.stem, target, date_order)
+    opened = open_lake(lake)
+    runner.run(opened, stages=["labels"])
+    labels = opened.read("labels")
+    if len(unknown := own_forecasts.unmatched(forecasts, labels)):
+        example = f"such as {unknown['ticker'][0]} on {unknown['session'][0]}"
+        if len(unknown) == len(forecasts):
+            raise UserError(
+                f"The lake knows the outcome of no row, {example}. Add prices for those sessions "
+                "and the ones after them with `tweetstock ingest PATH`."
+            )
+        say(f"Left out {len(unknown):,} of {len(forecasts):,} rows with no outcome, {example}.")
+
+    table = verdicts.evaluate(forecasts, labels, opened.settings.evaluation)["evaluations"]
+    if style == "json":
+        print(table.write_json())
+    else:
+        _print(table)
+    directions = table.filter(table["target"].str.starts_with("direction"))
+    if not opened.synthetic and (directions["auc_low"] > _SUSPICIOUS_AUC).any():
+        say("On real prices, so high a score is usually a leak. Check what each row could see.")
+
+
+def _print(table: "pl.DataFrame") -> None:
+    from tweetstock_dagster.evaluation.display import interval
+
+    shown = table.select(
+        "model",
+        "target",
+        "rows",
+        *map(interval, ("accuracy", "mcc", "auc")),
+        "verdict",
+        *["verdict_vs_prices"] * (table["prices_auc"].count() > 0),
+        "reason",
+    )
+    print_table(shown.columns, shown.iter_rows())
