@@ -1,1 +1,36 @@
-"""The HTML report."""
+"""The HTML report: `queries` reads the lake, `figures` draws, and `templates` has the words."""
+
+# Results, which are small enough to read whole.
+RESULT_TABLES = (
+    "evaluations",
+    "forecast_metrics",
+    "ticker_metrics",
+    "roc_curves",
+    "correlations",
+    "granger_tests",
+    "backtests",
+    "leakage_audit",
+    "planted_signals",
+    "stocknet_split",
+    "tuning_trials",
+    "post_classification",
+    "next_close",
+)
+# Tables that grow with the lake, and are only ever aggregated or sampled.
+DATA_TABLES = (
+    "raw_tweets",
+    "clean_tweets",
+    "session_tweets",
+    "feed_sessions",
+    "daily_sentiment",
+    "prices",
+    "sswn_lexicon",
+    "labels",
+    "trained_models",
+    "backtest_equity",
+)
+# Written by `ingest`, outside the asset graph.
+INGEST_TABLES = ("ingested_files", "rejected_rows")
+# The other settings say where data comes from and where work runs. They change no result, and
+# an address may hold a password.
+SHOWN_SETTINGS = {"market", "cleaning", "lexicon", "models", "evaluation"}

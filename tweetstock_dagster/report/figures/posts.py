@@ -1,0 +1,82 @@
+"""Charts of the posts: how many, their scores and words, and their mood beside price."""
+
+import io
+from pathlib import Path
+
+import matplotlib as mpl
+import polars as pl
+from wordcloud import WordCloud
+
+from tweetstock_dagster.report.figures import canvas
+from tweetstock_dagster.report.figures.canvas import BLUE, GREEN, GREY, INK, RED, SCORER_COLOURS
+
+
+def feed(sessions: pl.DataFrame) -> str:
+    axes = canvas.chart(y="Posts")
+    axes.plot(sessions["session"], sessions["posts"], color=BLUE, lw=0.9, **_dots(sessions))
+    if (down := sessions.filter("feed_down")).height:
+        axes.plot(down["session"], down["posts"], "o", color=RED, ms=4, label="Feed down")
+    axes.set_ylim(bottom=0)
+    axes.yaxis.set_major_formatter(mpl.ticker.EngFormatter(sep=""))
+    canvas.by_date(axes)
+    return canvas.image(axes)
+
+
+def busiest(tickers: pl.DataFrame) -> str:
+    axes = canvas.chart("Tickers, from the busiest down", "Posts")
+    edges = [rank + 0.5 for rank in range(tickers.height + 1)]
+    axes.stairs(tickers["named"], edges, fill=True, color=canvas.RULE, label="Excluded")
+    axes.stairs(tickers["kept"], edges, fill=True, color=BLUE, label="Kept")
+    axes.locator_params(integer=True)
+    axes.yaxis.set_major_formatter(mpl.ticker.EngFormatter(sep=""))
+    return canvas.image(axes)
+
+
+def scores(histograms: pl.DataFrame, of: str) -> str:
+    axes = canvas.chart("Score, from bearish to bullish", f"Share of {of}")
+    width = 0.028
+    for place, (scorer, colour) in enumerate(SCORER_COLOURS.items(), -1):
+        bins = histograms.filter(scorer=scorer)
+        centres = bins["centre"] + place * width
+        axes.vlines(centres, 0, bins["share"], color=colour, lw=3.8, label=scorer.upper())
+    axes.set(xlim=(-1.06, 1.06), ylim=(0, None))
+    axes.yaxis.set_major_formatter(canvas.percent())
+    return canvas.image(axes)
+
+
+def against_price(rows: pl.DataFrame) -> str:
+    mood = canvas.chart(y="SSWN score", right=0.87)
+    mood.plot(rows["session"], rows["mood"], color=BLUE, lw=1.1, label="Sentiment", **_dots(rows))
+    mood.plot([], [], color=INK, label="Adjusted close")
+    price = mood.twinx()
+    price.plot(rows["session"], rows["adj_close"], color=INK, **_dots(rows))
+    price.set_ylabel("Adjusted close")
+    price.tick_params(right=False)
+    price.locator_params(axis="y", nbins=5)
+    price.grid(False)
+    canvas.by_date(mood)
+    return canvas.image(mood)
+
+
+def word_cloud(words: pl.DataFrame) -> str:
+    colours = dict(words.select("term", "polarity").iter_rows())
+    cloud = WordCloud(
+        str(Path(mpl.get_data_path(), "fonts", "ttf", "DejaVuSans.ttf")),
+        width=400,
+        height=238,
+        scale=2.6,
+        max_font_size=52,
+        min_font_size=6,
+        prefer_horizontal=1,
+        background_color="white",
+        color_func=lambda word, **_: {-1: RED, 0: GREY, 1: GREEN}[colours[word]],
+        random_state=0,
+    ).generate_from_frequencies(dict(words.select("term", "uses").iter_rows()))
+    picture = io.BytesIO()
+    cloud.to_image().quantize(64).save(picture, "png")
+    return canvas.data_address(picture, "png")
+
+
+def _dots(rows: pl.DataFrame) -> dict[str, str]:
+    """A line through a handful of sessions may have no two points to join."""
+    return {"marker": "." if rows.height < 30 else ""}

@@ -1,0 +1,46 @@
+"""Puts the report together."""
+
+import shlex
+from collections.abc import Mapping, Sequence
+
+import polars as pl
+from jinja2 import Environment, PackageLoader, StrictUndefined
+
+from tweetstock_dagster.lake.store import Lake
+from tweetstock_dagster.report import RESULT_TABLES, figures, wording
+from tweetstock_dagster.report.queries.coverage import Coverage
+from tweetstock_dagster.report.queries.forecasts import Forecasts
+from tweetstock_dagster.report.queries.provenance import Provenance
+from tweetstock_dagster.report.queries.sentiment import Sentiment
+from tweetstock_dagster.report.queries.studies import Studies
+from tweetstock_dagster.report.queries.verdicts import Verdicts
+
+
+def render(lake: Lake, outdated: Mapping[str, Sequence[str]] | None = None) -> str:
+    """The whole page. `outdated` has the tables that predate their inputs, with their models."""
+    tables = {name: lake.read(name) for name in RESULT_TABLES}
+    coverage = Coverage(lake)
+    templates = Environment(
+        loader=PackageLoader(__package__),
+        autoescape=True,
+        undefined=StrictUndefined,
+        trim_blocks=True,
+        lstrip_blocks=True,
+    )
+    templates.filters |= wording.FILTERS | {"rows": pl.DataFrame.to_dicts}
+    templates.globals |= {
+        "synthetic": lake.synthetic,
+        "settings": lake.settings,
+        "lake_option": f"--lake {shlex.quote(str(lake.root))}",
+        "outdated": outdated or {},
+        "tables": tables,
+        "verdicts": Verdicts(tables["evaluations"]),
+        "coverage": coverage,
+        "sentiment": Sentiment(lake, coverage.tickers["ticker"].to_list()),
+        "forecasts": Forecasts(lake),
+        "studies": Studies(tables),
+        "provenance": Provenance(lake),
+        "draw": figures,
+    }
+    with figures.style():
+        return templates.get_template("report.html").render()

@@ -1,0 +1,56 @@
+"""The labels, the fits and what trading on them earned."""
+
+from dataclasses import dataclass
+from functools import cached_property
+
+import polars as pl
+
+from tweetstock_dagster.lake.store import Lake
+from tweetstock_dagster.report.queries import collect
+from tweetstock_dagster.settings.models import TARGETS
+
+KEY = ["ticker", "session"]
+
+
+@dataclass
+class Forecasts:
+    lake: Lake
+
+    @cached_property
+    def balance(self) -> pl.DataFrame:
+        """Each target's known outcomes over the posts' span, and the share of them that are 1."""
+        if not self.lake.files("labels"):
+            return pl.DataFrame()
+        labels = self.lake.scan("labels").join(self.lake.scan("daily_sentiment"), KEY, "semi")
+        return collect(
+            labels.select(pl.col(*TARGETS).cast(pl.Int8))
+            .unpivot(variable_name="target")
+            .drop_nulls()
+            .group_by("target")
+            .agg(rows=pl.len(), up_share=pl.mean("value"))
+            .sort(pl.col("target").cast(pl.Enum(TARGETS)))
+        )
+
+    @property
+    def _fits(self) -> pl.LazyFrame:
+        """The walk-forward fits of the models proper."""
+        return self.lake.scan("trained_models").filter(features="posts").drop_nulls("fold")
+
+    @cached_property
+    def timings(self) -> pl.DataFrame:
+        seconds = pl.sum("train_seconds", "score_seconds")
+        return collect(self._fits.group_by("model").agg(seconds).sort("train_seconds", "model"))
+
+    @cached_property
+    def word_vectors(self) -> list[str]:
+        sources = self._fits.filter(model="lstm").select("embeddings").drop_nulls().unique()
+        return sorted(collect(sources)["embeddings"])
+
+    @cached_property
+    def folds(self) -> pl.DataFrame:
+        starts, ends = pl.min("train_from", "test_from"), pl.max("train_until", "test_until")
+        return collect(self._fits.group_by("target", "fold").agg(starts, ends).sort("fold"))
+
+    def equity(self, target: str) -> pl.DataFrame:
+        curves = self.lake.scan("backtest_equity").filter(target=target)
+        return collect(curves.select("model", "strategy", "session", "equity")).sort(pl.all())

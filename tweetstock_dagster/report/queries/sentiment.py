@@ -1,0 +1,123 @@
+"""What the posts say: their scores and words, and sentiment beside price."""
+
+from dataclasses import dataclass
+from functools import cached_property
+
+import polars as pl
+
+from tweetstock_dagster.lake.store import Lake
+from tweetstock_dagster.lake.tables.features import SCORERS
+from tweetstock_dagster.report.queries import KEPT, collect, sample, with_text
+from tweetstock_dagster.sentiment import NEUTRAL_BAND
+from tweetstock_dagster.text.tokens import STOP_WORDS
+
+BIN = 0.1
+SPARK_POINTS = 60
+CLOUD_WORDS = 90
+# What the cloud's font can draw.
+DRAWABLE = r"^[\p{Latin}\p{Greek}\p{Cyrillic}']{2,20}$"
+DISPUTED_EXAMPLES = 4
+
+
+def _polarity(scorer: str) -> pl.Expr:
+    score = pl.col(scorer)
+    return (score.sign() * (score.abs() >= NEUTRAL_BAND)).cast(pl.Int8)
+
+
+@dataclass
+class Sentiment:
+    lake: Lake
+    tickers: list[str]
+    smoothing: int = 10
+
+    @property
+    def _mentions(self) -> pl.LazyFrame:
+        return self.lake.scan("session_tweets").filter(KEPT)
+
+    @cached_property
+    def post_scores(self) -> pl.DataFrame:
+        return _histograms(self._mentions, "")
+
+    @cached_property
+    def daily_scores(self) -> pl.DataFrame:
+        return _histograms(self.lake.scan("daily_sentiment"), "_mean")
+
+    @cached_property
+    def polarities(self) -> pl.DataFrame:
+        """Kept mentions, counted by the three scorers' calls of -1, 0 or 1."""
+        return collect(self._mentions.group_by(map(_polarity, SCORERS)).len("posts"))
+
+    @cached_property
+    def disputed_examples(self) -> pl.DataFrame:
+        """Posts that SWN and SSWN read in opposite ways."""
+        opposed = self._mentions.filter(_polarity("swn") * _polarity("sswn") < 0)
+        posts = sample(opposed.select("post_id", "created_at", *SCORERS), DISPUTED_EXAMPLES)
+        return with_text(self.lake, posts.unique(maintain_order=True))
+
+    @cached_property
+    def words(self) -> pl.DataFrame:
+        """The kept posts' commonest words, with SSWN's mean score for each."""
+        counts = (
+            self.lake.scan("clean_tweets")
+            .filter(KEPT)
+            .select(term="tokens")
+            .explode("term")
+            .group_by("term")
+            .len("uses")
+            .filter(pl.col("term").str.contains(DRAWABLE), ~pl.col("term").is_in(STOP_WORDS))
+            .sort("uses", "term", descending=[True, False])
+            .head(CLOUD_WORDS)
+        )
+        scores = self.lake.scan("sswn_lexicon").group_by("term").agg(pl.mean("score"))
+        words = collect(counts.join(scores, "term", "left", maintain_order="left"))
+        return words.with_columns(polarity=_polarity("score").fill_null(0))
+
+    @cached_property
+    def against_price(self) -> pl.DataFrame:
+        """Each session's close, and the mean SSWN score of the posts of the last few sessions."""
+
+        def recent(values: pl.Expr) -> pl.Expr:
+            return values.fill_null(0).rolling_sum(self.smoothing, min_samples=1).over("ticker")
+
+        posts = recent(pl.col("post_count"))
+        mood = recent(pl.col("sswn_mean") * pl.col("post_count")) / posts
+        return collect(
+            self.lake.scan("daily_sentiment")
+            .filter(pl.col("ticker").is_in(self.tickers))
+            .join(self.lake.scan("prices"), ["ticker", "session"], "left")
+            .sort("ticker", "session")
+            .select("ticker", "session", "adj_close", mood=pl.when(posts > 0).then(mood))
+        )
+
+    @cached_property
+    def sparklines(self) -> pl.DataFrame:
+        """Each ticker's two lines, as SVG points in a square of 100, in the order of `tickers`."""
+
+        def points(column: str) -> pl.Expr:
+            value = pl.col(column)
+            height = ((value - value.min()) / (value.max() - value.min())).fill_nan(0.5)
+            x, y = pl.col("step") * 100 / SPARK_POINTS, 100 - height * 100
+            return pl.format("{},{}", x.round(1), y.round().cast(pl.Int64)).str.join(" ")
+
+        step = (pl.col("session").rank("dense") - 1) * SPARK_POINTS // pl.col("session").n_unique()
+        lines = (
+            self.against_price.group_by("ticker", step=step, maintain_order=True)
+            .agg(pl.mean("adj_close", "mood"))
+            .group_by("ticker")
+            .agg(price=points("adj_close"), mood=points("mood"))
+        )
+        return pl.DataFrame({"ticker": self.tickers}).join(lines, "ticker", maintain_order="left")
+
+
+def _histograms(rows: pl.LazyFrame, suffix: str) -> pl.DataFrame:
+    """For each scorer, the share of scores in each bin. The middle bin is the neutral band."""
+    histograms = []
+    for scorer in SCORERS:
+        centre = (pl.col(scorer + suffix) / BIN).round().cast(pl.Int64).alias("centre")
+        counts = collect(rows.group_by(centre).len()).drop_nulls()
+        histograms.append(
+            counts.sort("centre").select(
+                pl.col("centre") * BIN, share=pl.col("len") / pl.sum("len"), scorer=pl.lit(scorer)
+            )
+        )
+    return pl.concat(histograms)

@@ -1,0 +1,65 @@
+"""The answer, from `evaluations`. The report repeats its verdicts and makes none of its own."""
+
+from dataclasses import dataclass
+from functools import cached_property
+from typing import Any
+
+import polars as pl
+
+from tweetstock_dagster.lake.tables.evaluation import SKILL, TOO_LITTLE
+from tweetstock_dagster.settings.models import TARGETS
+
+BEATS_BASELINES = pl.col("verdict") == SKILL
+BEATS_PRICES = pl.col("verdict_vs_prices") == SKILL
+JUDGED = pl.col("verdict") != TOO_LITTLE
+
+
+@dataclass
+class Verdicts:
+    evaluations: pl.DataFrame
+
+    @cached_property
+    def tested(self) -> pl.DataFrame:
+        """The strongest evidence first."""
+        strength = JUDGED, BEATS_BASELINES & BEATS_PRICES, BEATS_BASELINES, "auc_gain"
+        return (
+            self.evaluations.filter(pl.col("rows") > 0)
+            .sort("model", "target")
+            .sort(strength, descending=True, nulls_last=True, maintain_order=True)
+        )
+
+    @cached_property
+    def untested(self) -> list[str]:
+        """The models that lack forecasts of some target."""
+        return self.evaluations.filter(rows=0)["model"].unique().sort().to_list()
+
+    @cached_property
+    def targets(self) -> list[str]:
+        return [target for target in TARGETS if target in self.tested["target"]]
+
+    @cached_property
+    def leader(self) -> dict[str, Any] | None:
+        judged = self.tested.filter(JUDGED)
+        return judged.row(0, named=True) if judged.height else None
+
+    def tally(self, target: str | None = None) -> dict[str, Any]:
+        """How many tests ended each way, and on which targets."""
+        rows = self.tested.filter(target=target) if target else self.tested
+        outcomes = {
+            "judged": JUDGED,
+            "skill": BEATS_BASELINES,
+            "adds": BEATS_PRICES,
+            "both": BEATS_BASELINES & BEATS_PRICES,
+            "judged_vs_prices": pl.col("verdict_vs_prices") != TOO_LITTLE,
+        }
+        tally = rows.select(**outcomes).sum().row(0, named=True)
+        for name, outcome in outcomes.items():
+            found = rows.filter(outcome)["target"]
+            tally[f"{name}_targets"] = [target for target in self.targets if target in found]
+        return tally
+
+    @cached_property
+    def reach(self) -> float:
+        """The largest end of any gain's interval, so that all are drawn to one scale."""
+        ends = self.tested.select(pl.col("^auc_gain.*$").abs().max()).max_horizontal().item()
+        return max(ends or 0, 0.02)

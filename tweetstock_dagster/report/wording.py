@@ -1,0 +1,90 @@
+"""Figures and names as a person reads them: the templates' filters."""
+
+import math
+from collections.abc import Callable, Iterable
+from datetime import date
+from typing import Any
+
+from tweetstock_dagster.settings.models import horizon
+
+MISSING = "–"
+NAMES = {
+    "lstm": "LSTM",
+    "elm": "Extreme learning machine",
+    "rnn": "Recurrent network",
+    "nb": "Naive Bayes",
+    "glm": "Generalised linear model",
+    "flm": "Fast large margin",
+    "dt": "Decision tree",
+    "rf": "Random forest",
+    "gbt": "Gradient-boosted trees",
+    "svm": "Support vector machine",
+    "posts": "The model",
+    "prices": "On prices alone",
+    "swn": "With SWN for SSWN",
+    "majority": "Majority class",
+    "base_rate": "Ticker's base rate",
+    "plain": "Equal",
+    "reposts": "Reposts seen by the cutoff",
+    "supplied_reposts": "Reposts read later (looks ahead)",
+    "long_flat": "Long/flat",
+    "long_short": "Long/short",
+    "buy_and_hold": "Buy and hold",
+    "walk_forward": "Walk-forward",
+    "paper": "The paper's",
+    "real": "As it is",
+    "placebo": "Placebo labels",
+    "volume_above_median": "high volume in the next session",
+    "range_above_median": "a wide range in the next session",
+    "direction_1d": "the next session's direction",
+}
+
+
+def name(code: str) -> str:
+    """The plain name of a model, target, baseline or other code in the tables."""
+    if code in NAMES:
+        return NAMES[code]
+    if code.startswith("direction_"):
+        return f"the direction over {horizon(code)} sessions"
+    return code.replace("_", " ").capitalize()
+
+
+def listing(items: Iterable[str], last: str = "and") -> str:
+    *most, final = items
+    return f"{', '.join(most)} {last} {final}" if most else final
+
+
+def counted(number: int, noun: str) -> str:
+    return f"{number:,} {noun}{'' if number == 1 else 's'}"
+
+
+def _number(form: str) -> Callable[[float | None], str]:
+    def show(value: float | None) -> str:
+        known = value is not None and math.isfinite(value)
+        return format(value, form).replace("-", "−") if known else MISSING
+
+    return show
+
+
+def p_value(value: float | None) -> str:
+    return "<0.001" if value is not None and value < 0.001 else _number(".3f")(value)
+
+
+def day(value: date | None) -> str:
+    return f"{value.day} {value:%b %Y}" if value else MISSING
+
+
+FILTERS: dict[str, Callable[..., Any]] = {
+    "name": name,
+    "listing": listing,
+    "counted": counted,
+    "p_value": p_value,
+    "day": day,
+    "whole": _number(",.0f"),
+    "fixed": _number("z.3f"),
+    "short": _number("z.2f"),
+    "signed": _number("+z.3f"),
+    "percent": _number("z.1%"),
+    "fine_percent": _number("z.3%"),
+    "signed_percent": _number("+z.1%"),
+}
