@@ -12,9 +12,10 @@ if TYPE_CHECKING:
 def score(texts: Iterable[str | None], lake: "Path | str | None" = None) -> "pl.DataFrame":
     """The `vader`, `swn` and `sswn` scores of each text, from -1 (bearish) to 1 (bullish).
 
-    SSWN is the shipped lexicon, or the adapted one of the `lake` that you name.
+    Like `tweetstock score`, it uses the SSWN of `lake` (by default $TWEETSTOCK_LAKE, else
+    ./data_lake) if there is one, and else the shipped one.
     """
-    from tweetstock_dagster.sentiment.lexicons import scorer_at, shipped_scorer
+    from tweetstock_dagster.sentiment.lexicons import scorer_at
     from tweetstock_dagster.sentiment.scoring import score_texts
 
-    return score_texts(texts, shipped_scorer("sswn") if lake is None else scorer_at(lake))
+    return score_texts(texts, scorer_at(lake))

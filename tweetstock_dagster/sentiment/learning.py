@@ -8,6 +8,7 @@ import numpy as np
 import polars as pl
 
 from tweetstock_dagster.sentiment import regression
+from tweetstock_dagster.sentiment.lexicons import COLUMNS
 from tweetstock_dagster.sentiment.scorer import PAIR, Scorer, adjacent
 from tweetstock_dagster.sentiment.scoring import read
 from tweetstock_dagster.sentiment.words import Words
@@ -17,7 +18,6 @@ MIN_POSTS = 2
 MAX_CANDIDATES = 100_000
 # Smaller changes are noise, and would only make the table larger.
 MIN_CHANGE = 0.002
-COLUMNS = ("term", "pos", "score", "origin")
 
 
 def can_teach(labels: pl.DataFrame) -> bool:

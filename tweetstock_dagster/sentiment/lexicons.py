@@ -1,5 +1,6 @@
 """Where lexicons come from: the package's own tables, or a lake's."""
 
+import hashlib
 from functools import cache, lru_cache
 from pathlib import Path
 from typing import TYPE_CHECKING, Literal
@@ -13,12 +14,26 @@ if TYPE_CHECKING:
     from tweetstock_dagster.lake.store import Lake
 
 DATA = Path(__file__).with_name("data")
+COLUMNS = ["term", "pos", "score", "origin"]
 Name = Literal["swn", "sswn"]
 
 
 def shipped(name: Name) -> pl.DataFrame:
     """A table that `python -m tweetstock_dagster.sentiment.build` made."""
-    return pl.read_parquet(DATA / f"{name}.parquet", glob=False)
+    return pl.read_parquet(DATA / f"{name}.parquet", columns=COLUMNS, glob=False)
+
+
+def unlearned() -> pl.DataFrame:
+    """SSWN before it learned from TFNS and Surge, for an honest test on those sets."""
+    table = pl.read_parquet(DATA / "sswn.parquet", glob=False)
+    return table.with_columns(score="prior").drop_nulls("score").select(COLUMNS)
+
+
+def with_ids(lexicon: pl.DataFrame) -> pl.DataFrame:
+    """Adds the paper's `id`, as a hash of `term#pos` that is the same in every lake."""
+    features = (f"{term}#{pos}".encode() for term, pos in lexicon.select("term", "pos").rows())
+    ids = [int.from_bytes(hashlib.blake2b(key, digest_size=6).digest()) for key in features]
+    return lexicon.select(pl.Series("id", ids, pl.Int64), pl.all())
 
 
 @cache

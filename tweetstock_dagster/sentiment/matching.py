@@ -8,7 +8,6 @@ import polars as pl
 from tweetstock_dagster.sentiment.words import Words
 
 MAX_SKIPPED = 4
-NEGATION_REACH = 3
 # A match's cost breaks ties between terms that cover the same words.
 _INFLECTED, _SKIPPED = 1, 16
 
@@ -19,6 +18,12 @@ class Matches(NamedTuple):
     first: np.ndarray
     last: np.ndarray
     term: np.ndarray
+
+    def take(self, which: np.ndarray) -> "Matches":
+        return Matches(*(column[which] for column in self))
+
+    def join(self, other: "Matches") -> "Matches":
+        return Matches(*map(np.concatenate, zip(self, other, strict=True)))
 
 
 class Trie:
@@ -86,8 +91,7 @@ class Trie:
         alone = (term_of >= 0).take(words.split.codes)
         alone[spans(phrases)] = False
         at = np.flatnonzero(alone)
-        singles = Matches(at, at, term_of.take(words.split.codes.take(at)))
-        return Matches(*map(np.concatenate, zip(phrases, singles, strict=True)))
+        return phrases.join(Matches(at, at, term_of.take(words.split.codes.take(at))))
 
     def _phrases(self, words: Words, exact: np.ndarray, base: np.ndarray) -> list[np.ndarray]:
         """Every match of two words or more: its first and last place, its term and its cost."""
@@ -125,32 +129,10 @@ def _outermost(first: np.ndarray, last: np.ndarray, term: np.ndarray, cost: np.n
     order = np.lexsort((term, cost, -last, first))
     reached = np.maximum.accumulate(last[order])
     kept = order[np.diff(reached, prepend=-1) > 0]
-    return Matches(first[kept], last[kept], term[kept])
+    return Matches(first, last, term).take(kept)
 
 
 def spans(matches: Matches) -> np.ndarray:
     """The place of every word in the matches."""
     sizes = matches.last - matches.first + 1
     return np.arange(sizes.sum()) + np.repeat(matches.first - (np.cumsum(sizes) - sizes), sizes)
-
-
-def negated(words: Words, matches: Matches) -> np.ndarray:
-    """Whether each match follows a negator closely, in the same clause.
-
-    A negator within a phrase, as in "can't wait", belongs to the phrase and negates nothing.
-    """
-    split = words.split
-    free = words.is_negator.take(split.codes)
-    phrases = np.flatnonzero(matches.last > matches.first)
-    free[spans(Matches(*(column[phrases] for column in matches)))] = False
-
-    at = np.flatnonzero(free)
-    end, reach = split.offsets[split.rows[at] + 1], np.full(len(at), NEGATION_REACH)
-    in_scope = np.zeros(len(split.codes), bool)
-    for _ in range(NEGATION_REACH + MAX_SKIPPED):
-        at = at + 1
-        code = split.codes.take(at, mode="clip")
-        going = (at < end) & (reach > 0) & ~words.ends_clause[code] & ~words.is_negator[code]
-        at, end, reach = at[going], end[going], (reach - ~words.is_filler[code])[going]
-        in_scope[at] = True
-    return in_scope.take(matches.first)

@@ -6,13 +6,12 @@ import numpy as np
 import polars as pl
 import pyarrow as pa
 
-from tweetstock_dagster.sentiment.matching import Matches, Trie, negated
+from tweetstock_dagster.sentiment import context
+from tweetstock_dagster.sentiment.matching import Matches, Trie
 from tweetstock_dagster.sentiment.words import Words
 
 # The part of speech of a learned pair of words, which adds to the terms that it overlaps.
 PAIR = "pair"
-# "Not good" is less bad than "good" is good.
-NEGATION = -0.6
 
 
 class Hits(NamedTuple):
@@ -49,12 +48,13 @@ class Scorer:
 
     def hits(self, words: Words) -> Hits:
         terms = self._trie.find(words)
-        factor = np.where(negated(words, terms), NEGATION, 1.0)
+        factor = context.factors(words, terms)
         if len(self._pairs):
             pairs = self._find_pairs(words)
-            terms = Matches(*map(np.concatenate, zip(terms, pairs, strict=True)))
+            terms = terms.join(pairs)
             factor = np.concatenate([factor, np.ones(len(pairs.term))])
-        return Hits(words.split.rows.take(terms.first), *terms, factor)
+        rows = words.split.rows.take(terms.first)
+        return Hits(rows, *terms, factor * context.brevity(words).take(rows))
 
     def _find_pairs(self, words: Words) -> Matches:
         codes = words.split.distinct.to_frame().with_row_index("code").cast({"code": pl.Int32})
@@ -90,4 +90,4 @@ def adjacent(words: Words) -> pl.DataFrame:
 
 def squeeze(total: np.ndarray) -> np.ndarray:
     """Flat near 0, so that a few faint words rank a post but leave it neutral."""
-    return (total * np.abs(total) / (total * total + 0.5)).round(9) + 0.0
+    return (total * np.abs(total) / (total * total + 1)).round(9) + 0.0

@@ -36,12 +36,6 @@ FILLERS = """
     is are am was were be been being get gets got getting has have had just now still also very
     really so too will would gonna already again yet only even further another much every them it
 """.split()  # noqa: SIM905
-NEGATORS = """
-    not no never neither nor none nobody nothing without hardly barely aint arent cannot cant
-    couldnt didnt doesnt dont hadnt hasnt havent isnt shouldnt wasnt werent wont wouldnt unlikely
-""".split()  # noqa: SIM905
-# What ends a negation: punctuation, an emoji or a new clause.
-CLAUSE_END = r"^(?:[^\p{L}0-9+-].*|but|because|cause|until|till|unless|though|and|when|if|while)$"
 
 _IRREGULAR_FORMS = """
     be:is,are,am,was,were,been beat:beaten begin:began,begun bleed:bled blow:blew,blown
@@ -120,13 +114,5 @@ class Words:
 
     @cached_property
     def is_filler(self) -> np.ndarray:
-        """For each distinct word, as the next two are."""
+        """For each distinct word."""
         return self.split.flags(pl.first().is_in(FILLERS) | pl.first().str.contains("^[0-9]"))
-
-    @cached_property
-    def is_negator(self) -> np.ndarray:
-        return self.split.flags(pl.first().is_in(NEGATORS))
-
-    @cached_property
-    def ends_clause(self) -> np.ndarray:
-        return self.split.flags(pl.first().str.contains(CLAUSE_END))

@@ -12,7 +12,7 @@ LABELLED_POSTS = Contract(
     (
         Column("text", pl.String, "The text.", required=True),
         Column("label", pl.Int64, "-1 bearish, 0 neutral, 1 bullish.", True, -1, 1),
-        Column("created_at", UTC, "When it was posted; null when the file gave no date."),
+        Column("created_at", UTC, "When it, or else the first post with its text, was posted."),
         Column("post_id", pl.String, "The post's id at its source."),
         Column("file", pl.String, "The file that it came from."),
     ),

@@ -1,0 +1,83 @@
+"""`tweetstock score`."""
+
+import sys
+from pathlib import Path
+from typing import TYPE_CHECKING, Annotated
+
+import typer
+
+from tweetstock_dagster.cli.common import LakeOption, say
+from tweetstock_dagster.errors import UserError
+
+if TYPE_CHECKING:
+    import polars as pl
+
+app = typer.Typer()
+# What a spreadsheet would work out or run: anything after "=", a call, a link, a sum or a cell.
+# "@handle hello", "-3.5" and "+5% today" are none of those, and stay as they were written.
+_FORMULA = (
+    r"(?s)^(\s*(?:=|[+@-].*(?:\w\s*\(|\|.*!)"
+    r"|[+-][\d\s.%(]+[+*/^&-]|[+@-]\$?[A-Za-z]{1,3}\$?\d+(?:$|[+*/^&:-])))"
+)
+
+
+@app.command()
+def score(
+    file: Annotated[Path, typer.Argument(help="A CSV, JSON, xlsx or Parquet file.")],
+    text_column: Annotated[
+        str | None, typer.Option(help="The column to score, if its name is not a usual one.")
+    ] = None,
+    encoding: Annotated[str | None, typer.Option(help="The file's encoding, if not UTF-8.")] = None,
+    lake: LakeOption = None,
+) -> None:
+    """Print a file's rows as CSV with vader, swn and sswn added. Needs no lake."""
+    import polars as pl
+
+    from tweetstock_dagster.sentiment.lexicons import scorer_at, shipped_scorer
+    from tweetstock_dagster.sentiment.scoring import score_texts
+    from tweetstock_dagster.sources.options import Options
+    from tweetstock_dagster.sources.posts import clean_text
+    from tweetstock_dagster.sources.readers import read_table
+
+    mapped = {"text": text_column} if text_column else {}
+    rows = read_table(file, Options(columns=mapped, encoding=encoding))
+    sswn = scorer_at(lake)
+    if lake and sswn is shipped_scorer("sswn"):
+        say(f"{lake} has no lexicon yet, so this uses the shipped one.")
+    scores = score_texts(clean_text(_texts(rows, text_column, file)), sswn)
+
+    names = [_unused(name, rows) if name in scores.columns else name for name in rows.columns]
+    rows.columns = pl.Series(names).str.replace(_FORMULA, "'${1}").to_list()
+    rows = rows.select(pl.all().str.replace(_FORMULA, "'${1}"))
+    sys.stdout.buffer.write(rows.hstack(scores).write_csv(float_scientific=False).encode())
+
+
+def _texts(rows: "pl.DataFrame", named: str | None, file: Path) -> "pl.Series":
+    """The named column; else what `ingest` takes for the text; else the only column."""
+    import polars as pl
+
+    from tweetstock_dagster.sources.formats import find_fields, plain
+
+    if named:
+        bodies = [c for c in rows.columns if c == named]
+        bodies, titles = bodies or [c for c in rows.columns if plain(c) == plain(named)][:1], []
+    else:
+        fields = find_fields(rows.columns, {})
+        bodies, titles = (
+            fields.get("text", rows.columns * (rows.width == 1)),
+            fields.get("title", []),
+        )
+    parts = [pl.coalesce(map(rows.get_column, names)) for names in (titles, bodies) if names]
+    if not parts:
+        problem = f"no column {named!r}" if named else "no column that looks like text"
+        raise UserError(
+            f"{file} has {problem}. Name one with --text-column: {', '.join(rows.columns)}."
+        )
+    return rows.select(pl.concat_str(parts, separator="\n", ignore_nulls=True)).to_series()
+
+
+def _unused(name: str, rows: "pl.DataFrame") -> str:
+    """A new name for the file's own `vader`, `swn` or `sswn` column."""
+    while name in rows.columns:
+        name += "_input"
+    return name
