@@ -1,3 +1,4 @@
+import shutil
 import subprocess
 import sys
 from pathlib import Path
@@ -42,3 +43,16 @@ def tweetstock():
         return done
 
     return call
+
+
+@pytest.fixture(scope="session")
+def small_lake_template(tmp_path_factory):
+    from tests.support import feature_lake
+
+    return feature_lake(tmp_path_factory.mktemp("small"), tickers=3, sessions=120, noise=True)
+
+
+@pytest.fixture
+def small_lake(small_lake_template, tmp_path):
+    """A copy, in the default lake's place, of six synthetic months built through `features`."""
+    return Lake.open(shutil.copytree(small_lake_template.root, tmp_path / "lake"))

@@ -2,6 +2,7 @@
 
 import importlib
 import pkgutil
+import re
 import sys
 
 import typer
@@ -26,6 +27,12 @@ def build_app() -> typer.Typer:
 def main() -> None:
     try:
         build_app()(prog_name="tweetstock")
-    except (UserError, OSError) as error:
-        say(f"Error: {error}")
+    except Exception as error:
+        # Delta, Polars, DuckDB and SQLite each have an error of their own for a full disk.
+        if re.search("No space left on device|disk is full", str(error)):
+            say("Error: The disk is full. Nothing was lost: make room, then repeat the command.")
+        elif isinstance(error, UserError | OSError):
+            say(f"Error: {error}")
+        else:
+            raise
         sys.exit(1)

@@ -1,32 +1,20 @@
 """`tweetstock sql`."""
 
-import csv
-import json
-import math
 import sys
 from collections.abc import Iterator
 from contextlib import suppress
-from decimal import Decimal
-from enum import StrEnum
 from typing import TYPE_CHECKING, Annotated
 
 import typer
 
-from tweetstock_dagster.cli.common import LakeOption, open_lake, print_table, say
+from tweetstock_dagster.cli.common import LakeOption, open_lake, say
+from tweetstock_dagster.cli.output import Format, print_rows
 from tweetstock_dagster.errors import UserError
 
 if TYPE_CHECKING:
-    from duckdb import DuckDBPyConnection, DuckDBPyRelation
+    from duckdb import DuckDBPyConnection
 
 app = typer.Typer()
-_TABLE_ROWS = 500
-_FORMULA_STARTS = ("=", "+", "-", "@", "\t", "\r")
-
-
-class Format(StrEnum):
-    table = "table"
-    csv = "csv"
-    json = "json"
 
 
 @app.command()
@@ -84,56 +72,12 @@ def _answer(connection: "DuckDBPyConnection", query: str, style: Format) -> None
     import duckdb
 
     try:
-        result = connection.sql(query)
-        if result is not None:
-            _print(result, style)
+        result = connection.execute(query)
+        if result and result.description:
+            rows = (row for batch in iter(lambda: result.fetchmany(10_000), []) for row in batch)
+            print_rows([column[0] for column in result.description], rows, style)
     except duckdb.Error as error:
         hint = ""
         if "read-only" in str(error):
             hint = " Keep your own tables in a file of your own: ATTACH 'mine.duckdb' (READ_WRITE)."
         raise UserError(f"{error}{hint}") from None
-
-
-def _print(result: "DuckDBPyRelation", style: Format) -> None:
-    if style is Format.table:
-        rows = result.fetchmany(_TABLE_ROWS + 1)
-        print_table(result.columns, rows[:_TABLE_ROWS])
-        if len(rows) > _TABLE_ROWS:
-            say(f"These are the first {_TABLE_ROWS} rows. --format csv gives them all.")
-        return
-    stream = (row for batch in iter(lambda: result.fetchmany(10_000), []) for row in batch)
-    if style is Format.csv:
-        writer = csv.writer(sys.stdout, lineterminator="\n")
-        writer.writerow(result.columns)
-        writer.writerows(map(_csv_cell, row) for row in stream)
-        return
-    # Selecting everything again gives repeated column names a suffix, so that none is lost.
-    names = result.select("*").columns
-    objects = (
-        json.dumps(_plain(dict(zip(names, row, strict=True))), ensure_ascii=False) for row in stream
-    )
-    first = next(objects, "")
-    sys.stdout.write(f"[{first}")
-    sys.stdout.writelines(f",\n{text}" for text in objects)
-    print("]")
-
-
-def _csv_cell(value: object) -> object:
-    """A post that starts like a formula gets an apostrophe, so a spreadsheet shows it as text."""
-    if isinstance(value, list | dict):
-        return json.dumps(_plain(value), ensure_ascii=False)
-    return f"'{value}" if isinstance(value, str) and value.startswith(_FORMULA_STARTS) else value
-
-
-def _plain(value: object) -> object:
-    """The value in JSON's own types."""
-    match value:
-        case dict():
-            return {str(name): _plain(item) for name, item in value.items()}
-        case list() | tuple():
-            return list(map(_plain, value))
-        case float() | Decimal():
-            return float(value) if math.isfinite(value) else None
-        case str() | int() | None:
-            return value
-    return value.isoformat() if hasattr(value, "isoformat") else str(value)

@@ -56,7 +56,7 @@ def _reusing_sqlite_connections() -> Iterator[None]:
         def close(self) -> None:
             idle[self.path].append(self)
 
-    def connect(dialect: Dialect, _: object, arguments: list[str], options: Any) -> object:
+    def connect(dialect: Dialect, _: object, arguments: list[Any], options: Any) -> object:
         if dialect.name != "sqlite":
             return None
         with suppress(IndexError):

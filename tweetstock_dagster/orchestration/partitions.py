@@ -49,9 +49,7 @@ class Partitions:
         if kinds != {"date"} or not reach:
             return None
         windows = -(-reach // 28) if self.monthly else reach
-        return dg.TimeWindowPartitionMapping(
-            start_offset=-windows, allow_nonexistent_upstream_partitions=True
-        )
+        return dg.TimeWindowPartitionMapping(start_offset=-windows)
 
     def scope(self, stage: Stage, keys: Sequence[str]) -> Scope:
         """The scope of a run's partition keys."""

@@ -80,7 +80,12 @@ def materialize(planner: Planner, stage: Stage, scope: Scope) -> Outcome:
 
 def drop_orphans(planner: Planner, stage: Stage) -> None:
     """Removes the rows of days and tickers that the lake no longer covers, as after an undo."""
-    lake = planner.lake
+    lake, span = planner.lake, planner.span
+    if stage.partitioning not in ("none", "model"):
+        days = (span.first, span.last) if span and stage.dated else ()
+        covered = Scope(planner.keys(stage), *days) if span or not stage.dated else None
+        for table in stage.tables:
+            results.forget_outside(lake, table.name, covered)
     if planner.orphans(stage).is_empty():
         return
     with lake.lock():

@@ -1,0 +1,102 @@
+import csv
+import io
+import json
+import subprocess
+import sys
+import tomllib
+
+import pytest
+
+from tests.support import built, posts
+from tweetstock_dagster.errors import UserError
+from tweetstock_dagster.pipeline.demo import demo_lake
+from tweetstock_dagster.pipeline.extent import tracked
+from tweetstock_dagster.pipeline.request import parse_request
+from tweetstock_dagster.settings import Settings
+
+
+def test_sql_prints_json_csv_and_a_table(tweetstock):
+    query = (
+        "select 1.5 as a, 'nan'::double as a, timestamptz '2021-03-10 13:45:00+00' as t, "
+        "['é'] as l, '=1+1 [b]' as s, -2 as n"
+    )
+    assert json.loads(tweetstock("sql", query, "--format", "json").stdout) == [
+        {
+            "a": 1.5,
+            "a_1": None,
+            "t": "2021-03-10T13:45:00+00:00",
+            "l": ["é"],
+            "s": "=1+1 [b]",
+            "n": -2,
+        }
+    ]
+    _, row = csv.reader(io.StringIO(tweetstock("sql", query, "--format", "csv").stdout))
+    assert row[3:] == ['["é"]', "'=1+1 [b]", "-2"]
+    assert "=1+1 [b]" in tweetstock("sql", query).stdout
+    assert json.loads(tweetstock("sql", "from prices", "--format", "json").stdout) == []
+
+
+def test_the_prompt_goes_on_after_a_mistake(tweetstock):
+    typed = "select nothing;\ncreate table t as select 1;\nselect\n6 * 7;\nquit\nselect 99;"
+    done = tweetstock("sql", input=typed, status=1)
+    assert "42" in done.stdout
+    assert "99" not in done.stdout
+    assert "a file of your own" in done.stderr
+
+
+def test_settings_prints_a_file_that_gives_the_same_settings(tweetstock, lake):
+    changed = lake.configure(
+        {"market": {"names": {"BRK-B": ["Berkshire"]}, "aliases": [{"symbol": "A", "ticker": "B"}]}}
+    )
+    assert Settings().override(tomllib.loads(tweetstock("settings").stdout)) == changed.settings
+
+
+def test_status_names_the_next_step(tweetstock, small_lake, tmp_path):
+    assert "tweetstock ingest" in tweetstock("status", "--lake", tmp_path / "new").stdout
+    shown = tweetstock("status").stdout
+    for fact in (
+        "Tracked tickers: 3",
+        "2021-01-05",
+        "no_outages",
+        "training_sets",
+        "tweetstock run",
+    ):
+        assert fact in shown
+    assert "clean_tweets" not in shown
+
+
+@pytest.mark.parametrize(
+    ("request_", "message"),
+    [
+        ((["APPL"], [], None, None), "no prices or posts for APPL"),
+        (([], ["gpt"], None, None), "no model gpt"),
+        (([], [], "3/4/2021", None), "YYYY-MM-DD"),
+        (([], [], "2021-04-01", "2021-03-01"), "Swap"),
+        (([], [], "2025-01-01", None), "posts run from 2021-01-04"),
+    ],
+)
+def test_a_mistaken_request_is_named(small_lake_template, request_, message):
+    with pytest.raises(UserError, match=message):
+        parse_request(small_lake_template, *request_)
+
+
+def test_naming_a_ticker_that_has_only_posts_tracks_it(lake):
+    built(lake, posts(("2021-03-01T14:00:00", "$brk.b")), stages=["raw_tweets"])
+    assert tracked(parse_request(lake, ["BRK.B"], [], None, None)[0]) == ("BRK-B",)
+
+
+def test_the_demo_and_a_users_data_never_share_a_lake(tweetstock, lake, tmp_path):
+    assert "real data" in tweetstock("demo", "--lake", lake.root, status=1).stderr
+    demo = demo_lake(tmp_path / "demo")
+    refusal = tweetstock("ingest", demo.root / "sample", "--lake", demo.root, status=1)
+    assert "synthetic" in refusal.stderr
+
+
+@pytest.mark.parametrize("command", [["--help"], ["status"], ["sql", "select 1"]])
+def test_quick_commands_load_no_heavy_library(command, small_lake):
+    arguments = [sys.executable, "-X", "importtime", "-m", "tweetstock_dagster", *command]
+    log = subprocess.run(arguments, capture_output=True, text=True, check=True).stderr
+    loaded = {line.rpartition("|")[2].strip() for line in log.splitlines()}
+    heavy = {"dagster", "tensorflow", "great_expectations", "nltk", "sklearn", "scipy", "pandas"}
+    assert "typer" in loaded
+    assert not loaded & heavy

@@ -1,0 +1,107 @@
+import json
+import os
+import shutil
+import subprocess
+import sys
+import time
+
+import duckdb
+import polars as pl
+import pytest
+
+from tests.support import bars
+from tweetstock_dagster.errors import UserError
+from tweetstock_dagster.lake.store import Lake
+from tweetstock_dagster.lake.tables import contracts
+from tweetstock_dagster.lake.tables.sources import PRICES
+from tweetstock_dagster.lake.warehouse import publish
+from tweetstock_dagster.pipeline.cleanup import clean_up
+
+
+def ask(lake, query):
+    with duckdb.connect(publish(lake), read_only=True) as connection:
+        return connection.sql(query).fetchall()
+
+
+def test_a_write_replaces_only_its_parts_and_a_ticker_is_no_path(lake):
+    lake.write(PRICES, pl.concat([bars("A", [1, 2]), bars("../'B", [3])]))
+    lake.write(PRICES, bars("../'B", [4]), parts=["../'B"])
+    assert sorted(lake.read("prices")["close"]) == [1, 2, 4]
+    assert {path.parent.parent.name for path in lake.files("prices")} == {"prices"}
+
+
+def test_a_newer_format_is_refused(lake):
+    (lake.root / "lake.json").write_text(json.dumps({"format": 99, "synthetic": False}))
+    with pytest.raises(UserError, match="Upgrade"):
+        Lake.open(lake.root)
+
+
+@pytest.mark.parametrize(
+    ("text", "message"),
+    [("[market\n", "not valid TOML"), ("[cleaning]\nmax_cashtag = 3", "cleaning.max_cashtag")],
+)
+def test_a_fault_in_the_settings_is_named(lake, text, message):
+    (lake.root / "tweetstock.toml").write_text(text)
+    with pytest.raises(UserError, match=message):
+        Lake.open(lake.root)
+
+
+def test_saving_a_setting_keeps_the_users_comments(lake):
+    (lake.root / "tweetstock.toml").write_text("[market]\nexchange = 'XLON' # mine\n")
+    Lake.open(lake.root).configure({"market": {"tickers": ["VOD.L"]}})
+    assert "# mine" in (lake.root / "tweetstock.toml").read_text()
+    assert Lake.open(lake.root).settings.market.tickers == ("VOD.L",)
+
+
+def test_an_empty_lake_has_every_table_with_its_comments(lake):
+    columns = ask(
+        lake, "select table_name, column_name, comment from duckdb_columns() where not internal"
+    )
+    assert set(columns) == {
+        (table.name, column.name, column.description)
+        for table in contracts().values()
+        for column in table.columns
+    }
+    assert ask(lake, "select count(*) from daily_sentiment") == [(0,)]
+
+
+def test_a_moved_lake_is_read_at_its_new_place(lake, tmp_path):
+    lake.write(PRICES, bars("A", [1, 2]))
+    publish(lake)
+    moved = Lake.open(shutil.move(lake.root, tmp_path / "it's 100% *here*"))
+    assert ask(moved, "select sum(close) from prices") == [(3,)]
+
+
+def test_an_open_connection_keeps_its_snapshot_and_blocks_nothing(lake):
+    lake.write(PRICES, bars("A", [1]))
+    with duckdb.connect(publish(lake), read_only=True) as analyst:
+        lake.write(PRICES, bars("A", [2]))
+        clean_up(lake)
+        assert analyst.sql("select close from prices").fetchall() == [(1,)]
+    assert ask(lake, "select close from prices") == [(2,)]
+
+
+@pytest.mark.parametrize("ending", ["c.close()", "os._exit(0)"])
+def test_an_analysts_tables_are_set_aside_and_never_lost(lake, ending):
+    path = publish(lake)
+    assert not path.stat().st_mode & 0o222
+    path.chmod(0o644)
+    script = f"import duckdb, os, sys; c = duckdb.connect(sys.argv[1]); c.sql('create table mine as select 7'); {ending}"
+    subprocess.run([sys.executable, "-c", script, path], check=True)
+    lake.write(PRICES, bars("A", [1]))
+    assert ask(lake, "select close from prices") == [(1,)]
+    (kept,) = lake.root.glob("warehouse-edited-*.duckdb")
+    with duckdb.connect(kept) as connection:
+        assert connection.sql("from mine").fetchall() == [(7,)]
+
+
+def test_cleaning_up_deletes_only_old_files_that_no_version_needs(lake):
+    lake.write(PRICES, bars("A", [1]))
+    (current,) = lake.files("prices")
+    stray = shutil.copy(current, current.with_name("part-killed.snappy.parquet"))
+    long_ago = time.time() - 30 * 86400
+    for path in (current, stray):
+        os.utime(path, (long_ago, long_ago))
+    assert clean_up(lake) == 1
+    assert not stray.exists()
+    assert ask(lake, "select close from prices") == [(1,)]

@@ -1,0 +1,173 @@
+from dataclasses import replace
+from datetime import date
+from pathlib import Path
+
+import dagster as dg
+import polars as pl
+import pytest
+
+from tests.support import bars, posts
+from tweetstock_dagster.errors import UserError
+from tweetstock_dagster.lake.tables import contracts
+from tweetstock_dagster.orchestration import automation, runner
+from tweetstock_dagster.orchestration.code_location import build_definitions
+from tweetstock_dagster.orchestration.instance import LOCK_TAG, open_instance
+from tweetstock_dagster.orchestration.partitions import RANGE_END, RANGE_START, register_tickers
+from tweetstock_dagster.pipeline.request import Request
+from tweetstock_dagster.pipeline.stage import Output
+from tweetstock_dagster.pipeline.stages import features
+from tweetstock_dagster.sources.ingest import ingest_frames
+
+POSTS = posts(
+    ("2021-03-15T14:00:00", "$A and $B look great"),
+    ("2021-04-30T22:00:00", "$A looks awful"),
+    ("2021-05-20T14:00:00", "$C looks fine"),
+)
+
+
+@pytest.fixture
+def staged(lake):
+    ingest_frames(lake, "test", POSTS, pl.concat(bars(ticker, [5, 6]) for ticker in "ABC"))
+    return lake
+
+
+def materialized(lake, asset):
+    with open_instance(lake) as instance:
+        records = instance.fetch_materializations(dg.AssetKey(asset), limit=999).records
+    return sorted(record.partition_key for record in records)
+
+
+def specs(lake):
+    return {
+        spec.key.to_user_string(): spec
+        for spec in build_definitions(lake).resolve_all_asset_specs()
+    }
+
+
+def test_the_asset_graph_of_an_empty_lake(lake):
+    dg.Definitions.validate_loadable(build_definitions(lake))
+    found = specs(lake)
+    lines = [
+        f"{spec.group_name}/{name} [{type(spec.partitions_def).__name__.removesuffix('PartitionsDefinition').removesuffix('Type')}]: "
+        + " ".join(sorted(dep.asset_key.to_user_string() for dep in spec.deps))
+        for name, spec in found.items()
+    ]
+    snapshot = Path(__file__).with_name("asset_graph.txt")
+    assert sorted(map(str.strip, lines)) == snapshot.read_text().splitlines()
+    assert set(contracts()) <= set(found)
+    assert all(spec.description for spec in found.values())
+    assert all(found[name].metadata["dagster/column_schema"].columns for name in contracts())
+
+
+def test_dates_run_from_the_first_post_to_the_last_and_a_setting_changes_a_code_version(staged):
+    before, after = specs(staged), specs(staged.override({"cleaning": {"reach_days": 3}}))
+    months = before["raw_tweets"].partitions_def.get_partition_keys()
+    assert months == ["2021-03-01", "2021-04-01", "2021-05-01"]
+    changed = [name for name in before if before[name].code_version != after[name].code_version]
+    assert sorted(changed) == ["clean_tweets", "report"]
+
+
+def test_a_run_shows_in_dagster_and_a_new_day_recomputes_its_window_alone(staged):
+    assert "feature_panel" in runner.run(staged, "features")
+    assert len(materialized(staged, "daily_sentiment")) == 9
+    assert runner.run(staged, "features") == []
+
+    ingest_frames(
+        staged, "next", posts(("2021-05-21T14:00:00", "$B up"), post_id=["1395740000000000000"])
+    )
+    assert "prices" not in runner.run(staged, "features")
+    assert materialized(staged, "clean_tweets") == [
+        "2021-03-01",
+        "2021-04-01",
+        "2021-05-01",
+        "2021-05-01",
+    ]
+    assert len(materialized(staged, "daily_sentiment")) == 12
+
+
+def test_a_request_at_day_grain_makes_those_tickers_and_days(staged):
+    lake = staged.override({"operations": {"date_grain": "day"}})
+    request = Request(("A", "C"), (), date(2021, 3, 15), date(2021, 3, 16))
+    runner.run(lake, stages=["daily_sentiment"], request=request)
+    keys = [f"2021-03-{day}|{ticker}" for day in (15, 16) for ticker in "AC"]
+    assert materialized(lake, "daily_sentiment") == keys
+    assert lake.read("daily_sentiment")["post_count"].to_list() == [1, 0, 0, 0]
+
+
+@pytest.mark.parametrize(
+    ("start", "end", "rows"),
+    [("2021-04-01|A", "2021-05-01|A", 35), ("2021-05-01|A", "2021-05-01|C", 42)],
+)
+def test_a_backfill_along_either_side_of_an_unbuilt_lake(staged, start, end, rows):
+    job = build_definitions(staged).resolve_job_def("backfill_by_ticker_and_date")
+    with open_instance(staged) as instance:
+        register_tickers(instance, list("ABC"))
+        result = job.execute_in_process(
+            instance=instance, tags={RANGE_START: start, RANGE_END: end}
+        )
+    assert [check.passed for check in result.get_asset_check_evaluations()].count(True) >= 3
+    daily = staged.read("daily_sentiment")
+    assert len(daily) == rows
+    assert daily.filter(ticker="A", session=date(2021, 5, 3))["post_count"].item() == 1
+    assert "2021-05-01" in materialized(staged, "session_tweets")
+
+
+def test_a_failed_check_shows_as_one_and_stops_what_depends_on_it(staged, monkeypatch):
+    def late(lake, scope):
+        rows = features.session_tweets(lake, scope).tables["session_tweets"]
+        return Output(
+            {"session_tweets": rows.with_columns(cutoff=pl.col("created_at").dt.offset_by("-1h"))}
+        )
+
+    stages = [
+        replace(s, compute=late) if s.name == "session_tweets" else s for s in features.STAGES
+    ]
+    monkeypatch.setattr(features, "STAGES", stages)
+    with pytest.raises(UserError, match="session_tweets failed its check posts_before_cutoff"):
+        runner.run(staged, "features")
+    assert staged.version("session_tweets") is staged.version("daily_sentiment") is None
+    with open_instance(staged) as instance:
+        key = dg.AssetCheckKey(dg.AssetKey("session_tweets"), "posts_before_cutoff")
+        assert not instance.get_latest_asset_check_evaluation_record(key).evaluation.passed
+
+
+def test_launchpad_settings_hold_for_their_run(staged):
+    job = build_definitions(staged).resolve_job_def("backfill_by_date")
+    config = {"resources": {"lake": {"config": {"cleaning": {"max_cashtags": 1}}}}}
+    with open_instance(staged) as instance:
+        job.execute_in_process(config, instance, partition_key="2021-03-01")
+    assert staged.read("clean_tweets")["exclusion_reason"].to_list() == ["cashtag_stuffing"]
+
+
+def test_refresh_takes_in_landing_trains_nothing_and_reports_a_bad_file(staged):
+    lake = staged.configure(
+        {"operations": {"landing_quiet_seconds": 0}, "models": {"names": ["nb"]}}
+    )
+    (lake.root / "landing" / "D.csv").write_text("Date,Close\n2021-03-15,7\n")
+    (lake.root / "landing" / "bad.csv").write_text("a,b\n1,2\n")
+    definitions = build_definitions(lake)
+    with open_instance(lake) as instance:
+        context = dg.build_sensor_context(instance)
+        assert isinstance(automation.landing_sensor(lake)(context), dg.RunRequest)
+        with pytest.raises(dg.Failure, match=r"bad\.csv"):
+            definitions.resolve_job_def("refresh").execute_in_process(instance=instance)
+        assert isinstance(automation.landing_sensor(lake)(context), dg.SkipReason)
+        assert instance.get_dynamic_partitions("ticker") == list("ABCD")
+    assert set(lake.read("daily_sentiment")["ticker"]) == set("ABCD")
+    assert lake.version("trained_models") is None
+
+
+def test_the_refresh_follows_the_exchanges_close(lake):
+    daily, *_ = automation.schedules(lake.override({"market": {"exchange": "XLON"}}))
+    assert (daily.cron_schedule, daily.execution_timezone) == ("0 17 * * 1-5", "Europe/London")
+
+
+def test_the_run_of_a_killed_command_is_closed(lake):
+    with open_instance(lake) as instance:
+        dead = instance.add_run(
+            dg.DagsterRun(
+                "run_prices", status=dg.DagsterRunStatus.STARTED, tags={LOCK_TAG: "features-ticker"}
+            )
+        )
+        automation.landing_sensor(lake)(dg.build_sensor_context(instance))
+        assert instance.get_run_by_id(dead.run_id).is_failure

@@ -1,0 +1,36 @@
+from tweetstock_dagster.pipeline import landing
+from tweetstock_dagster.pipeline.execute import build
+
+PRICES = "Date,Close\n2021-03-10,201.50\n2021-03-11,203.97\n"
+
+
+def impatient(lake):
+    return lake.override({"operations": {"landing_quiet_seconds": 0}})
+
+
+def test_files_that_are_still_being_written_wait(lake):
+    for name in ("AAPL.csv", "MSFT.csv.part", ".hidden.csv"):
+        (lake.root / "landing" / name).write_text(PRICES)
+    assert landing.arrivals(lake.override({"operations": {"landing_quiet_seconds": 3600}})) == []
+    assert [path.name for path in landing.arrivals(impatient(lake))] == ["AAPL.csv"]
+
+
+def test_a_file_is_taken_once_and_left_in_place_even_if_it_is_bad(lake):
+    (lake.root / "landing" / "AAPL.csv").write_text(PRICES)
+    (lake.root / "landing" / "bad.csv").write_text("a,b\n1,2\n")
+    assert len(landing.take_in(impatient(lake)).failed) == 1
+    assert landing.arrivals(impatient(lake)) == []
+    assert len(list((lake.root / "landing").iterdir())) == 2
+
+
+def test_a_writer_that_paused_mid_row_leaves_no_cut_value_and_an_overwrite_loses_nothing(lake):
+    path = lake.root / "landing" / "AAPL.csv"
+    for content in (
+        PRICES[:-4],
+        PRICES,
+        "Date,Close\n2021-03-12,200.62\n2021-03-15,205.00\n2021-03-16,203.14\n",
+    ):
+        path.write_text(content)
+        landing.take_in(impatient(lake))
+    build(lake, stages=["prices"])
+    assert lake.read("prices")["close"].to_list() == [201.5, 203.97, 200.62, 205, 203.14]

@@ -1,0 +1,58 @@
+"""Imports point one way."""
+
+import ast
+from pathlib import Path
+
+import tweetstock_dagster
+
+PACKAGE = Path(tweetstock_dagster.__file__).parent
+# Each layer may import its own and those below it.
+LAYERS = [
+    {"errors"},
+    {"settings"},
+    {"lake", "parallel"},
+    {
+        "sources",
+        "market",
+        "text",
+        "sentiment",
+        "training",
+        "models",
+        "evaluation",
+        "quality",
+        "report",
+    },
+    {"pipeline"},
+    {"orchestration"},
+    {"cli", "definitions", "__init__", "__main__"},
+]
+LAYER = {name: level for level, names in enumerate(LAYERS) for name in names}
+
+
+def imports():
+    for path in PACKAGE.rglob("*.py"):
+        owner = Path(path.relative_to(PACKAGE).parts[0]).stem
+        for node in ast.walk(ast.parse(path.read_text())):
+            if isinstance(node, ast.Import | ast.ImportFrom):
+                prefix = f"{node.module}." if isinstance(node, ast.ImportFrom) else ""
+                for alias in node.names:
+                    yield path, owner, f"{prefix}{alias.name}".split(".")
+
+
+def test_no_module_imports_from_a_layer_above_it():
+    upward = [
+        (path, name)
+        for path, owner, name in imports()
+        if name[0] == PACKAGE.name and LAYER[name[1]] > LAYER[owner]
+    ]
+    assert upward == []
+
+
+def test_only_orchestration_imports_dagster():
+    users = {owner for _, owner, name in imports() if name[0].startswith("dagster")}
+    assert users == {"orchestration"}
+
+
+def test_no_private_part_of_dagster_is_imported():
+    parts = {part for _, _, name in imports() if name[0].startswith("dagster") for part in name}
+    assert not [part for part in parts if part.startswith("_")]
