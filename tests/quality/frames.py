@@ -7,6 +7,7 @@ import polars as pl
 from tweetstock_dagster.lake.contract import Column
 from tweetstock_dagster.lake.tables import contracts
 from tweetstock_dagster.quality.checks import validate
+from tweetstock_dagster.quality.results import record_all
 
 # Monday to Friday of a week with no holiday.
 WEEK = [date(2021, 3, 1) + timedelta(days) for days in range(5)]
@@ -36,6 +37,10 @@ def valid(table, days=WEEK, **changes):
     contract = contracts()[table]
     columns = {column.name: _valid_values(column, days) for column in contract.columns}
     return pl.DataFrame(columns | changes, strict=False).cast(dict(contract.schema))
+
+
+def record(lake, table, frame, scope):
+    record_all(lake, [(table, scope, validate(lake, contracts()[table], frame).checks)])
 
 
 def failed(lake, table, frame):

@@ -36,11 +36,11 @@ def test_a_repeated_key_blocks(lake, table):
     assert "2 rows, such as: repeated key" in check.detail
 
 
-@pytest.mark.parametrize("column", ["post_id", "created_at", "text", "is_repost"])
+@pytest.mark.parametrize("column", ["post_id", "created_at", "tokens"])
 def test_a_missing_required_value_blocks(lake, column):
-    frame = valid("raw_tweets").head(1)
-    for spoiled in (frame.drop(column), valid("raw_tweets", WEEK[:1], **{column: [None]})):
-        check = failed(lake, "raw_tweets", spoiled)["required_values"]
+    frame = valid("clean_tweets", WEEK[:1], **{column: [None]})
+    for spoiled in (frame, frame.drop(column)):
+        check = failed(lake, "clean_tweets", spoiled)["required_values"]
         assert check.blocking
         assert f"{column}=null" in check.detail
 
@@ -132,7 +132,7 @@ def test_missing_sessions_warn_but_weekends_and_holidays_do_not(lake):
         ("prices", {"break_reason": ["new_basis", "suspected_split"]}, "no_suspected_splits"),
         ("prices", {"close": [10.05, 12]}, "within_day_range"),
         ("feed_sessions", {"feed_down": [False, True]}, "no_outages"),
-        ("daily_sentiment", {"raw_count": [40, 400], "post_count": [0, 9]}, "no_spam_surges"),
+        ("daily_sentiment", {"raw_count": [4, 400], "post_count": [0, 9]}, "no_spam_surges"),
     ],
 )
 def test_warnings_name_the_session(lake, table, changes, name):
@@ -140,6 +140,14 @@ def test_warnings_name_the_session(lake, table, changes, name):
     assert (check.name, check.blocking) == (name, False)
     assert check.detail.startswith("1 row")
     assert "session=2021-03-02" in check.detail
+
+
+@pytest.mark.parametrize(("usual", "surge"), [(15, True), (300, False)])
+def test_spam_is_a_surge_only_against_the_days_before(lake, usual, surge):
+    daily = valid("daily_sentiment", raw_count=[usual, None, usual, usual, 400])
+    lake.write(contracts()["daily_sentiment"], daily.head(4))
+    for frame in (daily.reverse(), daily.tail(1)):
+        assert ("no_spam_surges" in failed(lake, "daily_sentiment", frame)) == surge
 
 
 @pytest.mark.parametrize(("age", "stale"), [(1, False), (10, True), (400, False)])

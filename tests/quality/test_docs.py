@@ -1,17 +1,19 @@
 import re
+import subprocess
+import sys
 from html import unescape
+from pathlib import Path
 
-from tests.quality.frames import WEEK, valid
-from tweetstock_dagster.lake.tables import contracts
+import pytest
+
+from tests.quality.frames import WEEK, record, valid
 from tweetstock_dagster.pipeline.stage import Scope
 from tweetstock_dagster.quality import docs
-from tweetstock_dagster.quality.checks import validate
-from tweetstock_dagster.quality.results import record
 
 
 def page_after(lake, **frames):
     for table, frame in frames.items():
-        record(lake, table, Scope(), validate(lake, contracts()[table], frame))
+        record(lake, table, frame, Scope())
     return docs.build(lake).read_text("utf-8")
 
 
@@ -24,7 +26,10 @@ def test_the_page_shows_each_check_and_the_rows_at_fault(lake):
     )
     text = " ".join(re.sub(r"<[^>]*>", " ", page).split())
     assert "feed_sessions no_outages (warning) prices none tweet_sentiment values_in_range" in text
-    assert "values must be greater than or equal to -1 and less than or equal to 1" in text
+    assert (
+        "vader, swn, sswn values must be greater than or equal to -1 and less than or equal to 1"
+        in text
+    )
     assert "post_id=2, vader=1.0, swn=7.0" in text
     assert "5 at fault" in text
     assert page.count("fa-times ") == 2
@@ -40,3 +45,22 @@ def test_users_text_stays_text(lake):
 
 def test_an_empty_lake_gets_a_page_too(lake):
     assert "Nothing has been checked yet" in page_after(lake)
+
+
+@pytest.mark.slow
+def test_great_expectations_stays_silent_and_off_the_network():
+    script = """
+import os, sys
+
+def stop_before_any_network_call(event, arguments):
+    if event in ("socket.connect", "socket.getaddrinfo", "socket.sendto"):
+        os._exit(3)
+
+sys.addaudithook(stop_before_any_network_call)
+from tests.quality.test_docs import page_after, valid
+from tweetstock_dagster.lake.store import Lake
+assert "at fault" in page_after(Lake.open(), prices=valid("prices", close=[-1] * 5))
+"""
+    root = Path(__file__).parents[2]
+    done = subprocess.run([sys.executable, "-c", script], capture_output=True, cwd=root)
+    assert (done.returncode, done.stdout, done.stderr) == (0, b"", b"")

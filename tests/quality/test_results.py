@@ -1,18 +1,17 @@
 from datetime import UTC, date, datetime, timedelta
 
-from tests.quality.frames import WEEK, valid
+from tests.quality.frames import WEEK, record, valid
 from tweetstock_dagster.lake.tables import contracts
 from tweetstock_dagster.pipeline.execute import build
 from tweetstock_dagster.pipeline.stage import Scope
-from tweetstock_dagster.quality.checks import validate
-from tweetstock_dagster.quality.results import failing, forget_outside, record
+from tweetstock_dagster.quality.results import failing, forget_outside
 from tweetstock_dagster.sources.ingest import ingest_frames
 
 ALL = ("",)
 
 
 def check(lake, table, frame, *scope):
-    record(lake, table, Scope(*scope), validate(lake, contracts()[table], frame))
+    record(lake, table, frame, Scope(*scope))
     return failing(lake).select("check_name", "bad_rows").rows()
 
 

@@ -13,6 +13,7 @@ from tweetstock_dagster.quality.contract_rules import contract_rules
 from tweetstock_dagster.quality.domain_rules import domain_rules
 from tweetstock_dagster.quality.rule import Probe, Rule
 
+SHOWN_CHARACTERS = 60
 # Great Expectations' modules import each other in circles, which two threads must not do at once.
 _IMPORTING = threading.Lock()
 
@@ -111,7 +112,7 @@ def describe(
 ) -> Fault:
     """Says where the rows at `positions` are, and what is wrong with each."""
     names = dict.fromkeys((*contract.key, *probe.shown))
-    facts = [pl.format(f"{name}={{}}", _text(pl.col(name))) for name in names]
+    facts = [pl.format(f"{name}={{}}", _text(name, frame.schema[name])) for name in names]
     finding = pl.lit(probe.column)
     if probe.expectation == "expect_column_values_to_be_unique":
         finding = pl.lit("repeated key")
@@ -128,5 +129,7 @@ def describe(
     return Fault(probe, rows)
 
 
-def _text(values: pl.Expr) -> pl.Expr:
-    return values.cast(pl.String).fill_null("null")
+def _text(name: str, dtype: pl.DataType) -> pl.Expr:
+    values = pl.col(name)
+    text = pl.when(values.is_not_null()).then(pl.lit("[...]")) if dtype.is_nested() else values
+    return text.cast(pl.String).str.head(SHOWN_CHARACTERS).fill_null("null")

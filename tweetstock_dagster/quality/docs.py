@@ -53,7 +53,9 @@ def _outcomes(lake: Lake) -> pl.DataFrame:
 
 def _section(check: pl.DataFrame) -> dict[str, Any]:
     from great_expectations.core import ExpectationValidationResult
-    from great_expectations.render.renderer import ValidationResultsColumnSectionRenderer
+    from great_expectations.render.renderer.content_block import (
+        ValidationResultsTableContentBlockRenderer,
+    )
 
     outcomes = [
         ExpectationValidationResult(
@@ -63,7 +65,12 @@ def _section(check: pl.DataFrame) -> dict[str, Any]:
         )
         for row in check.iter_rows(named=True)
     ]
-    section = ValidationResultsColumnSectionRenderer().render(outcomes).to_json_dict()
-    section["content_blocks"][0]["header"] = check["title"][0]
-    # Great Expectations would print these unescaped, and they hold users' text.
-    return section | {"samples": check["detail"].explode().drop_nulls().to_list()}
+    table: Any = ValidationResultsTableContentBlockRenderer.render(
+        outcomes, include_column_name=True
+    )
+    return {
+        "title": check["title"][0],
+        "content_blocks": [table.to_json_dict()],
+        # Great Expectations would print these unescaped, and they hold users' text.
+        "samples": check["detail"].explode().drop_nulls().to_list(),
+    }

@@ -1,6 +1,6 @@
 """The rules that come from knowing markets and feeds."""
 
-from datetime import UTC, datetime
+from datetime import UTC, datetime, timedelta
 
 import polars as pl
 
@@ -12,7 +12,7 @@ from tweetstock_dagster.quality.rule import Rule, between, never
 
 # An auction's price can lie just outside the day's range.
 RANGE_TOLERANCE = 0.01
-SURGE_POSTS, SURGE_SHARE = 50, 0.8
+SURGE_POSTS, SURGE_FACTOR, SURGE_DAYS = 50, 10, 30
 STALE_POST_DAYS, STALE_PRICE_DAYS = 3, 5
 # Data that has been silent for longer is a finished data set, not a feed that is late.
 ENDED_DAYS = 30
@@ -30,6 +30,23 @@ def _sessions_missing_before(lake: Lake, prices: pl.DataFrame) -> pl.Expr:
         calendar.search_sorted(previous, "right").cast(pl.Int64)
     )
     return pl.when(previous.is_not_null()).then(skipped)
+
+
+def _spam_surges(lake: Lake, daily: pl.DataFrame) -> pl.Expr:
+    """Reads the days before `daily` too, so that the outcome does not depend on its range."""
+    first = daily.select(pl.min("session")).item()
+    if first is None:
+        return pl.lit(False)
+    names = ("ticker", "session", "raw_count", "post_count")
+    before = lake.between("daily_sentiment", first - timedelta(SURGE_DAYS), first - timedelta(1))
+    rows = pl.concat([before.select(names).collect(), daily.select(names)], how="vertical_relaxed")
+    excluded = pl.col("raw_count") - pl.col("post_count")
+    usual = excluded.rolling_median_by(
+        pl.col("session").fill_null(first), f"{SURGE_DAYS}d", closed="left"
+    ).over("ticker")
+    surge = (excluded >= SURGE_POSTS) & (excluded > pl.col("post_count"))
+    flags = rows.select(surge & (excluded > SURGE_FACTOR * usual)).to_series()
+    return pl.lit(flags.tail(len(daily)))
 
 
 def _is_stale(lake: Lake, latest: pl.Expr, allowed_days: int) -> pl.Expr:
@@ -53,7 +70,6 @@ _OUTSIDE_RANGE = pl.any_horizontal(
     pl.col("open", "close") > pl.col("high") * (1 + RANGE_TOLERANCE),
     pl.col("open", "close") < pl.col("low") * (1 - RANGE_TOLERANCE),
 )
-_EXCLUDED = pl.col("raw_count") - pl.col("post_count")
 
 _TABLE_RULES = {
     "prices": (
@@ -101,16 +117,9 @@ _TABLE_RULES = {
     "daily_sentiment": (
         Rule(
             "no_spam_surges",
-            f"No ticker has a session in which {SURGE_POSTS} posts or more, and "
-            f"{SURGE_SHARE:.0%} or more of its posts, were excluded.",
-            (
-                never(
-                    "spam surge",
-                    (_EXCLUDED >= SURGE_POSTS) & (SURGE_SHARE * pl.col("raw_count") <= _EXCLUDED),
-                    "raw_count",
-                    "post_count",
-                ),
-            ),
+            f"No session has {SURGE_POSTS} or more of a ticker's posts excluded, when that is most "
+            f"of them and over {SURGE_FACTOR} times its median of the {SURGE_DAYS} days before.",
+            (never("spam surge", _spam_surges, "raw_count", "post_count"),),
         ),
     ),
 }

@@ -16,32 +16,44 @@ from great_expectations.data_context.types.base import (
     InMemoryStoreBackendDefaults,
     ProgressBarsConfig,
 )
+from great_expectations.execution_engine import pandas_execution_engine
 from great_expectations.expectations.expectation_configuration import ExpectationConfiguration
 from great_expectations.validator.v1_validator import Validator
 
-from tweetstock_dagster.quality.rule import Probe
+from tweetstock_dagster.quality.rule import Probe, never
 
 # The context's engine holds one active batch, so threads take turns.
 _TURN = threading.Lock()
+_ANY_FLAG = "any flag"
+# By default every batch is hashed for a fingerprint, which nothing here reads.
+pandas_execution_engine.HASH_THRESHOLD = 0
 
 
 def unexpected_rows(columns: pl.DataFrame, probes: Sequence[Probe]) -> dict[str, list[int]]:
     """The positions of the rows that fail, by the column of each probe that has any.
 
-    Listing rows doubles the cost of an expectation, so it is asked only of those that failed.
+    An expectation costs milliseconds however few the rows. So a first pass takes all flags as one
+    and asks only for yes or no, and a second lists the rows of what failed.
     """
-    flags_without_nulls = columns.with_columns(pl.col(pl.Boolean).fill_null(False))
-    data = pd.DataFrame({c.name: c.to_numpy() for c in flags_without_nulls}, copy=False)
-    failed = _failures(data, probes, "BOOLEAN_ONLY")
+    columns = columns.with_columns(pl.col(pl.Boolean).fill_null(False))
+    flags = [probe for probe in probes if columns.schema[probe.column] == pl.Boolean]
+    numbers = [probe for probe in probes if columns.schema[probe.column] != pl.Boolean]
+    screen = list(numbers)
+    if flags:
+        screen.append(never(_ANY_FLAG, pl.col(_ANY_FLAG)))
+        columns = columns.with_columns(pl.any_horizontal(pl.col(pl.Boolean)).alias(_ANY_FLAG))
+    failed = _failures(columns, screen, "BOOLEAN_ONLY")
     if not failed:
         return {}
-    listed = _failures(data[list(failed)], [p for p in probes if p.column in failed], "COMPLETE")
+    suspects = [p for p in numbers if p.column in failed] + (flags if _ANY_FLAG in failed else [])
+    listed = _failures(columns, suspects, "COMPLETE")
     return {column: result["unexpected_index_list"] for column, result in listed.items()}
 
 
-def _failures(data: pd.DataFrame, probes: Sequence[Probe], detail: str) -> dict[str, Any]:
+def _failures(columns: pl.DataFrame, probes: Sequence[Probe], detail: str) -> dict[str, Any]:
+    data = pd.DataFrame({p.column: columns[p.column].to_numpy() for p in probes}, copy=False)
     with _TURN:
-        # `Batch.validate` builds this same validator, after loading and hashing the data twice.
+        # `Batch.validate` builds this same validator, but loads the batch twice.
         validator = Validator(
             _batch_definition(), {"result_format": detail}, batch_parameters={"dataframe": data}
         )
@@ -67,8 +79,7 @@ def _suite(configurations: tuple[str, ...]) -> gx.ExpectationSuite:
     return gx.ExpectationSuite("tweetstock", expectations=list(map(expectation, configurations)))
 
 
-@cache
-def context() -> EphemeralDataContext:
+def _context() -> EphemeralDataContext:
     """A context in memory: no project folder, no analytics and no progress bars."""
     config = DataContextConfig(
         store_backend_defaults=InMemoryStoreBackendDefaults(init_temp_docs_sites=False),
@@ -80,5 +91,5 @@ def context() -> EphemeralDataContext:
 
 @cache
 def _batch_definition() -> BatchDefinition:
-    asset = context().data_sources.add_pandas("lake").add_dataframe_asset("rows")
+    asset = _context().data_sources.add_pandas("lake").add_dataframe_asset("rows")
     return asset.add_batch_definition_whole_dataframe("rows")

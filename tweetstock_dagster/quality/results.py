@@ -15,7 +15,7 @@ import polars as pl
 from tweetstock_dagster.lake.store import Lake
 from tweetstock_dagster.lake.tables import contracts
 from tweetstock_dagster.lake.tables.quality import QUALITY_RESULTS
-from tweetstock_dagster.quality.checks import Check, Fault, Validation, declared, describe, summary
+from tweetstock_dagster.quality.checks import Check, Fault, declared, describe, summary
 from tweetstock_dagster.quality.domain_rules import timely_tables
 
 _FIRST_DAY, _LAST_DAY = pl.col("first_day"), pl.col("last_day")
@@ -63,11 +63,6 @@ class _Extent:
             "first_day": pl.lit(self.first, pl.Date),
             "last_day": pl.lit(self.last, pl.Date),
         }
-
-
-def record(lake: Lake, table: str, scope: Scope, validation: Validation) -> None:
-    """Stores one validation."""
-    record_all(lake, [(table, scope, validation.checks)])
 
 
 def record_all(lake: Lake, validations: Iterable[tuple[str, Scope, list[Check]]]) -> None:
