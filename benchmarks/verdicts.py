@@ -38,7 +38,7 @@ def null_market(seed: int) -> synthetic.Market:
 
 
 def forecast(market: synthetic.Market, settings: Settings) -> tuple[pl.DataFrame, pl.DataFrame]:
-    """The walk-forward forecasts and the labels, through the whole pipeline from the posts' text."""
+    """Walk-forward forecasts and labels, through the whole pipeline from the posts' text."""
     with tempfile.TemporaryDirectory() as folder:
         lake = Lake.open(folder)
         ingest_frames(lake, "synthetic", market.posts, market.prices)

@@ -38,22 +38,22 @@ def study(lake: Lake, rows: pl.DataFrame) -> list[Record]:
     for variant, labelled in (("real", days), ("placebo", placebo)):
         samples = labelled.explode("subsets")
         of = f"{ticker}'s subsets" + ("" if variant == "real" else ", each day labelled at random")
-        about = {"paper": "lstm", "variant": variant, "model": model}
-        tested = protocol.walk_forward(forecaster, samples, settings)
-        records.append(
-            about
-            | protocol.score(tested, settings)
-            | {"protocol": "walk_forward", "description": f"{of}, split by date and pooled by day."}
+        row = partial(
+            protocol.record, settings=settings, paper="lstm", variant=variant, model=model
         )
-        records.append(
-            about
-            | protocol.score(_shuffled(forecaster, samples, random), settings)
-            | {
-                "protocol": "paper",
-                "description": f"{of}, shuffled 70/20/10 within each run of about {DAYS} days.",
-                "published_accuracy": PUBLISHED_ACCURACY if variant == "real" else None,
-            }
-        )
+        records += [
+            row(
+                protocol.walk_forward(forecaster, samples, settings),
+                protocol="walk_forward",
+                description=f"{of}, split by date and pooled by day.",
+            ),
+            row(
+                _shuffled(forecaster, samples, random),
+                protocol="paper",
+                description=f"{of}, shuffled 70/20/10 within each run of about {DAYS} days.",
+                published_accuracy=PUBLISHED_ACCURACY if variant == "real" else None,
+            ),
+        ]
     return records
 
 

@@ -13,8 +13,8 @@ from tweetstock_dagster.training import folds
 
 TARGET = "direction_1d"
 
-# Fits on the first rows, and returns a probability for each of the second.
-Forecaster = Callable[[pl.DataFrame, pl.DataFrame], np.ndarray]
+# Fits on its first argument's rows, and returns a probability for each row of its second.
+Forecaster = Callable[..., np.ndarray]
 
 
 def holdout(forecaster: Forecaster, train: pl.DataFrame, test: pl.DataFrame) -> pl.DataFrame:
@@ -36,9 +36,11 @@ def walk_forward(forecaster: Forecaster, rows: pl.DataFrame, settings: Settings)
     return tested.group_by("session", "ticker", maintain_order=True).mean()
 
 
-def score(tested: pl.DataFrame, settings: Settings) -> Record:
+def record(tested: pl.DataFrame, settings: Settings, **about: object) -> Record:
+    """A row of `leakage_audit`."""
     majority_right = (tested["majority"] >= metrics.THRESHOLD) == (tested["outcome"] == 1)
     return metrics.summary(tested, "probability", settings.evaluation) | {
+        **about,
         "tickers": tested["ticker"].n_unique(),
         "majority_accuracy": majority_right.mean(),
     }

@@ -15,6 +15,7 @@ from tweetstock_dagster.training.dataset import USABLE
 
 PUBLISHED_ACCURACY = 0.8606
 HIDDEN_UNITS = 20
+MODEL = f"ELM of {HIDDEN_UNITS} units"
 TRAIN_SHARE = 0.7
 BAR = ("open", "high", "low")
 SENTIMENT = [f"sswn_mean{lag}" for lag in inputs.LAGS]
@@ -42,26 +43,22 @@ def study(lake: Lake, rows: pl.DataFrame) -> list[Record]:
             for day in ("last", "next")
         )
         using = "with three sessions of sentiment" if posts else "with no posts"
-        about = {"paper": "sswn", "variant": variant, "model": f"ELM of {HIDDEN_UNITS} units"}
-        tested = protocol.walk_forward(honest, rows, settings)
-        records.append(
-            about
-            | protocol.score(tested, settings)
-            | {
-                "protocol": "walk_forward",
-                "description": f"The close from the session before's open, high and low, {using}.",
-            }
+        row = partial(
+            protocol.record, settings=settings, paper="sswn", variant=variant, model=MODEL
         )
-        tested = protocol.holdout(leaky, rows.filter(early), rows.filter(~early))
-        records.append(
-            about
-            | protocol.score(tested, settings)
-            | {
-                "protocol": "paper",
-                "description": f"The close from the same day's open, high and low, {using}.",
-                "published_accuracy": PUBLISHED_ACCURACY if posts else None,
-            }
-        )
+        records += [
+            row(
+                protocol.walk_forward(honest, rows, settings),
+                protocol="walk_forward",
+                description=f"The close from the day before's open, high and low, {using}.",
+            ),
+            row(
+                protocol.holdout(leaky, rows.filter(early), rows.filter(~early)),
+                protocol="paper",
+                description=f"The close from the same day's open, high and low, {using}.",
+                published_accuracy=PUBLISHED_ACCURACY if posts else None,
+            ),
+        ]
     return records
 
 
