@@ -3,7 +3,7 @@
 import re
 from dataclasses import replace
 from datetime import date, timedelta
-from pathlib import PurePosixPath
+from functools import lru_cache
 
 import polars as pl
 
@@ -20,6 +20,9 @@ _PRICES = (*LEVELS, "adj_close")
 _KEY = ("ticker", "session")
 _PAIR = re.compile(r"\('([^']*)', '([^']*)'\)")
 _SUFFIXES = re.compile(r"(?i)(\.(csv|tsv|txt|jsonl?|ndjson|xlsx?|parquet|pq|gz|zstd?|xz|bz2))+$")
+_SYMBOL = re.compile(
+    r"\^?([A-Z0-9][A-Z0-9&]{,9}([.=-][A-Z]{1,3}){,2}|[a-z]{1,5}([.=-][a-z]{1,3})?|[A-Z][a-z]{,3})"
+)
 _NOT_TICKERS = re.compile(
     r"(?i)[\d-]*|\d+[dwy]|all|bars?|bulk|close|copy|daily|data|eod|excel|export|file|final|"
     r"historical|history|input|multi|new|ohlcv?|old|output|part|prices?|quotes?|raw|sample|"
@@ -29,17 +32,20 @@ _NOT_TICKERS = re.compile(
 
 def ticker_in_name(name: str) -> str | None:
     """The symbol in a name like `AAPL.csv`, `aapl_us_d.csv` or `MSFT Historical Data.csv`."""
-    stem = re.sub(r"(?i)_us_d$", "", _SUFFIXES.sub("", PurePosixPath(name).name))
+    return _ticker_in(name.replace("\\", "/").rpartition("/")[2])
+
+
+@lru_cache(maxsize=4096)
+def _ticker_in(name: str) -> str | None:
+    stem = re.sub(r"(?i)_us_d$", "", _SUFFIXES.sub("", name))
     stem = re.sub(r"^([A-Z]{1,5})[_ ]([AB])$", r"\1-\2", stem)
     words = re.split(r"[\s_()]+|-(?=\d|[a-z]{4})", stem)
     if len(words) > 1 or not stem.isupper():  # `ALL.csv` is Allstate.
+        words = words[:1] + [word for word in words[1:] if len(word) > 2 or word.isupper()]
         words = [word for word in words if not _NOT_TICKERS.fullmatch(word)]
     if len(words) > 1:
         words = [word for word in words if word.isupper()]
-    symbol = (
-        r"\^?([a-z]{1,5}([.=-][a-z]{1,3})?|[A-Z0-9&]{1,12}([.=-][A-Z]{1,3}){0,2}|[A-Z][a-z]{,3})"
-    )
-    return words[0] if len(words) == 1 and re.fullmatch(symbol, words[0]) else None
+    return words[0] if len(words) == 1 and _SYMBOL.fullmatch(words[0]) else None
 
 
 def stack(table: Table) -> Table | None:
@@ -54,32 +60,27 @@ def stack(table: Table) -> Table | None:
     if not groups:
         return None
     frames = [
-        table.rows.select(Ticker=pl.lit(ticker), **group, **shared).filter(
+        table.rows.select(**(shared | group | {"Ticker": pl.lit(ticker)})).filter(
             # Sessions before a listing are blank.
             pl.any_horizontal(pl.col(*group, FAULT).is_not_null())
         )
         for ticker, group in groups.items()
     ]
-    rows = pl.concat(frames, how="diagonal")
-    return replace(table, rows=rows.select(pl.exclude("^\0.*$"), pl.col("^\0.*$")))
+    return replace(table, rows=pl.concat(frames, how="diagonal"))
 
 
 def read_bars(reading: Reading, default_ticker: str | None) -> Rows:
     """`default_ticker` serves a table with no ticker column."""
     cells = reading.select(
         **{name: _best(reading, name) for name in (*_PRICES, "volume")},
-        ticker=reading.value("ticker"),
+        ticker=_ticker(reading),
     )
     if cells["ticker"].count():
         default_ticker = reading.options.ticker
     elif default_ticker is None:
         raise UserError("Neither a column nor the file's name gives its ticker. Use --ticker.")
-    decimal = reading.options.decimal or numbers.decimal_mark(
-        pl.concat([cells[name] for name in _PRICES]),
-        usual=None if "semicolon" in reading.table.container else "point",
-    )
     order = reading.options.date_order or reading.format.date_order
-    rows = _as_numbers(cells, decimal).with_columns(
+    rows = _as_numbers(cells, reading).with_columns(
         ticker=canonical(pl.coalesce("ticker", pl.lit(default_ticker, pl.String))),
         session=parse_dates(reading.stamps(), order),
     )
@@ -95,20 +96,32 @@ def read_bars(reading: Reading, default_ticker: str | None) -> Rows:
     return {"prices": pl.concat([rows, _only_impossible(rejected, rows)]), "rejected": rejected}
 
 
+def _ticker(reading: Reading) -> pl.Expr:
+    """A column `Name` serves where it holds symbols, as in Kaggle's S&P 500 file."""
+    if "ticker" in reading.fields or "Name" not in reading.table.columns:
+        return reading.value("ticker").str.normalize("NFKC").str.strip_suffix(".")
+    return pl.col("Name").str.extract(r"^[A-Z]{1,5}([.-][A-Z])?$", 0)
+
+
 def _best(reading: Reading, field: str) -> pl.Expr:
     """Never a mix of columns, which could differ in basis."""
     return next(iter(reading.cells(field)), reading.value(field))
 
 
-def _as_numbers(cells: pl.DataFrame, decimal: str) -> pl.DataFrame:
+def _as_numbers(cells: pl.DataFrame, reading: Reading) -> pl.DataFrame:
     """Adds `garbled`: whether a cell holds something that is neither a number nor a blank."""
     types = {**dict.fromkeys(_PRICES, pl.Float64), "volume": pl.Int64}
     plain = cells.cast(types, strict=False)  # type: ignore[arg-type]
-    if decimal == "point" and plain.null_count().equals(cells.null_count()):
+    decimal, usual = (
+        reading.options.decimal,
+        None if "semicolon" in reading.table.container else "point",
+    )
+    if (decimal or usual) == "point" and plain.null_count().equals(cells.null_count()):
         finite = pl.when(pl.col(_PRICES).is_finite()).then(pl.col(_PRICES))
         return plain.with_columns(finite, garbled=False)
+    decimal = decimal or numbers.decimal_mark(pl.concat([cells[name] for name in _PRICES]), usual)
     parsed = {name: numbers.number(pl.col(name), decimal) for name in _PRICES}
-    parsed["volume"] = numbers.count(pl.col("volume"), decimal)
+    parsed["volume"] = numbers.count(pl.col("volume"))
     garbled = (
         value.is_null() & ~numbers.is_missing(pl.col(name)) for name, value in parsed.items()
     )

@@ -66,14 +66,14 @@ class Batch:
                 self._buffer[kind].append(staging.conform(kind, frame))
                 self._buffered_bytes += self._buffer[kind][-1].estimated_size()
         if self._buffered_bytes > BUFFER_BYTES:
-            self._flush()
+            self.flush()
 
     def commit(self, files: Sequence[Entry]) -> pl.DataFrame:
         """Lists the files in the ledger, and returns the new ledger rows.
 
         A file that is read again with other options replaces its earlier reading.
         """
-        self._flush()
+        self.flush()
         entries = self._describe(files)
         with self.lake.lock():
             ledger = staging.ledger(self.lake)
@@ -92,7 +92,7 @@ class Batch:
     def discard(self) -> None:
         shutil.rmtree(self.folder, ignore_errors=True)
 
-    def _flush(self) -> None:
+    def flush(self) -> None:
         self.folder.mkdir(parents=True, exist_ok=True)
         for kind, rows in self.take().items():
             rows = rows.with_columns(batch=pl.lit(self.name))
@@ -101,9 +101,7 @@ class Batch:
                 months = rows.group_by(RAW_TWEETS.day.dt.truncate("1mo").alias("month"))
                 parts = {f"{month:%Y-%m}": part for (month,), part in months}
             for name, part in parts.items():
-                path = self.folder / f"{kind}_{name}_{uuid.uuid4().hex}.parquet"
-                with path.open("wb") as file:  # So that a full disk is an OSError.
-                    part.write_parquet(file, compression="lz4", statistics=False)
+                staging.write(part, self.folder / f"{kind}_{name}_{uuid.uuid4().hex}.parquet")
 
     def _describe(self, files: Sequence[Entry]) -> pl.DataFrame:
         entries = pl.DataFrame(files, schema=dict.fromkeys(Entry._fields, pl.String), orient="row")

@@ -20,8 +20,7 @@ def record(lake: Lake, batch: str, ledger: pl.DataFrame) -> None:
     if ledger["batch"].n_unique() > 1:
         rows = staging.scan(lake, "posts", ledger).join(own, on="post_id", how="semi")
     if not (ids := _disputed(rows).collect()).is_empty():
-        with (staging.folder(lake, batch) / FILE).open("wb") as file:
-            ids.write_parquet(file)
+        staging.write(ids, staging.folder(lake, batch) / FILE)
 
 
 def rows(lake: Lake, ledger: pl.DataFrame) -> pl.LazyFrame:
@@ -41,14 +40,14 @@ def fingerprint(lake: Lake) -> list[str]:
 
 
 def _disputed(posts: pl.LazyFrame) -> pl.LazyFrame:
-    claim = (
-        pl.when("trusted_id")
-        .then(RAW_TWEETS.day.hash())
-        .otherwise(pl.struct("created_at", "text", "author").hash())
+    claims = pl.concat(
+        [
+            posts.filter("trusted_id").select("post_id", claim=RAW_TWEETS.day.hash()),
+            posts.remove("trusted_id").select("post_id", claim=staging.CONTENT_HASH),
+        ]
     )
     return (
-        posts.select("post_id", claim=claim)
-        .drop_nulls("post_id")
+        claims.drop_nulls("post_id")
         .group_by("post_id")
         .agg(low=pl.col("claim").min(), high=pl.col("claim").max())
         .filter(pl.col("low") != pl.col("high"))

@@ -5,7 +5,7 @@ Nested JSON keys are joined with dots. Names match whatever their case, spaces a
 
 import re
 from collections.abc import Iterable, Mapping
-from dataclasses import dataclass, field
+from dataclasses import dataclass, field, replace
 from functools import lru_cache
 
 _FULL_TEXT = "note_tweet.text note_post.text extended_tweet.full_text full_text rawContent text"
@@ -79,7 +79,7 @@ FORMATS = (
     TWITTER_V1,
     _api("X API v2", "edit_history_tweet_ids", "edit_history_post_ids", "public_metrics"),
     _api("snscrape", "rawContent", "renderedContent"),
-    _api("StockTwits", "body symbols user", "body entities user"),
+    replace(_api("StockTwits", "body symbols user", "body entities user"), blank_is_zero=True),
     _api("Bluesky", "uri record", "uri indexedAt"),
     # Reddit numbers submissions and comments apart, so an id needs its kind.
     _api("Reddit submissions", "created_utc selftext", id_prefix="t3_"),
@@ -123,16 +123,21 @@ def _recognise(columns: tuple[str, ...]) -> Format | None:
 
 
 _PLAIN_ALIASES = {field: [*map(plain, names.split())] for field, names in ALIASES.items()}
+_ALL_ALIASES = {name for names in _PLAIN_ALIASES.values() for name in names}
 
 
 def find_fields(columns: Iterable[str], mapped: Mapping[str, str]) -> dict[str, list[str]]:
     """For each field that the table has, its columns, best first. `mapped` is the user's choice."""
     present = {plain(name): name for name in reversed(list(columns)) if plain(name)}
+    if _ALL_ALIASES.isdisjoint(present) and not mapped:
+        return {}
     taken = {plain(name) for name in mapped.values()}
     fields = {
         field: [present[name] for name in names if name in present and name not in taken]
         for field, names in _PLAIN_ALIASES.items()
     }
+    if fields["close"]:  # Beside prices, a comment is a note and no post.
+        fields["text"] = [name for name in fields["text"] if plain(name) != "comment"]
     for name, column in mapped.items():
         # One `--map` serves several files, so those without its column are read as usual.
         if not column or plain(column) in present:

@@ -14,12 +14,14 @@ from tweetstock_dagster.errors import UserError
 from tweetstock_dagster.lake.store import Lake
 from tweetstock_dagster.lake.tables.sources import INGESTED_FILES
 from tweetstock_dagster.market.prices import impossible
+from tweetstock_dagster.market.symbols import parse_ticker
 from tweetstock_dagster.parallel import map_tasks
 from tweetstock_dagster.sources import limits, staging
 from tweetstock_dagster.sources.bars import ticker_in_name
 from tweetstock_dagster.sources.batch import Batch, Entry, sync_rejected
+from tweetstock_dagster.sources.formats import plain
 from tweetstock_dagster.sources.options import Options
-from tweetstock_dagster.sources.parse import Job, parse
+from tweetstock_dagster.sources.parse import Found, Job, parse
 from tweetstock_dagster.sources.readers import streams
 from tweetstock_dagster.sources.staging import Rows
 from tweetstock_dagster.sources.summary import Summary
@@ -56,30 +58,58 @@ def _ingest(
     progress: Callable[[int], None],
 ) -> Summary:
     lake, summary = batch.lake, Summary()
-    entries: dict[str, Entry] = {}
+    files: dict[str, tuple[Entry, Found]] = {}
     try:
         tasks = _tasks(_new_jobs(lake, sources, options, summary))
         task = partial(parse, batch=batch.fork(), options=options)
         for parsed in map_tasks(task, tasks, lake.settings, THREADS):
             batch.add(parsed.rows)
             summary.problems += parsed.problems
-            for entry, has_prices in parsed.entries:
+            for entry, found in parsed.files:
                 # Under another name, the same prices are another ticker's, and posts are a copy.
-                key = entry.file_id if has_prices else entry.content_hash
-                summary.known += entries.setdefault(key, entry) is not entry
-            for path in parsed.large_files:
-                if path.parent == batch.spool:
-                    path.unlink()
-            progress(len(entries))
-        shutil.rmtree(batch.spool, ignore_errors=True)
+                key = entry.file_id if found.has_prices else entry.content_hash
+                summary.known += key in files
+                files.setdefault(key, (entry, found))
+            progress(len(files))
+        entries = _fitting_options(list(files.values()), options, summary)
+        batch.flush()
     except BaseException:
         batch.discard()
         raise
-    summary.count(lake, batch.commit(list(entries.values())))
-    ours = staging.ledger(lake).filter(_ALL_REJECTED)
-    for file in ours.filter(pl.col("file_id").is_in([e.file_id for e in entries.values()]))["file"]:
+    shutil.rmtree(batch.spool, ignore_errors=True)
+    summary.count(lake, batch.commit(entries))
+    ours = pl.col("file_id").is_in([entry.file_id for entry in entries])
+    for file in staging.ledger(lake).filter(ours, _ALL_REJECTED)["file"]:
         summary.problems.append(Problem(file, "Every row was rejected: rejected_rows says why."))
     return summary
+
+
+def _fitting_options(
+    files: list[tuple[Entry, Found]], options: Options, summary: Summary
+) -> list[Entry]:
+    """Catches the mistakes in `--map` and `--ticker` that only all the files together show."""
+    if files and options.columns and not (summary.known or summary.failed):
+        used = frozenset().union(*(found.columns for _, found in files))
+        for column in options.columns.values():
+            if column and plain(column) not in used:
+                raise UserError(f"No file has the column {column!r} that --map names.")
+    named = {
+        entry: parse_ticker(name)
+        for entry, found in files
+        if options.ticker and found.has_prices and not found.has_tickers
+        if (name := ticker_in_name(entry.file)) and name.isupper()
+    }
+    if len(set(named.values())) < 2:
+        return [entry for entry, _ in files]
+    others = {entry: name for entry, name in named.items() if name != options.ticker}
+    summary.problems += (
+        Problem(
+            entry.file,
+            f"Its name says {name}, not {options.ticker}. Leave out --ticker, or ingest it alone.",
+        )
+        for entry, name in others.items()
+    )
+    return [entry for entry, _ in files if entry not in others]
 
 
 def _new_jobs(

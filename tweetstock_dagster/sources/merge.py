@@ -11,7 +11,7 @@ from tweetstock_dagster.sources import disputes, staging
 
 _TEXT, _TIME, _ID = pl.col("text"), pl.col("created_at"), pl.col("post_id")
 _TRUSTED = pl.col("trusted_id")
-_CUT_SHORT = _TEXT.str.contains(r"(…|\.\.\.)\s*(https?://\S*)?$")
+_CUT_MARK = r"(…|\.\.\.)\s*(https?://\S*)?$"
 
 
 def merged_posts(lake: Lake, first: date, last: date) -> pl.DataFrame:
@@ -38,7 +38,7 @@ def merge(rows: pl.DataFrame) -> pl.DataFrame:
     repeated = pl.col("identity").is_duplicated()
     combined = (
         rows.filter(repeated)
-        .sort(~_CUT_SHORT, _TEXT.str.len_bytes(), "text")
+        .sort(_TEXT.str.replace(_CUT_MARK, "").str.len_bytes(), "text")
         .group_by("identity")
         .agg(
             _ID.min(),
@@ -99,7 +99,7 @@ def _adopt(rows: pl.DataFrame, known: pl.DataFrame) -> pl.DataFrame:
             author=pl.col("author").str.to_lowercase().str.extract(r".*\D.*", 0),
             words=words,
             start=pl.when(words == "").then(_TEXT).otherwise(words.str.head(40)),
-            cut=_CUT_SHORT,
+            cut=_TEXT.str.contains(_CUT_MARK),
         )
 
     mine, theirs = pl.col("words"), pl.col("words_right")

@@ -39,18 +39,23 @@ def decimal_mark(values: pl.Series, usual: str | None = "point") -> str:
 
 def number(value: pl.Expr, decimal: str) -> pl.Expr:
     mark, grouping = _MARKS[decimal]
-    bare = value.str.replace_all(_DECORATION, "").str.to_uppercase().str.replace("−", "-")
+    bare = (
+        value.str.normalize("NFKC")
+        .str.replace_all(_DECORATION, "")
+        .str.to_uppercase()
+        .str.replace("−", "-")
+    )
     digits = bare.str.strip_chars_end("KMB").str.replace_all(grouping, "").str.replace(mark, ".")
     unit = bare.str.tail(1).replace_strict(_UNITS, default=1.0)
     parsed = digits.cast(pl.Float64, strict=False) * unit
     return pl.when(bare.str.contains(_pattern(decimal)) & parsed.is_finite()).then(parsed)
 
 
-def count(value: pl.Expr, decimal: str = "point") -> pl.Expr:
+def count(value: pl.Expr) -> pl.Expr:
     """A whole number, in which three digits after either mark are thousands."""
     grouped = value.str.strip_chars().str.extract(r"^[1-9]\d{0,2}(?:[.,]\d{3})+$", 0)
     whole = pl.coalesce(grouped.str.replace_all("[.,]", ""), value)
-    return number(whole, decimal).round().cast(pl.Int64, strict=False)
+    return pl.coalesce(number(whole, mark) for mark in _MARKS).round().cast(pl.Int64, strict=False)
 
 
 def _pattern(decimal: str) -> str:

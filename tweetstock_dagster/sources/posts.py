@@ -2,7 +2,9 @@
 
 import html
 import re
+import unicodedata
 from datetime import UTC, datetime, timedelta
+from functools import lru_cache
 
 import polars as pl
 
@@ -16,28 +18,33 @@ from tweetstock_dagster.sources.times import parse_times
 
 EARLIEST = datetime(1990, 1, 1, tzinfo=UTC)
 _ENTITY = re.compile(r"&#?\w{1,32};")
-_REMOVED = ["[deleted]", "[removed]"]
+_unescape = lru_cache(html.unescape)
+# Entities, line ends, NULs, and the accents and Korean letters that macOS stores apart.
+_SPELLED_OTHERWISE = r"&#?[0-9A-Za-z]+;|[\r\x00\u0300-\u036f\u1100-\u11ff\u3099\u309a]"
 _TWITTER_EPOCH_MS = 1288834974657
 _TEXT, _TIME, _ID = pl.col("text"), pl.col("created_at"), pl.col("post_id")
+_ORIGINAL = pl.col("original_text")
+_FIELDS = (
+    *("id", "url", "text", "title", "original_text", "original_author"),
+    *("author", "language", "is_repost", "reposts", "ticker"),
+)
 
 
 def read_posts(reading: Reading) -> Rows:
     """Posts where the table has times, and labelled texts where it has labels."""
-    reposts = reading.value("reposts")
-    rows = reading.select(
+    rows = reading.values(*_FIELDS).with_columns(
         post_id=_post_id(reading),
         text=_text(reading),
-        author=reading.value("author").str.strip_prefix("@").replace(_REMOVED[0], None),
-        language=reading.value("language").str.to_lowercase().str.extract(r"^\w+", 0),
-        flagged=reading.value("is_repost").str.contains(r"(?i)^(true|yes|1)$")
-        | reading.value("original_text").is_not_null(),
-        reposts=reposts.fill_null("0") if reading.format.blank_is_zero else reposts,
+        author=_unless_removed(pl.col("author")).str.strip_prefix("@"),
+        language=pl.col("language").str.head(3).str.to_lowercase().str.strip_chars(" .-_"),
         source_tickers=_tickers(reading),
     )
+    flagged = pl.col("is_repost").str.contains(r"(?i)^(true|yes|1)$").fill_null(False)
+    reposts = rows["reposts"].fill_null("0") if reading.format.blank_is_zero else rows["reposts"]
     rows = rows.with_columns(
         text=clean_text(rows["text"]),
-        is_repost=pl.col("flagged").fill_null(False) | _TEXT.str.starts_with("RT @"),
-        reposts=_counts(rows["reposts"]),
+        is_repost=flagged | _ORIGINAL.is_not_null() | _TEXT.str.starts_with("RT @"),
+        reposts=_counts(reposts),
         trusted_id=_is_trusted(reading),
         label=read_labels(reading),
     )
@@ -49,7 +56,8 @@ def read_posts(reading: Reading) -> Rows:
 
 
 def read_links(reading: Reading) -> Rows:
-    rows = reading.select(post_id=_post_id(reading), ticker=_tickers(reading))
+    rows = reading.values("id", "url", "ticker")
+    rows = rows.with_columns(post_id=_post_id(reading), ticker=_tickers(reading))
     reason = (
         pl.when(_ID.is_null())
         .then(pl.lit("the post's id is missing, or was rounded by a spreadsheet"))
@@ -62,34 +70,44 @@ def read_links(reading: Reading) -> Rows:
 
 def clean_text(texts: pl.Series) -> pl.Series:
     """Unescaped once, with one spelling for line ends and accents."""
-    escaped = texts.str.contains(_ENTITY.pattern).arg_true()
-    if len(escaped):
-        unescaped = [_ENTITY.sub(lambda m: html.unescape(m[0]), t) for t in texts[escaped]]
-        texts = texts.clone().scatter(escaped, unescaped)
-    texts = texts.str.replace_many(["\r\n", "\r", "\0"], ["\n", "\n", ""], leftmost=True)
-    return texts.str.normalize("NFC").str.strip_chars().replace("", None)
+    odd = texts.str.contains(_SPELLED_OTHERWISE).arg_true()
+    if len(odd):
+        texts = texts.clone().scatter(odd, list(map(_respell, texts[odd])))
+    return texts
+
+
+def _respell(text: str) -> str | None:
+    text = _ENTITY.sub(lambda entity: _unescape(entity[0]), text)
+    text = text.replace("\r\n", "\n").replace("\r", "\n").replace("\0", "")
+    return unicodedata.normalize("NFC", text).strip() or None
+
+
+def _unless_removed(value: pl.Expr) -> pl.Expr:
+    return pl.when(value != "[deleted]", value != "[removed]").then(value)
 
 
 def _text(reading: Reading) -> pl.Expr:
-    text = reading.value("text").replace(_REMOVED, None)
+    text = _unless_removed(_TEXT)
     if "title" in reading.fields:
-        text = pl.concat_str(reading.value("title"), text, separator="\n", ignore_nulls=True)
+        text = pl.concat_str(pl.col("title"), text, separator="\n", ignore_nulls=True)
     if "original_text" not in reading.fields:
         return text
     # A retweet's own text is cut short, and its original's is whole.
-    start = pl.coalesce(
-        "RT @" + reading.value("original_author") + ": ", text.str.extract(r"^RT @\w+: ", 0)
+    author = pl.col("original_author")
+    written = (
+        pl.when(author.is_null(), _ORIGINAL.is_not_null()).then(text).str.extract(r"^RT @\w+: ", 0)
     )
-    return pl.coalesce(start + reading.value("original_text"), text)
+    named = pl.concat_str(pl.lit("RT @"), author, pl.lit(": "), _ORIGINAL)
+    return pl.coalesce(named, written + _ORIGINAL, text)
 
 
 def _post_id(reading: Reading) -> pl.Expr:
     """Null for an id like 1.36975E+18, unless the post's address still has it."""
-    given = reading.value("id").str.strip_prefix("'").str.strip_suffix(".0")
-    lost = numbers.is_missing(given) | given.str.contains(r"^\d[.,]?\d*[eE]\+\d+$|^\d\.\d+e\d+$")
+    given = pl.col("id").str.strip_prefix("'").str.strip_suffix(".0")
+    lost = given.str.contains(r"(?i)^(\d[.,]?\d*e\+\d+|\d\.\d+e\d+|nan|null|none|n/?a)$")
     if prefix := reading.format.id_prefix:
         given = prefix + given.str.strip_prefix(prefix)
-    in_address = reading.value("url").str.extract(r"(?:twitter|x)\.com/\w+/status/(\d+)")
+    in_address = pl.col("url").str.extract(r"(?:twitter|x)\.com/\w+/status/(\d+)")
     return pl.coalesce(pl.when(~lost).then(given), in_address)
 
 
@@ -111,11 +129,11 @@ def _tickers(reading: Reading) -> pl.Expr:
     named = pl.lit([reading.options.ticker] if reading.options.ticker else [], pl.List(pl.String))
     if "ticker" not in reading.fields:
         return named
-    cell = reading.value("ticker").str.normalize("NFKC")
+    cell = pl.col("ticker").str.normalize("NFKC")
     # `BRK B` is one symbol, and `['AAPL', 'MSFT']` is two.
     words = cell.str.replace(r"^(\w+)[ /]([AB])$", "$1-$2").str.extract_all(r"[^\s,;|\[\]'\"]+")
     symbols = words.list.eval(canonical(pl.element().str.strip_suffix(".")).drop_nulls())
-    blank = cell.str.contains(r"^(nan|NaN|null|NULL|None|N/A)$")
+    blank = cell.str.contains(r"^(nan|NaN|null|NULL|None|N/A)$|^[A-Z][a-z]+,? ")  # Or a company.
     return pl.concat_list(pl.when(~blank).then(symbols).fill_null([]), named)
 
 

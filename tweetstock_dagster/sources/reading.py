@@ -27,22 +27,24 @@ class Reading:
 
     def cells(self, field: str) -> list[pl.Expr]:
         """The field's columns, trimmed, with null for an empty cell."""
-        names = self.fields.get(field, [])
-        return [
-            pl.nth(self.table.rows.get_column_index(name)).str.strip_chars().replace("", None)
-            for name in names
-        ]
+        places = map(self.table.rows.get_column_index, self.fields.get(field, []))
+        trimmed = (pl.nth(place).str.strip_chars() for place in places)
+        return [pl.when(cell != "").then(cell) for cell in trimmed]
 
     def value(self, field: str) -> pl.Expr:
-        return pl.coalesce(*self.cells(field), pl.repeat(None, pl.len(), dtype=pl.String))
+        return pl.coalesce(self.cells(field) or pl.lit(None, pl.String))
 
     def select(self, **columns: pl.Expr) -> pl.DataFrame:
-        return self.table.rows.lazy().select(**columns, file_id=FILE_ID, line=LINE).collect()
+        rows = self.table.rows.lazy().select(**columns, file_id=FILE_ID, line=LINE)
+        return rows.collect(engine="in-memory")
+
+    def values(self, *fields: str) -> pl.DataFrame:
+        return self.select(**{field: self.value(field) for field in fields})
 
     def stamps(self) -> pl.Series:
         """The time field as text, with a separate time of day joined to its date."""
         if "clock" not in self.fields:
-            return self.select(stamp=self.value("time"))["stamp"]
+            return self.values("time")["time"]
 
         def spelled(field: str) -> list[pl.Expr]:
             return [c.str.replace(r"^(\d\d)(\d\d)(\d\d)$", "$1:$2:$3") for c in self.cells(field)]
@@ -60,7 +62,7 @@ class Reading:
         bad = rows["reason"].is_not_null()
         if not bad.any():
             return rows, rows.clear()
-        cells = [pl.lit(None, pl.String), *map(pl.nth, range(len(self.table.columns)))]
+        cells = [pl.nth(source.get_column_index(name)) for name in self.table.columns]
         content = pl.coalesce(CONTENT, pl.concat_str(cells, separator=",", ignore_nulls=True))
         shown = source.filter(bad).select(content=content.str.head(CONTENT_CHARACTERS))
         return rows.filter(~bad), rows.filter(bad).with_columns(shown)

@@ -1,5 +1,6 @@
 """Staged rows: immutable Parquet under `staged/<batch>/`, live once the ledger names them."""
 
+import io
 import shutil
 import time
 from collections.abc import Collection
@@ -30,6 +31,8 @@ SCHEMAS: dict[Kind, dict[str, pl.DataType | type[pl.DataType]]] = {
     "rejected": {"line": pl.Int64, "reason": pl.String, "content": pl.String},
 }
 ORIGIN = ("batch", "file_id")
+# For comparing posts within one query. Polars' hash changes between releases, so it is not stored.
+CONTENT_HASH = pl.struct("created_at", "text", "author").hash()
 
 
 def folder(lake: Lake, batch: str = "") -> Path:
@@ -44,6 +47,12 @@ def conform(kind: Kind, frame: pl.DataFrame) -> pl.DataFrame:
         .alias(name)
         for name, dtype in {"file_id": pl.String, **SCHEMAS[kind]}.items()
     )
+
+
+def write(frame: pl.DataFrame, path: Path) -> None:
+    """Through memory, so that a full disk is an ordinary OSError."""
+    frame.write_parquet(buffer := io.BytesIO(), compression="lz4", statistics=False)
+    path.write_bytes(buffer.getbuffer())
 
 
 def ledger(lake: Lake) -> pl.DataFrame:

@@ -18,13 +18,10 @@ _NOUNS: dict[Kind, str] = {
     "labels": "Labelled texts",
     "links": "Post-ticker links",
 }
-_KEYS: dict[Kind, pl.Expr] = {
-    "posts": pl.when("trusted_id")
-    .then(pl.col("post_id").hash())
-    .otherwise(pl.struct("created_at", "text", "author").hash()),
-    "prices": pl.struct("ticker", "session").hash(),
-    "labels": pl.struct("text", "label", "created_at").hash(),
-    "links": pl.struct("post_id", "ticker").hash(),
+_KEYS: dict[Kind, tuple[str, ...]] = {
+    "prices": ("ticker", "session"),
+    "labels": ("text", "label", "created_at"),
+    "links": ("post_id", "ticker"),
 }
 
 
@@ -61,7 +58,7 @@ class Summary:
         """Fills in the figures of the ledger's new entries."""
         earlier = staging.ledger(lake).join(entries, on="file_id", how="anti")
         self.formats.update(entries["format"])
-        for kind in _KEYS:
+        for kind in _NOUNS:
             if entries[kind].sum():
                 self.taken[kind] = _taken(lake, kind, entries, earlier.filter(pl.col(kind) > 0))
         reasons = staging.scan(lake, "rejected", entries).group_by("reason").len().sort("reason")
@@ -78,7 +75,7 @@ class Summary:
         for reason, count in self.rejected.most_common():
             lines.append(f"Rejected {count:,} (see rejected_rows): {reason}")
         if self.known:
-            lines.append(f"Already taken in: {_files(self.known)}")
+            lines.append(f"Not read again, as the lake has the same content: {_files(self.known)}")
         lines += [f"Skipped, not data: {name}" for name in self.skipped[: 2 * SHOWN]]
         if len(self.skipped) > 2 * SHOWN:
             lines.append(f"Skipped, not data: {len(self.skipped) - 2 * SHOWN:,} more")
@@ -94,12 +91,19 @@ def _taken(lake: Lake, kind: Kind, entries: pl.DataFrame, earlier: pl.DataFrame)
         figures |= {"first": days.min(), "last": days.max()}
     if kind != "labels":
         figures["tickers"] = tickers.drop_nulls().unique().sort().implode()
-    before = staging.scan(lake, kind, earlier).select(key=_KEYS[kind])
-    new = rows.select(key=_KEYS[kind]).unique().join(before, on="key", how="anti")
+    before = _keys(kind, staging.scan(lake, kind, earlier))
+    new = _keys(kind, rows).unique().join(before, on="key", how="anti")
     found, fresh = pl.collect_all([rows.select(**figures), new.select(pl.len())])
     row = found.row(0, named=True)
     row["tickers"] = tuple(row.get("tickers", ()))
     return Taken(duplicates=row["rows"] - fresh.item(), **row)
+
+
+def _keys(kind: Kind, rows: pl.LazyFrame) -> pl.LazyFrame:
+    if kind != "posts":
+        return rows.select(key=pl.struct(_KEYS[kind]).hash())
+    by_id = rows.filter("trusted_id").select(key=pl.col("post_id").hash())
+    return pl.concat([by_id, rows.remove("trusted_id").select(key=staging.CONTENT_HASH)])
 
 
 def _files(count: int) -> str:

@@ -32,7 +32,14 @@ def parse_dates(values: pl.Series, order: str | None = None) -> pl.Series:
     """Each value's date as it is written, whatever its time and zone; null if unreadable."""
     if values.str.contains(r"^\d{4}-\d\d-\d\d$").all():
         return values.str.to_date("%F", strict=False)
-    return _parts(values, order)["local"].dt.date().alias(values.name)
+    parts, local = _parts(values, order), pl.col("local")
+    # Midnight in Frankfurt or Tokyo, once converted to UTC, is late on the day before. Taken as
+    # written it would look ahead. Such a series has Sundays, and no Fridays.
+    late = pl.col("offset").is_not_null() & (local.dt.hour() >= 11)
+    weekdays = local.filter(late).dt.weekday()
+    converted = late & (weekdays == 7).any() & ~weekdays.is_between(5, 6).any()
+    day = (local + pl.duration(days=converted.cast(pl.Int32))).dt.date()
+    return parts.select(day.alias(values.name)).to_series()
 
 
 def parse_times(
@@ -104,7 +111,7 @@ def _parts(values: pl.Series, order: str | None) -> pl.DataFrame:
     days = _day_text(frame)
     frame = frame.with_columns(
         pl.col("value").str.extract_groups(CLOCK).struct.unnest(),
-        day=_days(days, order or date_order(value)),
+        day=pl.coalesce(_days(days, order or date_order(value)), _serial(pl.lit(days)).dt.date()),
     )
     hour, minute, second, hours, minutes = (
         pl.col(name).cast(pl.Int64) for name in ("hour", "minute", "second", "hours", "minutes")
@@ -126,7 +133,7 @@ def _parts(values: pl.Series, order: str | None) -> pl.DataFrame:
     epoch, serial = _epoch(pl.col("value")), _serial(pl.col("value"))
     return frame.select(
         "value",
-        local=pl.coalesce(written, epoch, serial),
+        local=pl.coalesce(serial, epoch, written),
         offset=pl.when(epoch.is_not_null()).then(0).otherwise(offset),
         timed=hour.is_not_null()
         | epoch.is_not_null()

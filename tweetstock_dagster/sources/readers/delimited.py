@@ -23,13 +23,14 @@ def read(content: Content, options: Options) -> Iterator[Table]:
     encoding = options.encoding or _encoding(streams.head(content, 8 * limits.MIB))
     with streams.opened(content) as stream:
         lines = streams.lines(io.TextIOWrapper(stream, encoding, "surrogateescape"))
-        top = [next(lines, "").removeprefix("\ufeff")]
-        if "\0" in top[0][:100]:
+        top = [next(lines, "").removeprefix("\ufeff"), *islice(lines, grid.TOP_ROWS)]
+        if "\0\0" in "".join(line[:100] for line in top[:3]) or "\0" in top[0][:100]:
             raise NotData("It is not text, JSON, xlsx or Parquet. Export it as one of those.")
-        top += islice(lines, grid.TOP_ROWS)
+        present = [mark for mark in SEPARATORS if any(mark in line for line in top)]
         headers = {
             separator: grid.find_header([_split(line, separator) for line in top], options)
-            for separator in SEPARATORS
+            # Tabs come first, because a file of one column is best left unsplit.
+            for separator in dict.fromkeys(["\t", *present])
         }
         separator = max(headers, key=lambda separator: headers[separator].merit)
         _, names, end = headers[separator]
@@ -43,9 +44,11 @@ def read(content: Content, options: Options) -> Iterator[Table]:
 
 def _encoding(head: bytes) -> str:
     """Judged at the first bytes outside ASCII, so that one damaged row does not garble the rest."""
+    if head.isascii():
+        return "utf-8"
     from bs4 import UnicodeDammit
 
-    sample = b"".join(re.findall(rb"[\x80-\xff]+[\x00-\x7f]{0,2}", head)[:1]) + b"  "
+    sample = next(re.finditer(rb"[\x80-\xff]+[\x00-\x7f]{0,2}", head))[0] + b"  "
     return UnicodeDammit(sample, user_encodings=["utf-8", "cp1252"]).original_encoding or "utf-8"
 
 

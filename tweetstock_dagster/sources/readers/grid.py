@@ -77,7 +77,7 @@ def _two_level(top: Sequence[Cells], index: int, fields: Iterable[str]) -> Heade
                 for pair, is_date in zip(pairs, dates, strict=True)
             ]
             end = max(index, other) + 1
-            end += end < len(top) and plain("".join(top[end])) in ("date", "datetime")
+            end += end < len(top) and not {"date", "datetime"}.isdisjoint(map(plain, top[end]))
             return Header((True, len(names), 0), names, end)
     return None
 

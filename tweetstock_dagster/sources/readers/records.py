@@ -3,20 +3,21 @@
 import io
 import json
 import re
-from collections.abc import Iterator
-from typing import IO, Any, Required, TypedDict
+from collections.abc import Iterable, Iterator
+from itertools import islice
+from typing import IO, Any, AnyStr
 
 import msgspec
+import polars as pl
 
 from tweetstock_dagster.errors import UserError
 from tweetstock_dagster.sources import limits
 from tweetstock_dagster.sources.options import Options
-from tweetstock_dagster.sources.readers import nesting, streams
+from tweetstock_dagster.sources.readers import nesting, streams, tweets
 from tweetstock_dagster.sources.readers.nesting import Record
 from tweetstock_dagster.sources.readers.streams import Content
 from tweetstock_dagster.sources.readers.table import (
     CONTENT_CHARACTERS,
-    PIECE_ROWS,
     BadRow,
     Table,
     frame,
@@ -26,41 +27,9 @@ _JSON = re.compile(r'\s*(\[\s*[{\[\]]|\{\s*["}])|(.*\n){1,3}\{"')
 _DOCUMENT = re.compile(r"\s*(\[|\{\s*\n(?!\{)|\{.*[\[{,]\s*\n(?!\{)|\{.*\[\s*\n)")
 _BETWEEN_OBJECTS = re.compile(r"[\s,\[\]]*")
 _TOO_DEEP = "the JSON is nested beyond the limit of about 1,000 levels"
+_BLOCK_BYTES = 16 * limits.MIB
+_PIECE_RECORDS = 10_000
 Numbered = tuple[int, Record]
-
-
-class _User(TypedDict, total=False):
-    screen_name: str | None
-    id_str: str | None
-
-
-class _Extended(TypedDict, total=False):
-    full_text: str | None
-
-
-class _Status(TypedDict, total=False):
-    text: str | None
-    full_text: str | None
-    extended_tweet: _Extended | None
-    user: _User | None
-
-
-class _Tweet(_Status, total=False):
-    """What is used of a Twitter v1.1 line. Skipping the rest unparsed is three times as fast."""
-
-    id_str: Required[str]
-    created_at: Required[str]
-    lang: str | None
-    retweet_count: int | None
-    retweeted_status: _Status | None
-    # Columns that researchers add.
-    ticker: Any
-    symbol: Any
-    label: Any
-    sentiment: Any
-
-
-_decode_tweet = msgspec.json.Decoder(_Tweet).decode
 
 
 def _start(head: bytes) -> str:
@@ -74,47 +43,51 @@ def is_json(head: bytes) -> bool:
 def read(content: Content, options: Options, every_column: bool = False) -> Iterator[Table]:
     head = streams.head(content)
     encoding = options.encoding or json.detect_encoding(head)
+    wanted = None if every_column else nesting.wanted_paths(options.columns.values())
+    fast = encoding == "utf-8" and not (every_column or options.columns)
     with streams.opened(content) as stream:
         if _DOCUMENT.match(_start(head)):
-            container, found = "JSON", _document(io.TextIOWrapper(stream, encoding))
-        else:
-            text = stream if encoding == "utf-8" else io.TextIOWrapper(stream, encoding, "replace")
-            container, found = "JSON lines", _lines(text, not (every_column or options.columns))
-        wanted = None if every_column else nesting.wanted_paths(options.columns.values())
-        good: list[Record] = []
-        lines: list[int] = []
-        bad: list[BadRow] = []
-        for item in found:
-            if len(good) + len(bad) >= PIECE_ROWS // 5:  # Whole records are large.
-                yield Table(frame(nesting.flatten(good, wanted), lines, bad), container)
-                good, lines, bad = [], [], []
-            if isinstance(item, BadRow):
-                bad.append(item)
+            found = _document(io.TextIOWrapper(stream, encoding, "replace"))
+            yield Table(_frame(islice(found, _PIECE_RECORDS), wanted), "JSON")
+            while piece := list(islice(found, _PIECE_RECORDS)):
+                yield Table(_frame(piece, wanted), "JSON")
+            return
+        text: IO[Any] = stream
+        if encoding != "utf-8":
+            text = io.TextIOWrapper(stream, encoding, "replace")
+        first = 1
+        for block in _blocks(streams.lines(text)):
+            if fast and (plain := tweets.decode(block)):
+                lines = pl.int_range(first, first + len(block), eager=True)
+                yield Table(frame(tweets.columns(plain), lines, []), "JSON lines")
             else:
-                lines.append(item[0])
-                good.append(item[1])
-        yield Table(frame(nesting.flatten(good, wanted), lines, bad), container)
+                yield Table(_frame(_lines(block, first), wanted), "JSON lines")
+            first += len(block)
 
 
-def tweets(content: Content) -> list[Any] | None:
-    """The records of a small file of nothing but sound Twitter v1.1 lines; else None."""
-    if not isinstance(content, bytes) or not content.startswith(b"{"):
-        return None
-    try:
-        return list(map(_decode_tweet, io.BytesIO(content)))
-    except (ValueError, RecursionError):
-        return None
+def _blocks(lines: Iterable[AnyStr]) -> Iterator[list[AnyStr]]:
+    block: list[AnyStr] = []
+    size = 0
+    for line in lines:
+        block.append(line)
+        if (size := size + len(line)) > _BLOCK_BYTES:
+            yield block
+            block, size = [], 0
+    if block:
+        yield block
 
 
-def _lines(stream: IO[Any], only_used: bool) -> Iterator[Numbered | BadRow]:
-    for number, line in enumerate(streams.lines(stream), 1):
+def _frame(found: Iterable[Numbered | BadRow], wanted: set[str] | None) -> pl.DataFrame:
+    items = list(found)
+    bad = [item for item in items if isinstance(item, BadRow)]
+    good = [item for item in items if not isinstance(item, BadRow)]
+    columns = nesting.flatten([record for _, record in good], wanted)
+    return frame(columns, [line for line, _ in good], bad)
+
+
+def _lines(block: list[AnyStr], first: int) -> Iterator[Numbered | BadRow]:
+    for number, line in enumerate(block, first):
         try:
-            if only_used:
-                try:
-                    yield number, _decode_tweet(line)  # type: ignore[misc]
-                    continue
-                except ValueError:
-                    pass
             if line.strip():
                 yield from _records(number, _decode(line))
         except (ValueError, RecursionError) as error:

@@ -130,6 +130,8 @@ def explained() -> Iterator[None]:
         yield
     except (EOFError, zlib.error, lzma.LZMAError, tarfile.TarError, zipfile.BadZipFile) as error:
         raise UserError(f"It is damaged ({error}). Download or export it again.") from None
+    except UnicodeError as error:
+        raise UserError(f"It is not readable text ({error}). Use --encoding.") from None
     except OSError as error:
         if error.errno is not None:  # The system's fault, such as a full disk.
             raise

@@ -1,0 +1,132 @@
+"""Bad rows cost only themselves, bad files only themselves, and limits are refused clearly."""
+
+import gzip
+
+import pytest
+import zstandard
+
+from tests.files.support import V1, YAHOO, bars, posts, refusal, rejected, take, write
+from tests.files.test_samples import zipped
+from tweetstock_dagster.sources import limits
+from tweetstock_dagster.sources.ingest import ingest
+from tweetstock_dagster.sources.options import Options
+
+GOOD = '{"created_at":"2021-03-15T20:01:00Z","text":"fine"}\n'
+
+
+def test_bad_csv_rows_keep_their_lines(lake):
+    lines = [
+        b"time,text",
+        '1615838460,"two\nlines 😀"'.encode(),
+        b'1615838461,"never closed',
+        b"1615838462,kept",
+        b"1615838463,one,too many",
+        b"1970-01-01T00:00:00Z,epoch",
+        b"2999-01-01T00:00:00Z,future",
+        b"yesterday,vague",
+        b"1615838464,\xff\xfe",
+        b"1615838465,",
+        b'1615838466,"last"',
+    ]
+    take(lake, "posts.csv", b"\n".join(lines))
+    assert posts(lake)["text"].to_list() == ["two\nlines 😀", "kept", "last"]
+    causes = {4: "quote", 6: "fields", 7: "1990", 8: "future", 9: "time", 10: "utf-8", 11: "text"}
+    assert [line for line, _ in rejected(lake)] == list(causes)
+    assert all(causes[line] in reason for line, reason in rejected(lake))
+    assert lake.read("rejected_rows")["content"][2] == "1970-01-01T00:00:00Z,epoch"
+
+
+def test_bad_json_lines_keep_their_lines(lake):
+    odd = ['{"created_at":', "42", '{"a":' * 5000, GOOD.replace("fine", "x" * 100_001).strip()]
+    half_emoji = '{"created_at":1615838461,"text":"cut \\ud83d","lang":NaN}'
+    take(lake, "posts.jsonl", "\n".join([*odd, GOOD, half_emoji]))
+    assert posts(lake)["text"].to_list() == ["fine", "cut ?"]
+    causes = ["valid JSON", "JSON object", "nested", "100,000"]
+    assert [line for line, _ in rejected(lake)] == [1, 2, 3, 4]
+    assert all(cause in reason for cause, (_, reason) in zip(causes, rejected(lake), strict=True))
+
+
+@pytest.mark.parametrize("start", [GOOD, "time,text\n1615838460,fine\n"])
+def test_a_line_over_the_limit(lake, monkeypatch, start):
+    monkeypatch.setattr(limits, "LINE_BYTES", 100)
+    take(lake, "posts", f"{start}{'x' * 350}\n{start.splitlines()[-1].replace('fine', 'too')}")
+    assert len(posts(lake)) == 2
+    assert ["over the limit" in reason for _, reason in rejected(lake)] == [True]
+
+
+@pytest.mark.parametrize("pack", [gzip.compress, zstandard.compress, zipped])
+def test_unpacked_size_is_limited(lake, monkeypatch, pack):
+    monkeypatch.setattr(limits, "UNPACKED_BYTES", 1000)
+    assert "limit" in refusal(lake, "bomb", pack(GOOD.encode() * 100_000))
+    assert posts(lake).is_empty()
+
+
+def test_archive_depth_is_limited(lake):
+    data = GOOD.encode()
+    for _ in range(limits.ARCHIVE_DEPTH + 1):
+        data = zipped(data)
+    assert "nested" in refusal(lake, "deep.zip", data)
+
+
+@pytest.mark.parametrize("pack", [gzip.compress, zstandard.compress, zipped])
+def test_a_cut_download_is_refused_whole(lake, pack):
+    assert "damaged" in refusal(lake, "cut", pack(V1.read_bytes() * 200)[:-20])
+    assert posts(lake).is_empty()
+
+
+@pytest.mark.parametrize(
+    ("content", "cause"),
+    [
+        (b"", "empty"),
+        (b"\x89PNG\r\n\x1a\n\0\0\0", "not text"),
+        (b"PAR1 and no more", "Parquet"),
+        (b'[{"text": "a"},\n {"text": ', "Line 2"),
+        (b"[" * 9 + b'{"a":' * 5000, "nested"),
+        (b"time,text\nsoon,hello\n", "Every row"),
+        (
+            b"Date,Close\n" + b"".join(b"2021-03-15 10:0%d,%d\n" % (n, n + 1) for n in range(5)),
+            "daily",
+        ),
+    ],
+)
+def test_unreadable_files(lake, content, cause):
+    for _ in range(2):
+        assert cause in refusal(lake, "AAPL.csv", content)
+
+
+def test_a_folder_with_a_bad_file_and_some_that_are_not_data(lake, tweetstock):
+    files = {
+        "README.md": YAHOO.read_text(),
+        "StockTable": "Sector\tSymbol\nTech\t$AAPL\n",
+        "Company.csv": "ticker_symbol,company_name\nAAPL,apple\n",
+        "broken.csv": "a,b\n1,2\n",
+        "AAPL.csv": YAHOO.read_text(),
+        "MSFT.csv": YAHOO.read_text(),
+        "D/2021-03-10": V1.read_text(),
+        "T/2021-03-10": V1.read_text(),
+        "more.jsonl": V1.read_text() + GOOD,
+    }
+    for name, content in files.items():
+        write(lake, name, content)
+    done = tweetstock("ingest", lake.root.parent, status=1)
+    assert "broken.csv" in done.stderr and done.stderr.count("Error") == 1
+    assert done.stdout.count("Skipped") == 3
+    assert "Posts: 7 new, 6 duplicates, from 2021-03-10 to 2021-03-17\n" in done.stdout
+    assert "12 new, 0 duplicates, from 2021-03-10 to 2021-03-17, tickers AAPL, MSFT" in done.stdout
+    assert "Rejected 2 (see rejected_rows): no close" in done.stdout
+    counted = tweetstock("sql", "select count(*) n from rejected_rows", "--format", "csv")
+    assert counted.stdout.split() == ["n", "2"]
+
+
+def test_one_ticker_option_never_merges_two_securities(lake):
+    paths = [write(lake, name, YAHOO.read_text()) for name in ("AAPL.csv", "MSFT.csv")]
+    for given in ([paths[0].parent], paths):
+        (problem,) = ingest(lake, given, Options(ticker="AAPL")).failed
+        assert "MSFT" in problem.reason
+    assert len(bars(lake)) == 6
+
+
+def test_a_synthetic_lake_takes_no_files(tmp_path, lake, tweetstock):
+    demo = type(lake).open(tmp_path / "demo", synthetic=True)
+    assert "--lake" in tweetstock("ingest", V1, "--lake", demo.root, status=1).stderr
+    assert posts(demo).is_empty()

@@ -1,0 +1,91 @@
+"""The ledger: each file once, undo, interruptions, and several ingests at a time."""
+
+from concurrent.futures import ThreadPoolExecutor
+from datetime import timedelta
+
+import pytest
+
+from tests.files.support import SAMPLES, V1, YAHOO, bars, expected_posts, posts, rejected, write
+from tweetstock_dagster.errors import UserError
+from tweetstock_dagster.lake.store import Lake
+from tweetstock_dagster.sources import staging
+from tweetstock_dagster.sources.ingest import ingest, ingest_bytes, ingest_frames, undo
+from tweetstock_dagster.sources.options import Options
+
+
+def test_the_ledger_describes_a_file_and_knows_its_copies(lake):
+    ingest(lake, [V1], Options(ticker="AAPL"))
+    entry, times = staging.ledger(lake).row(0, named=True), expected_posts()["created_at"]
+    assert entry["post_days"] == times.dt.date().unique().sort().to_list()
+    assert (entry["first_post_at"], entry["last_post_at"]) == (times.min(), times.max())
+    assert (entry["posts"], entry["prices"], entry["named_ticker"]) == (6, 0, "AAPL")
+    again = ingest(lake, [V1, write(lake, "b.json", V1.read_bytes())], Options(ticker="AAPL"))
+    assert (again.known, again.taken, lake.version("ingested_files")) == (2, {}, 0)
+
+
+def test_undo_takes_out_a_folder_and_sweep_frees_its_space(lake):
+    path = write(lake, "prices/AAPL.csv", YAHOO.read_bytes())
+    ingest(lake, [path])
+    ingest(lake, [V1])
+    assert undo(lake, [path.parent]) == [str(path)]
+    assert bars(lake).is_empty() and rejected(lake) == []
+    assert staging.sweep(lake, timedelta(hours=1)) == 0
+    assert staging.sweep(lake, timedelta(0)) == 1
+    assert len(posts(lake)) == 6
+    with pytest.raises(UserError, match="Nothing was taken in"):
+        undo(lake, [path])
+    ingest(lake, [path])
+    assert len(bars(lake)) == 6 and len(rejected(lake)) == 1
+
+
+@pytest.mark.parametrize("table", ["ingested_files", "rejected_rows"])
+def test_a_rerun_repairs_an_interrupted_ingest(lake, monkeypatch, table):
+    paths, real_write = [V1, write(lake, "AAPL.csv", YAHOO.read_bytes())], Lake.write
+
+    def full_disk(self, contract, frame):
+        if contract.name == table:
+            raise OSError(28, "No space left on device")
+        real_write(self, contract, frame)
+
+    with monkeypatch.context() as patch, pytest.raises(OSError, match="No space"):
+        patch.setattr(Lake, "write", full_disk)
+        ingest(lake, paths)
+    assert len(posts(lake)) == (0 if table == "ingested_files" else 6)
+    ingest(lake, paths)
+    assert (len(posts(lake)), len(bars(lake)), rejected(lake)) == (6, 6, [(2, "no close")])
+
+
+def test_ingests_at_the_same_time_lose_and_repeat_nothing(lake):
+    paths = [write(lake, f"{ticker}.csv", YAHOO.read_bytes()) for ticker in "ABC"]
+    with ThreadPoolExecutor(3) as pool:
+        list(pool.map(lambda path: ingest(lake, [path, paths[0]]), paths))
+    assert (len(staging.ledger(lake)), len(bars(lake)), len(rejected(lake))) == (3, 18, 3)
+
+
+def test_frames_and_api_pages(lake):
+    frame = expected_posts().select("post_id", "created_at", "text")
+    assert [ingest_frames(lake, "mine", frame) for _ in range(2)] == [True, False]
+    for empty in (b'{"meta": {"result_count": 0}}\n', b'{"cursor": {}, "messages": []}'):
+        assert not ingest_bytes(lake, "page", empty).failed
+    pages = (SAMPLES / "posts/x_v2_pages.jsonl").read_bytes().replace(b'"users"', b'"polls"')
+    assert ingest_bytes(lake, "pages", pages).taken["posts"].duplicates == 6
+    assert posts(lake)["text"].equals(frame["text"])
+
+
+@pytest.mark.slow
+def test_on_dask_workers(lake):
+    from distributed import LocalCluster
+
+    with LocalCluster(n_workers=1, host="127.0.0.1", dashboard_address=None) as cluster:
+        remote = lake.override({"operations": {"dask_address": cluster.scheduler_address}})
+        ingest(remote, [V1, write(lake, "AAPL.csv", YAHOO.read_bytes())])
+    assert (len(posts(lake)), len(bars(lake))) == (6, 6)
+
+
+@pytest.mark.slow
+def test_stocknet(lake, shared):
+    summary = ingest(lake, [shared / "data/stocknet-dataset.tar.xz"])
+    assert not summary.failed and summary.rejected == {"no close": 3}
+    skipped = {name.rpartition("/")[2] for name in summary.skipped}
+    assert skipped == {"LICENSE", "README.md", "StockTable"}
+    assert (len(posts(lake)), bars(lake)["ticker"].n_unique()) == (96_826, 88)
