@@ -16,17 +16,20 @@ RESULT_TABLES = (
     "post_classification",
     "next_close",
 )
-# Tables that grow with the lake, and are only ever aggregated or sampled.
+# Tables that grow with the lake, of which it shows only totals, samples and versions.
 DATA_TABLES = (
     "raw_tweets",
     "clean_tweets",
+    "tweet_sentiment",
     "session_tweets",
     "feed_sessions",
     "daily_sentiment",
     "prices",
     "sswn_lexicon",
+    "feature_panel",
     "labels",
     "trained_models",
+    "predictions",
     "backtest_equity",
 )
 # Written by `ingest`, outside the asset graph.

@@ -2,6 +2,7 @@
 
 import polars as pl
 
+from tweetstock_dagster.lake.files import write_text
 from tweetstock_dagster.lake.store import Lake
 from tweetstock_dagster.pipeline.stage import Output, Scope, Stage
 from tweetstock_dagster.report import DATA_TABLES, INGEST_TABLES, RESULT_TABLES, SHOWN_SETTINGS
@@ -11,7 +12,6 @@ SHOWN_TABLES = (*DATA_TABLES, *RESULT_TABLES)
 
 
 def _report(lake: Lake, scope: Scope) -> Output:
-    from tweetstock_dagster.lake.files import write_text
     from tweetstock_dagster.report.page import render
 
     path = lake.root / REPORT_FILE
@@ -75,7 +75,7 @@ STAGES = (
         "report",
         "report",
         _data_docs,
-        deps=(*SHOWN_TABLES, "tweet_sentiment", "feature_panel", "predictions"),
+        deps=SHOWN_TABLES,
         code=("quality/docs.py", "quality/data_docs.html"),
         inputs=_failures,
         description="Great Expectations' Data Docs: the latest outcome of every quality check.",

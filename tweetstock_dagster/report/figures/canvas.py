@@ -5,14 +5,14 @@ import io
 from contextlib import AbstractContextManager
 
 import matplotlib as mpl
-from matplotlib import dates, ticker
+from matplotlib import dates
 from matplotlib.axes import Axes
 from matplotlib.figure import Figure
 
 from tweetstock_dagster.settings.models import MODEL_NAMES
 
 INK, GREY, RULE = "#1b2432", "#667085", "#e4e7ec"
-BLUE, ORANGE, GREEN, RED = "#2457c5", "#d9730d", "#14805e", "#c0392b"
+BLUE, SKY, ORANGE, GREEN, RED = "#2457c5", "#6b93e6", "#d9730d", "#14805e", "#c0392b"
 SCORER_COLOURS = {"vader": "#98a2b3", "swn": ORANGE, "sswn": BLUE}
 _PALETTE = (BLUE, ORANGE, GREEN, RED, "#7f56d9", "#8c5a3c", "#dd5fa8", "#1ba7c4", "#9aa116", GREY)
 MODEL_COLOURS: dict[str, str] = dict(zip(MODEL_NAMES, _PALETTE, strict=True))
@@ -65,8 +65,8 @@ def by_date(axes: Axes) -> None:
     axes.xaxis.set(major_locator=locator, major_formatter=dates.ConciseDateFormatter(locator))
 
 
-def percent() -> ticker.Formatter:
-    return ticker.PercentFormatter(1)
+def in_percent(axes: Axes) -> None:
+    axes.yaxis.set_major_formatter(lambda share, _: f"{round(100 * share, 2):g}%")
 
 
 def image(axes: Axes) -> str:

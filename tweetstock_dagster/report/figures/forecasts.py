@@ -39,7 +39,7 @@ def ticker_boxes(tickers: pl.DataFrame) -> str:
     )["boxes"][-1].set(facecolor=canvas.RULE)
     axes.tick_params("x", labelsize=8.5)
     axes.axhline(0.5, **canvas.REFERENCE)
-    axes.yaxis.set_major_formatter(canvas.percent())
+    canvas.in_percent(axes)
     return canvas.image(axes)
 
 
@@ -73,7 +73,7 @@ def lexicons(results: pl.DataFrame) -> str:
         models, colour = rows["model"].str.to_uppercase().to_list(), canvas.SCORER_COLOURS[lexicon]
         axes.plot(models, rows["accuracy"], "o", color=colour, label=lexicon.upper())
     axes.axhline(results["majority_accuracy"][0], label="Majority class", **canvas.REFERENCE)
-    axes.yaxis.set_major_formatter(canvas.percent())
+    canvas.in_percent(axes)
     return canvas.image(axes)
 
 

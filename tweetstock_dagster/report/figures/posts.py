@@ -8,7 +8,7 @@ import polars as pl
 from wordcloud import WordCloud
 
 from tweetstock_dagster.report.figures import canvas
-from tweetstock_dagster.report.figures.canvas import BLUE, GREEN, GREY, INK, RED, SCORER_COLOURS
+from tweetstock_dagster.report.figures.canvas import BLUE, GREY, INK, RED, SCORER_COLOURS, SKY
 
 
 def feed(sessions: pl.DataFrame) -> str:
@@ -25,7 +25,7 @@ def feed(sessions: pl.DataFrame) -> str:
 def busiest(tickers: pl.DataFrame) -> str:
     axes = canvas.chart("Tickers, from the busiest down", "Posts")
     edges = [rank + 0.5 for rank in range(tickers.height + 1)]
-    axes.stairs(tickers["named"], edges, fill=True, color=canvas.RULE, label="Excluded")
+    axes.stairs(tickers["named"], edges, fill=True, color="#c9ced8", label="Excluded")
     axes.stairs(tickers["kept"], edges, fill=True, color=BLUE, label="Kept")
     axes.locator_params(integer=True)
     axes.yaxis.set_major_formatter(mpl.ticker.EngFormatter(sep=""))
@@ -40,13 +40,13 @@ def scores(histograms: pl.DataFrame, of: str) -> str:
         centres = bins["centre"] + place * width
         axes.vlines(centres, 0, bins["share"], color=colour, lw=3.8, label=scorer.upper())
     axes.set(xlim=(-1.06, 1.06), ylim=(0, None))
-    axes.yaxis.set_major_formatter(canvas.percent())
+    canvas.in_percent(axes)
     return canvas.image(axes)
 
 
 def against_price(rows: pl.DataFrame) -> str:
     mood = canvas.chart(y="SSWN score", right=0.87)
-    mood.plot(rows["session"], rows["mood"], color=BLUE, lw=1.1, label="Sentiment", **_dots(rows))
+    mood.plot(rows["session"], rows["mood"], color=SKY, lw=1.1, label="Sentiment", **_dots(rows))
     mood.plot([], [], color=INK, label="Adjusted close")
     price = mood.twinx()
     price.plot(rows["session"], rows["adj_close"], color=INK, **_dots(rows))
@@ -59,7 +59,6 @@ def against_price(rows: pl.DataFrame) -> str:
 
 
 def word_cloud(words: pl.DataFrame) -> str:
-    colours = dict(words.select("term", "polarity").iter_rows())
     cloud = WordCloud(
         str(Path(mpl.get_data_path(), "fonts", "ttf", "DejaVuSans.ttf")),
         width=400,
@@ -68,8 +67,9 @@ def word_cloud(words: pl.DataFrame) -> str:
         max_font_size=52,
         min_font_size=6,
         prefer_horizontal=1,
+        margin=4,
         background_color="white",
-        color_func=lambda word, **_: {-1: RED, 0: GREY, 1: GREEN}[colours[word]],
+        color_func=lambda word, random_state, **_: random_state.choice((BLUE, INK, GREY)),
         random_state=0,
     ).generate_from_frequencies(dict(words.select("term", "uses").iter_rows()))
     picture = io.BytesIO()

@@ -41,5 +41,5 @@ def by_subsets(trials: pl.DataFrame) -> str:
     axes.plot(limits, trials["validation_accuracy"], "o-", color=BLUE)
     axes.axhline(0.5, **canvas.REFERENCE)
     axes.xaxis.labelpad = -4
-    axes.yaxis.set_major_formatter(canvas.percent())
+    canvas.in_percent(axes)
     return canvas.image(axes)

@@ -4,6 +4,7 @@ import polars as pl
 
 from tweetstock_dagster.lake.store import Lake
 
+KEY = ["ticker", "session"]
 KEPT = pl.col("exclusion_reason").is_null()
 EXAMPLE_LENGTH = 400
 

@@ -8,7 +8,7 @@ import polars as pl
 
 from tweetstock_dagster.lake.store import Lake
 from tweetstock_dagster.quality import results
-from tweetstock_dagster.report.queries import KEPT, collect, sample, with_text
+from tweetstock_dagster.report.queries import KEPT, KEY, collect, sample, with_text
 
 EXAMPLES = 3
 MAX_TICKERS = 200
@@ -47,7 +47,7 @@ class Coverage:
         bars = self.lake.scan("prices").select("ticker", "session", "close")
         return collect(
             self.lake.scan("daily_sentiment")
-            .join(bars, ["ticker", "session"], "left")
+            .join(bars, KEY, "left")
             .group_by("ticker")
             .agg(
                 named=pl.sum("raw_count"),

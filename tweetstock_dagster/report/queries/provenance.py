@@ -32,7 +32,7 @@ class Provenance:
 
     @property
     def tables(self) -> list[tuple[str, int, int]]:
-        """The name, Delta version and number of rows of each table that was read."""
+        """The name, Delta version and number of rows of each table behind the report."""
         return [
             (name, number, self.lake.scan(name).select(pl.len()).collect().item())
             for name in (*DATA_TABLES, *RESULT_TABLES)

@@ -7,7 +7,7 @@ import polars as pl
 
 from tweetstock_dagster.lake.store import Lake
 from tweetstock_dagster.lake.tables.features import SCORERS
-from tweetstock_dagster.report.queries import KEPT, collect, sample, with_text
+from tweetstock_dagster.report.queries import KEPT, KEY, collect, sample, with_text
 from tweetstock_dagster.sentiment import NEUTRAL_BAND
 from tweetstock_dagster.text.tokens import STOP_WORDS
 
@@ -16,7 +16,7 @@ SPARK_POINTS = 60
 CLOUD_WORDS = 90
 # What the cloud's font can draw.
 DRAWABLE = r"^[\p{Latin}\p{Greek}\p{Cyrillic}']{2,20}$"
-DISPUTED_EXAMPLES = 4
+DISPUTED_EXAMPLES = 3
 
 
 def _polarity(scorer: str) -> pl.Expr:
@@ -32,7 +32,9 @@ class Sentiment:
 
     @property
     def _mentions(self) -> pl.LazyFrame:
-        return self.lake.scan("session_tweets").filter(KEPT)
+        """Those that reach the features: kept, of a tracked ticker, while the feed was up."""
+        counted = self.lake.scan("daily_sentiment").filter(pl.col("post_count") > 0)
+        return self.lake.scan("session_tweets").filter(KEPT).join(counted, KEY, "semi")
 
     @cached_property
     def post_scores(self) -> pl.DataFrame:
@@ -56,8 +58,8 @@ class Sentiment:
 
     @cached_property
     def words(self) -> pl.DataFrame:
-        """The kept posts' commonest words, with SSWN's mean score for each."""
-        counts = (
+        """The kept posts' commonest words."""
+        return collect(
             self.lake.scan("clean_tweets")
             .filter(KEPT)
             .select(term="tokens")
@@ -68,9 +70,6 @@ class Sentiment:
             .sort("uses", "term", descending=[True, False])
             .head(CLOUD_WORDS)
         )
-        scores = self.lake.scan("sswn_lexicon").group_by("term").agg(pl.mean("score"))
-        words = collect(counts.join(scores, "term", "left", maintain_order="left"))
-        return words.with_columns(polarity=_polarity("score").fill_null(0))
 
     @cached_property
     def against_price(self) -> pl.DataFrame:
@@ -84,7 +83,7 @@ class Sentiment:
         return collect(
             self.lake.scan("daily_sentiment")
             .filter(pl.col("ticker").is_in(self.tickers))
-            .join(self.lake.scan("prices"), ["ticker", "session"], "left")
+            .join(self.lake.scan("prices"), KEY, "left")
             .sort("ticker", "session")
             .select("ticker", "session", "adj_close", mood=pl.when(posts > 0).then(mood))
         )

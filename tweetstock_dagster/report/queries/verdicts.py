@@ -12,6 +12,8 @@ from tweetstock_dagster.settings.models import TARGETS
 BEATS_BASELINES = pl.col("verdict") == SKILL
 BEATS_PRICES = pl.col("verdict_vs_prices") == SKILL
 JUDGED = pl.col("verdict") != TOO_LITTLE
+# A rule of thumb: the published figures that the audit quotes for StockNet are under 59% accuracy.
+PLAUSIBLE_AUC = 0.6
 
 
 @dataclass
@@ -41,6 +43,13 @@ class Verdicts:
     def leader(self) -> dict[str, Any] | None:
         judged = self.tested.filter(JUDGED)
         return judged.row(0, named=True) if judged.height else None
+
+    @cached_property
+    def implausible(self) -> list[str]:
+        """The models that forecast a direction too well to believe, if the prices are real."""
+        direction = pl.col("target").str.starts_with("direction")
+        suspects = self.tested.filter(direction, BEATS_BASELINES, pl.col("auc") > PLAUSIBLE_AUC)
+        return suspects["model"].unique().sort().to_list()
 
     def tally(self, target: str | None = None) -> dict[str, Any]:
         """How many tests ended each way, and on which targets."""
