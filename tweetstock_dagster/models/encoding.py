@@ -40,12 +40,15 @@ class Sequences:
         ids = self.ids.take(self.starts[picks, None] + steps, mode="clip")
         return np.where(steps < lengths, ids, np.int32(PADDING))
 
-    def shuffled_batches(self, size: int, random: np.random.Generator) -> Iterator[np.ndarray]:
-        """Random batches of texts of like length, so that little work goes into padding."""
+    def epoch(
+        self, labels: np.ndarray, size: int, random: np.random.Generator
+    ) -> Iterator[tuple[np.ndarray, np.ndarray]]:
+        """Random labelled batches, each of like lengths so that little work goes into padding."""
         order = random.permutation(len(self.lengths))
         pool = np.arange(len(order)) // (size * BATCHES_PER_POOL)
         batches = chunks(order[np.lexsort((self.lengths[order], pool))], size)
-        return (batches[n] for n in random.permutation(len(batches)))
+        for n in random.permutation(len(batches)):
+            yield self.padded(batches[n]), labels[batches[n]]
 
 
 def chunks(values: np.ndarray, size: int) -> list[np.ndarray]:

@@ -1,6 +1,5 @@
 """The LSTM paper's classifier. It learns from subsets of posts, and forecasts whole sessions."""
 
-from collections.abc import Iterator
 from typing import TYPE_CHECKING, Any, Self
 
 import numpy as np
@@ -77,13 +76,8 @@ class LSTMClassifier(ClassifierMixin, BaseEstimator):
         network = self._network(embedding.shape)
         network.model.layers[0].set_weights([embedding])
         random = np.random.default_rng(self.random_state)
-
-        def batches() -> Iterator[tuple[np.ndarray, np.ndarray]]:
-            for picks in sequences.shuffled_batches(self.batch_size, random):
-                yield sequences.padded(picks), labels[picks]
-
         best = network.train(
-            batches,
+            lambda: sequences.epoch(labels, self.batch_size, random),
             lambda: log_loss(check[1], self._pooled(network, check[0]), labels=self.classes_),
             "binary_crossentropy",
             self.learning_rate,

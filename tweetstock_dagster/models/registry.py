@@ -50,7 +50,7 @@ def post_classifiers(settings: ModelSettings) -> dict[str, BaseEstimator]:
     seed = settings.seed
     words = settings.lstm.model_dump(include={"vocabulary", "dimensions", "glove_file"})
     return {
-        "elm": ELMClassifier(hidden_units=2000, alpha=0.1, random_state=seed),
+        "elm": ELMClassifier(hidden_units=1000, alpha=30, random_state=seed),
         "rnn": LSTMClassifier(cell="rnn", batch_size=32, units=64, **words, random_state=seed),
         **classic.for_posts(seed),
     }

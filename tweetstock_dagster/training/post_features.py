@@ -27,8 +27,8 @@ def with_scores(train: pl.DataFrame, test: pl.DataFrame, lexicon: str) -> pl.Dat
     """
     if lexicon == "swn":
         return _scored(pl.concat([train, test]), lexicons.shipped("swn"))
-    # What the shipped SSWN learned from public labelled sets goes: they may be these very posts.
-    prior = lexicons.shipped("sswn").filter(pl.col("origin") != "corpus")
+    # The shipped SSWN has learned from public labelled sets, which may be these very posts.
+    prior = lexicons.unlearned()
     parts = [train[part] for part in np.array_split(np.arange(train.height), CROSS_FOLDS)]
     taught = [*(pl.concat(parts[:n] + parts[n + 1 :]) for n in range(CROSS_FOLDS)), train]
     return pl.concat(

@@ -1,0 +1,56 @@
+import subprocess
+import sys
+import time
+from pathlib import Path
+
+import polars as pl
+import pytest
+
+from tests.models import planted
+from tweetstock_dagster.lake.store import Lake
+from tweetstock_dagster.training import search_space, tuning
+
+
+def test_the_search_covers_the_papers_grid_and_sweeps_with_no_trial_twice():
+    trials = search_space.sweeps_of(planted.settings().models)
+    sizes = pl.Series([name for names in trials.values() for name in names]).value_counts()
+    assert dict(sizes.rows()) == {
+        "current": 1,
+        "dropout": 4 * 2,
+        "batch_size": 5 * 2,
+        "units": 4 * 2,
+        "layers": 2,
+        "subsets": 12,
+        "grid": 4 * 5 * 4 * 2,
+    }
+    assert len(trials) == 160 + 12 + 1
+
+
+def test_any_trial_can_become_the_setting():
+    for trial in search_space.sweeps_of(planted.settings().models):
+        assert search_space.current(planted.settings(**trial.as_settings()).models) == trial
+
+
+def test_tuning_sees_no_test_session_and_keeps_to_its_budget(trained):
+    lake = trained.override({"models": {"tuning": {"minutes": 0}}})
+    study, first_test = tuning.Study.of(lake), lake.read("predictions")["session"].min()
+    assert study.posts["session"].max() <= study.rows["session"].max() < first_test
+    trials, left = tuning.tune(lake, print)
+    assert trials.is_empty() and left == len(study.sweeps)
+
+
+@pytest.mark.slow
+def test_tuning_resumes_after_a_kill_and_saves_its_winner(trained, tweetstock):
+    command = [Path(sys.executable).with_name("tweetstock"), "tune", "--sweeps", "dropout"]
+    with subprocess.Popen(command) as process:
+        while process.poll() is None and trained.read("tuning_trials").is_empty():
+            time.sleep(0.05)
+        process.kill()
+    before = trained.read("tuning_trials")
+    assert 0 < before.height < 9
+
+    tweetstock(*command[1:], "--apply")
+    after = trained.read("tuning_trials")
+    assert after.height == 9
+    assert before.join(after, ["trial_id", "train_seconds"]).height == before.height
+    assert search_space.current(Lake.open(trained.root).settings.models) == tuning.winner(after)
