@@ -86,7 +86,10 @@ def test_an_analysts_tables_are_set_aside_and_never_lost(lake, ending):
     path = publish(lake)
     assert not path.stat().st_mode & 0o222
     path.chmod(0o644)
-    script = f"import duckdb, os, sys; c = duckdb.connect(sys.argv[1]); c.sql('create table mine as select 7'); {ending}"
+    script = f"""import duckdb, os, sys
+c = duckdb.connect(sys.argv[1])
+c.execute('create table mine as select 7')
+{ending}"""
     subprocess.run([sys.executable, "-c", script, path], check=True)
     lake.write(PRICES, bars("A", [1]))
     assert ask(lake, "select close from prices") == [(1,)]

@@ -33,7 +33,7 @@ def test_a_post_belongs_to_the_first_cutoff_at_or_after_it(time, market, session
 
 
 def test_an_unknown_exchange_is_named():
-    with pytest.raises(UserError, match="market.exchange"):
+    with pytest.raises(UserError, match=r"market\.exchange"):
         session_of("2021-03-12T20:59:00", exchange="Wall Street")
 
 

@@ -47,13 +47,13 @@ def specs(lake):
 def test_the_asset_graph_of_an_empty_lake(lake):
     dg.Definitions.validate_loadable(build_definitions(lake))
     found = specs(lake)
-    lines = [
-        f"{spec.group_name}/{name} [{type(spec.partitions_def).__name__.removesuffix('PartitionsDefinition').removesuffix('Type')}]: "
-        + " ".join(sorted(dep.asset_key.to_user_string() for dep in spec.deps))
-        for name, spec in found.items()
-    ]
+    lines = []
+    for name, spec in found.items():
+        kind = type(spec.partitions_def).__name__.removesuffix("PartitionsDefinition")
+        deps = " ".join(sorted(dep.asset_key.to_user_string() for dep in spec.deps))
+        lines.append(f"{spec.group_name}/{name} [{kind.removesuffix('Type')}]: {deps}".strip())
     snapshot = Path(__file__).with_name("asset_graph.txt")
-    assert sorted(map(str.strip, lines)) == snapshot.read_text().splitlines()
+    assert sorted(lines) == snapshot.read_text().splitlines()
     assert set(contracts()) <= set(found)
     assert all(spec.description for spec in found.values())
     assert all(found[name].metadata["dagster/column_schema"].columns for name in contracts())

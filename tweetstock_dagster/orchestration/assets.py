@@ -13,6 +13,7 @@ from tweetstock_dagster.orchestration.progress import Progress
 from tweetstock_dagster.pipeline import stamps
 from tweetstock_dagster.pipeline.execute import CheckFailed, Outcome, materialize
 from tweetstock_dagster.pipeline.planner import Planner
+from tweetstock_dagster.pipeline.request import parse_request
 from tweetstock_dagster.pipeline.stage import Scope, Stage
 from tweetstock_dagster.quality.checks import declared
 
@@ -44,6 +45,9 @@ def stage_asset(
         scope = partitions.scope(stage, keys) if keys else Scope()
         watcher = progress or Progress(context.log.info)
         try:
+            if progress is None and stage.key_column == "ticker":
+                # A ticker that was added in the UI is tracked from now on, or refused.
+                lake, _ = parse_request(lake, scope.keys)
             watcher.start(stage, scope)
             outcome = materialize(planner if progress else Planner(lake), stage, scope)
             watcher.finish(stage, scope, outcome)

@@ -10,7 +10,7 @@ from tweetstock_dagster.lake.store import Lake
 from tweetstock_dagster.market.calendar import usual_close
 from tweetstock_dagster.orchestration import jobs
 from tweetstock_dagster.orchestration.instance import fail_dead_runs
-from tweetstock_dagster.orchestration.partitions import register_tickers
+from tweetstock_dagster.orchestration.partitions import TICKERS
 from tweetstock_dagster.pipeline import extent, landing, stamps
 from tweetstock_dagster.pipeline.planner import Planner
 
@@ -26,7 +26,7 @@ def landing_sensor(lake: Lake) -> dg.SensorDefinition:
     def new_files(context: dg.SensorEvaluationContext) -> dg.RunRequest | dg.SkipReason:
         """Takes in fully written files from landing/, and registers new tickers."""
         now = Lake.open(lake.root)
-        register_tickers(context.instance, extent.tracked(now))
+        context.instance.add_dynamic_partitions(TICKERS, extent.tracked(now))
         fail_dead_runs(now, context.instance)
         files = [(str(path), path.stat().st_mtime) for path in landing.arrivals(now)]
         if not files:

@@ -5,7 +5,7 @@ from typing import Any
 import dagster as dg
 import polars as pl
 
-from tweetstock_dagster.lake.contract import Contract
+from tweetstock_dagster.lake.contract import UTC, Contract
 from tweetstock_dagster.lake.store import Lake
 from tweetstock_dagster.pipeline.execute import Outcome
 from tweetstock_dagster.pipeline.stage import Stage
@@ -19,7 +19,9 @@ def of_contract(table: Contract) -> dict[str, Any]:
     columns = [
         dg.TableColumn(
             column.name,
-            "from the query" if table.inferred else str(column.dtype),
+            "from the query"
+            if table.inferred
+            else str(column.dtype).replace(str(UTC), "Datetime (UTC)"),
             column.description,
             dg.TableColumnConstraints(nullable=not column.required),
         )

@@ -26,7 +26,11 @@ class Request:
 
 
 def parse_request(
-    lake: Lake, tickers: Sequence[str], models: Sequence[str], start: str | None, end: str | None
+    lake: Lake,
+    tickers: Sequence[str],
+    models: Sequence[str] = (),
+    start: str | None = None,
+    end: str | None = None,
 ) -> tuple[Lake, Request]:
     """Checks what was asked for. A ticker with posts and no prices is tracked from now on."""
     first, last = _day(start), _day(end)
