@@ -79,8 +79,8 @@ def train(way: str, texts: pl.Series, labels: np.ndarray) -> tuple[float, float]
     signature = tf.TensorSpec((None, None), tf.int32), tf.TensorSpec((None,), tf.int64)
     validation = tf.data.Dataset.from_generator(lambda: checks, output_signature=signature)
     if way == PADDED:
-        data = {"x": seen.padded(np.arange(TRAIN)), "y": labels[:TRAIN]}
-        data["batch_size"] = LSTM.batch_size
+        padded = seen.padded(np.arange(TRAIN))
+        data: dict[str, object] = {"x": padded, "y": labels[:TRAIN], "batch_size": LSTM.batch_size}
     else:
         batches = tf.data.Dataset.from_generator(
             lambda: seen.epoch(labels, LSTM.batch_size, random), output_signature=signature

@@ -1,22 +1,29 @@
 """`tweetstock predict`."""
 
-import sys
 from datetime import UTC, datetime
 from typing import TYPE_CHECKING, Annotated
 
 import typer
 
-from tweetstock_dagster.cli.common import LakeOption, open_lake, print_table, say
-from tweetstock_dagster.cli.sql import Format
+from tweetstock_dagster.cli.common import LakeOption, open_lake, say
+from tweetstock_dagster.cli.output import Format, print_rows
 from tweetstock_dagster.errors import UserError
 
 if TYPE_CHECKING:
-    import polars as pl
-
     from tweetstock_dagster.lake.store import Lake
 
 app = typer.Typer()
-COLUMNS = ("ticker", "model", "target", "session", "probability", "stale_posts", "stale_prices")
+COLUMNS = (
+    "ticker",
+    "model",
+    "target",
+    "session",
+    "probability",
+    "stale_posts",
+    "stale_prices",
+    "cutoff",
+    "fit_id",
+)
 
 
 @app.command()
@@ -47,7 +54,8 @@ def predict(
                 "posts and prices and use `tweetstock run`."
             )
         rows = rows.filter(pl.col("ticker").is_in(wanted))
-    _print(rows.select(*COLUMNS, "cutoff", "fit_id"), style)
+    say("Each row is the probability that its target is 1 (up), forecast at the session's cutoff.")
+    print_rows(COLUMNS, rows.select(COLUMNS).iter_rows(), style)
     for kind in ("posts", "prices"):
         if stale := rows.filter(f"stale_{kind}")["ticker"].n_unique():
             say(f"Warning: stale {kind} for {stale} of {rows['ticker'].n_unique()} tickers.")
@@ -65,13 +73,3 @@ def _trained(lake: "Lake") -> "Lake":
         # Raises with how much is needed, if too little data is the reason.
         folds.split(dataset.load(lake), lake.settings.models.targets[0], lake.settings)
     raise UserError("No model is trained yet. `tweetstock run` trains them, or says what it lacks.")
-
-
-def _print(rows: "pl.DataFrame", style: Format) -> None:
-    if style is Format.table:
-        title = "The probability that each target is 1 (up), forecast at the session's cutoff"
-        print_table(rows.columns, rows.iter_rows(), title)
-    elif style is Format.csv:
-        sys.stdout.write(rows.write_csv())
-    else:
-        print(rows.write_json())

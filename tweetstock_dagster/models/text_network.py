@@ -22,12 +22,6 @@ def seeded(cell: str, units: int, seed: int, **options: Any) -> keras.layers.RNN
     )
 
 
-def output_unit(activation: str | None, seed: int) -> keras.layers.Dense:
-    return keras.layers.Dense(
-        1, activation, kernel_initializer=keras.initializers.GlorotUniform(seed)
-    )
-
-
 def build(
     shape: tuple[int, ...],
     cell: str,
@@ -52,7 +46,9 @@ def build(
             *recurrent,
             keras.layers.GlobalAveragePooling1D(),
             keras.layers.Dropout(dropout, seed=seed),
-            output_unit("sigmoid", seed),
+            keras.layers.Dense(
+                1, "sigmoid", kernel_initializer=keras.initializers.GlorotUniform(seed)
+            ),
         ]
     )
 

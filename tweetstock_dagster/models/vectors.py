@@ -1,6 +1,7 @@
 """Initial word vectors: GloVe's where there is a file, else fitted on the training posts."""
 
 import zipfile
+import zlib
 from collections.abc import Iterator
 from contextlib import contextmanager
 from functools import lru_cache
@@ -72,7 +73,7 @@ def read_glove(
                     found[wanted.pop(word)] = np.array(values.split(), np.float32)
                 if not wanted:
                     break
-    except (ValueError, zipfile.BadZipFile) as error:
+    except (ValueError, zipfile.BadZipFile, zlib.error) as error:
         raise UserError(f"{path} is not a GloVe file ({error}). Download it again.") from None
     sizes = {len(vector) for vector in found.values()}
     if len(sizes) != 1 or 0 in sizes or not np.isfinite(list(found.values())).all():

@@ -62,15 +62,18 @@ def attach(rows: pl.DataFrame, training_sets: pl.DataFrame) -> pl.DataFrame:
 
     `POST_END` follows each post, or the LSTM would read word order across two posts.
     """
-    index = (*KEY, "subset")
-    length = pl.col("post_lengths")
-    subsets = (
-        training_sets.sort(index)
-        .explode("post_lengths")
-        .select(*index, pl.col("tokens").list.slice(length.cum_sum().over(index) - length, length))
-        .group_by(index, maintain_order=True)
-        .agg(pl.concat_list("tokens", pl.lit(POST_END)).list.explode())
-        .group_by(KEY)
-        .agg(subsets="tokens")
+    sets = training_sets.sort(*KEY, "subset").with_row_index("row")
+    words = sets.select("row", "tokens").explode("tokens", empty_as_null=False)
+    ends = sets.select("row", "post_lengths").explode("post_lengths")
+    marks = ends.select(
+        "row", tokens=pl.lit(POST_END), place=pl.col("post_lengths").cum_sum() + 0.5
     )
+    texts = (
+        words.with_columns(place=pl.int_range(pl.len()) + 1.0)
+        .merge_sorted(marks, "place")
+        .group_by("row")
+        .agg("tokens")
+        .sort("row")
+    )
+    subsets = sets.select(KEY).hstack(texts).group_by(KEY).agg(subsets="tokens")
     return rows.drop("subsets", strict=False).join(subsets, KEY, "left", maintain_order="left")
