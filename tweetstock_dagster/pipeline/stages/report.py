@@ -33,7 +33,8 @@ def _outdated(lake: Lake) -> dict[str, list[str]]:
     from tweetstock_dagster.pipeline import stamps
     from tweetstock_dagster.pipeline.planner import Planner
 
-    planner, outdated = Planner(lake), {}
+    planner = Planner(lake)
+    outdated: dict[str, list[str]] = {}
     for stage in planner.catalog.stages.values():
         if stage.is_slow and not (made := stamps.read(lake, stage)).is_empty():
             keys = planner.stale(stage).join(made, "key", "semi")["key"].sort().to_list()

@@ -3,8 +3,9 @@
 import base64
 import io
 from contextlib import AbstractContextManager
+from typing import Any, cast
 
-import matplotlib as mpl
+import matplotlib.style
 from matplotlib import dates
 from matplotlib.axes import Axes
 from matplotlib.figure import Figure
@@ -17,7 +18,7 @@ SCORER_COLOURS = {"vader": "#98a2b3", "swn": ORANGE, "sswn": BLUE}
 _PALETTE = (BLUE, ORANGE, GREEN, RED, "#7f56d9", "#8c5a3c", "#dd5fa8", "#1ba7c4", "#9aa116", GREY)
 MODEL_COLOURS: dict[str, str] = dict(zip(MODEL_NAMES, _PALETTE, strict=True))
 # For what chance, or doing nothing, would give.
-REFERENCE = {"color": INK, "linewidth": 0.9, "linestyle": (0, (4, 3))}
+REFERENCE: dict[str, Any] = {"color": INK, "linewidth": 0.9, "linestyle": (0, (4, 3))}
 
 _STYLE = {
     "font.sans-serif": ["Helvetica", "Arial", "Liberation Sans", "DejaVu Sans"],
@@ -48,7 +49,7 @@ _STYLE = {
 
 def style() -> AbstractContextManager[None]:
     """Our style over Matplotlib's defaults, whatever the user's `matplotlibrc` says."""
-    return mpl.rc_context({**mpl.rcParamsDefault, **_STYLE})
+    return matplotlib.style.context(["default", _STYLE])
 
 
 def chart(x: str = "", y: str = "", right: float = 0.97) -> Axes:
@@ -74,7 +75,7 @@ def image(axes: Axes) -> str:
     if axes.get_legend_handles_labels()[0]:
         axes.legend(loc="lower left", bbox_to_anchor=(0, 1), ncols=6, borderpad=0, labelspacing=0.2)
     drawing = io.BytesIO()
-    axes.get_figure(root=True).savefig(drawing, format="svg", metadata={"Date": None})
+    cast(Figure, axes.figure).savefig(drawing, format="svg", metadata={"Date": None})
     return data_address(drawing, "svg+xml")
 
 

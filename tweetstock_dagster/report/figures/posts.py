@@ -13,7 +13,7 @@ from tweetstock_dagster.report.figures.canvas import BLUE, GREY, INK, RED, SCORE
 
 def feed(sessions: pl.DataFrame) -> str:
     axes = canvas.chart(y="Posts")
-    axes.plot(sessions["session"], sessions["posts"], color=BLUE, lw=0.9, **_dots(sessions))
+    axes.plot(sessions["session"], sessions["posts"], color=BLUE, lw=0.9, marker=_marker(sessions))
     if (down := sessions.filter("feed_down")).height:
         axes.plot(down["session"], down["posts"], "o", color=RED, ms=4, label="Feed down")
     axes.set_ylim(bottom=0)
@@ -46,10 +46,12 @@ def scores(histograms: pl.DataFrame, of: str) -> str:
 
 def against_price(rows: pl.DataFrame) -> str:
     mood = canvas.chart(y="SSWN score", right=0.87)
-    mood.plot(rows["session"], rows["mood"], color=SKY, lw=1.1, label="Sentiment", **_dots(rows))
+    mood.plot(
+        rows["session"], rows["mood"], color=SKY, lw=1.1, label="Sentiment", marker=_marker(rows)
+    )
     mood.plot([], [], color=INK, label="Adjusted close")
     price = mood.twinx()
-    price.plot(rows["session"], rows["adj_close"], color=INK, **_dots(rows))
+    price.plot(rows["session"], rows["adj_close"], color=INK, marker=_marker(rows))
     price.set_ylabel("Adjusted close")
     price.tick_params(right=False)
     price.locator_params(axis="y", nbins=5)
@@ -77,6 +79,6 @@ def word_cloud(words: pl.DataFrame) -> str:
     return canvas.data_address(picture, "png")
 
 
-def _dots(rows: pl.DataFrame) -> dict[str, str]:
+def _marker(rows: pl.DataFrame) -> str:
     """A line through a handful of sessions may have no two points to join."""
-    return {"marker": "." if rows.height < 30 else ""}
+    return "." if rows.height < 30 else ""

@@ -37,9 +37,8 @@ def same_against_next(tickers: pl.DataFrame, alpha: float) -> str:
 
 def by_subsets(trials: pl.DataFrame) -> str:
     axes = canvas.chart("Most subsets a day", "Validation accuracy")
-    limits = [str(limit or "Each\npost") for limit in trials["max_subsets"]]
+    limits = [str(limit or "Each") for limit in trials["max_subsets"]]
     axes.plot(limits, trials["validation_accuracy"], "o-", color=BLUE)
     axes.axhline(0.5, **canvas.REFERENCE)
-    axes.xaxis.labelpad = -4
     canvas.in_percent(axes)
     return canvas.image(axes)

@@ -1,4 +1,4 @@
-"""The papers' studies: correlations, Granger tests and the LSTM's sweeps."""
+"""The studies: correlations, Granger tests, planted signals and the LSTM's sweeps."""
 
 from collections.abc import Mapping
 from dataclasses import dataclass
@@ -62,6 +62,12 @@ class Studies:
             )
             .sort("scorer")
         )
+
+    @cached_property
+    def weakest_found(self) -> float | None:
+        """The lowest planted accuracy that was detected in every trial."""
+        always = self.tables["planted_signals"].filter(pl.col("detected") == pl.col("trials"))
+        return always.select(pl.min("planted_accuracy")).item()
 
     def sweep(self, name: str, varied: str) -> pl.DataFrame:
         trials = self.tables["tuning_trials"].filter(pl.col("sweeps").list.contains(name))
