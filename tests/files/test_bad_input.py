@@ -81,7 +81,7 @@ def test_a_cut_download_is_refused_whole(lake, pack):
         (b"\x89PNG\r\n\x1a\n\0\0\0", "not text"),
         (b"PAR1 and no more", "Parquet"),
         (b'[{"text": "a"},\n {"text": ', "Line 2"),
-        (b"[" * 9 + b'{"a":' * 5000, "nested"),
+        (b"[" * 5000 + b"]" * 5000, "nested"),
         (b"time,text\nsoon,hello\n", "Every row"),
         (
             b"Date,Close\n" + b"".join(b"2021-03-15 10:0%d,%d\n" % (n, n + 1) for n in range(5)),

@@ -30,6 +30,7 @@ SAVINGS = {
     "unicode text": lambda text: text.replace(",", "\t").encode("utf-16"),
     "capitals and spaces": lambda text: text.upper().replace(",", " , "),
     "title rows": lambda text: f"sep=,\nPrices,,\nDate,2024-01-05\n\n{text},,,,,,\n\n",
+    "unnamed index": lambda text: text.removeprefix("Date"),
     "old mac": lambda text: text.replace("\n", "\r"),
     "trailing separator": lambda text: text.replace("\n", ",\n"),
     "day first": lambda text: re.sub(r"2021-03-(\d\d)", r"\1/03/21", text),
@@ -153,6 +154,20 @@ def test_twint_takes_its_zone_from_the_id(lake):
 )
 def test_ticker_in_name(name, ticker):
     assert ticker_in_name(name) == ticker
+
+
+@pytest.mark.parametrize(
+    "header",
+    [
+        "Ticker,A,B\nPrice,Close,Close\nDate,,",
+        ",Close,Close\n,A,B\nDate,,",
+        "Price,Close,Close\nTicker,A,B",
+    ],
+)
+def test_other_yfinance_headers(lake, header):
+    take(lake, "prices.csv", f"{header}\n2021-03-10,1,\n2021-03-11,1,2\n")
+    assert bars(lake).select("ticker", "close").rows() == [("A", 1), ("A", 1), ("B", 2)]
+    assert rejected(lake) == []
 
 
 def test_prices_with_no_ticker_ask_for_one(lake):

@@ -57,6 +57,7 @@ def stack(table: Table) -> Table | None:
         if ticker in ("Open", "High", "Low", "Close", "Adj Close", "Volume"):
             field, ticker = ticker, field
         (groups.setdefault(ticker, {}) if ticker else shared)[field] = pl.nth(index)
+    groups = {t: group for t, group in groups.items() if any("close" in f.lower() for f in group)}
     if not groups:
         return None
     frames = [

@@ -136,7 +136,9 @@ def find_fields(columns: Iterable[str], mapped: Mapping[str, str]) -> dict[str, 
         field: [present[name] for name in names if name in present and name not in taken]
         for field, names in _PLAIN_ALIASES.items()
     }
-    if fields["close"]:  # Beside prices, a comment is a note and no post.
+    if fields["close"]:  # Beside prices, a comment is no post, and an unnamed index is the date.
+        if "column1" in present and not fields["time"]:
+            fields["time"] = [present["column1"]]
         fields["text"] = [name for name in fields["text"] if plain(name) != "comment"]
     for name, column in mapped.items():
         # One `--map` serves several files, so those without its column are read as usual.

@@ -59,8 +59,9 @@ def _ingest(
 ) -> Summary:
     lake, summary = batch.lake, Summary()
     files: dict[str, tuple[Entry, Found]] = {}
+    symbols: set[str] = set()
     try:
-        tasks = _tasks(_new_jobs(lake, sources, options, summary))
+        tasks = _tasks(_new_jobs(lake, sources, options, summary, symbols))
         task = partial(parse, batch=batch.fork(), options=options)
         for parsed in map_tasks(task, tasks, lake.settings, THREADS):
             batch.add(parsed.rows)
@@ -71,12 +72,19 @@ def _ingest(
                 summary.known += key in files
                 files.setdefault(key, (entry, found))
             progress(len(files))
-        entries = _fitting_options(list(files.values()), options, summary)
+        if files and not (summary.known or summary.failed):
+            _check_map(options, (found for _, found in files.values()))
         batch.flush()
     except BaseException:
         batch.discard()
         raise
     shutil.rmtree(batch.spool, ignore_errors=True)
+    entries = []
+    for entry, found in files.values():
+        if problem := _other_security(entry, found, symbols):
+            summary.problems.append(problem)
+        else:
+            entries.append(entry)
     summary.count(lake, batch.commit(entries))
     ours = pl.col("file_id").is_in([entry.file_id for entry in entries])
     for file in staging.ledger(lake).filter(ours, _ALL_REJECTED)["file"]:
@@ -84,38 +92,37 @@ def _ingest(
     return summary
 
 
-def _fitting_options(
-    files: list[tuple[Entry, Found]], options: Options, summary: Summary
-) -> list[Entry]:
-    """Catches the mistakes in `--map` and `--ticker` that only all the files together show."""
-    if files and options.columns and not (summary.known or summary.failed):
-        used = frozenset().union(*(found.columns for _, found in files))
-        for column in options.columns.values():
-            if column and plain(column) not in used:
-                raise UserError(f"No file has the column {column!r} that --map names.")
-    named = {
-        entry: parse_ticker(name)
-        for entry, found in files
-        if options.ticker and found.has_prices and not found.has_tickers
-        if (name := ticker_in_name(entry.file)) and name.isupper()
-    }
-    if len(set(named.values())) < 2:
-        return [entry for entry, _ in files]
-    others = {entry: name for entry, name in named.items() if name != options.ticker}
-    summary.problems += (
-        Problem(
-            entry.file,
-            f"Its name says {name}, not {options.ticker}. Leave out --ticker, or ingest it alone.",
-        )
-        for entry, name in others.items()
-    )
-    return [entry for entry, _ in files if entry not in others]
+def _check_map(options: Options, found: Iterable[Found]) -> None:
+    """One `--map` serves many files, so only all of them together show a mistyped column."""
+    used = {column for each in found for column in each.columns}
+    for column in options.columns.values():
+        if column and plain(column) not in used:
+            raise UserError(f"No file has the column {column!r} that --map names.")
+
+
+def _other_security(entry: Entry, found: Found, symbols: set[str]) -> Problem | None:
+    """`--ticker` overrules a file's name, but never makes one security of several named files."""
+    name = ticker_in_name(entry.file) or ""
+    overruled = entry.named_ticker and found.has_prices and not found.has_tickers
+    if (
+        overruled
+        and name in symbols
+        and len(symbols) > 1
+        and parse_ticker(name) != entry.named_ticker
+    ):
+        fix = "Leave out --ticker, or ingest it alone."
+        return Problem(entry.file, f"Its name says {name}, not {entry.named_ticker}. {fix}")
+    return None
 
 
 def _new_jobs(
-    lake: Lake, sources: Iterable[Source | Problem], options: Options, summary: Summary
+    lake: Lake,
+    sources: Iterable[Source | Problem],
+    options: Options,
+    summary: Summary,
+    symbols: set[str],
 ) -> Iterator[Job]:
-    """The files that were not read before with these options."""
+    """The files not read before with these options. `symbols` gets the tickers in all names."""
     ledger = staging.ledger(lake).remove(_ALL_REJECTED)
     alike = ledger.filter(
         pl.col("named_ticker").eq_missing(options.ticker), options=options.reading
@@ -126,8 +133,10 @@ def _new_jobs(
         if isinstance(source, Problem):
             summary.problems.append(source)
             continue
-        content_hash = _hash(source.content)
-        file_id = _hash(f"{content_hash} {stated} {ticker_in_name(source.name)}".encode())
+        content_hash, symbol = _hash(source.content), ticker_in_name(source.name)
+        if symbol and symbol.isupper():
+            symbols.add(symbol)
+        file_id = _hash(f"{content_hash} {stated} {symbol}".encode())
         if file_id in seen or content_hash in seen:
             summary.known += 1
         else:

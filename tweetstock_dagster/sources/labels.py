@@ -12,7 +12,7 @@ def read_labels(reading: Reading) -> pl.Series | pl.Expr:
     """Each row's label; null where it has none that is known."""
     if "label" not in reading.fields:
         return pl.lit(None, pl.Int8)
-    stated = reading.options.labels or reading.format.labels
+    stated = {**reading.format.labels, **reading.options.labels}
     meanings = LABEL_WORDS | {k.strip().lower(): LABEL_WORDS[v.lower()] for k, v in stated.items()}
     cell = reading.value("label").str.normalize("NFKC").str.to_lowercase()
     cell = cell.str.replace(r"[.,]0*$", "")

@@ -83,11 +83,13 @@ def _problem(source: Source, error: UserError) -> Problem:
 def _parse_tweets(jobs: list[Job], batch: Batch, options: Options) -> dict[str, Found]:
     """Reads the sound Twitter v1.1 files as one table, and describes those by `file_id`.
 
-    Collectors write thousands of tiny files, and a table for each would take 100 times as long.
+    Collectors write thousands of tiny files, and a table for each would cost far more than its rows.
     """
+    if options.columns or options.encoding:
+        return {}
     found: list[tweets.Tweet] = []
     counts: dict[str, int] = {}
-    for (_, content, _), file_id, _ in () if options.reading else jobs:
+    for (_, content, _), file_id, _ in jobs:
         if isinstance(content, bytes) and (more := tweets.decode(io.BytesIO(content))):
             found += more
             counts[file_id] = len(more)

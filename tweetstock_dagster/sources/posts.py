@@ -32,11 +32,12 @@ _FIELDS = (
 
 def read_posts(reading: Reading) -> Rows:
     """Posts where the table has times, and labelled texts where it has labels."""
+    language = pl.col("language").str.head(3).str.normalize("NFKC")  # `en-GB` is `en`.
     rows = reading.values(*_FIELDS).with_columns(
         post_id=_post_id(reading),
         text=_text(reading),
         author=_unless_removed(pl.col("author")).str.strip_prefix("@"),
-        language=pl.col("language").str.head(3).str.to_lowercase().str.strip_chars(" .-_"),
+        language=language.str.to_lowercase().str.strip_chars(" .-_"),
         source_tickers=_tickers(reading),
     )
     flagged = pl.col("is_repost").str.contains(r"(?i)^(true|yes|1)$").fill_null(False)
@@ -146,11 +147,12 @@ def _counts(values: pl.Series) -> pl.Series:
 
 def _with_times(rows: pl.DataFrame, reading: Reading) -> pl.DataFrame:
     stamps, known, near = reading.stamps(), reading.format, None
-    in_utc = known.utc or "utc" in plain(reading.fields["time"][0])
     if known.zone_from_id:
         milliseconds = rows["post_id"].cast(pl.Int64, strict=False) // 2**22 + _TWITTER_EPOCH_MS
         near = milliseconds.cast(pl.Datetime("ms")).cast(pl.Datetime("us"))
-    zone = reading.options.timezone or ("UTC" if in_utc else None)
+    zone = reading.options.timezone or ("UTC" if known.utc else None)
+    if "utc" in plain(reading.fields["time"][0]):
+        zone = "UTC"
     times = parse_times(stamps, zone, reading.options.date_order or known.date_order, near)
     return rows.with_columns(stamp=stamps, created_at=times)
 
@@ -164,6 +166,7 @@ def _fault(dated: bool) -> pl.Expr:
     )
     if not dated:
         return fault.when(pl.col("label").is_null()).then(pl.lit("the label is missing or unknown"))
+    tomorrow = datetime.now(UTC) + timedelta(days=1)
     return (
         fault.when(pl.col("stamp").is_null())
         .then(pl.lit("no time"))
@@ -171,6 +174,6 @@ def _fault(dated: bool) -> pl.Expr:
         .then(pl.lit("the time is unreadable, or lacks its zone"))
         .when(_TIME < EARLIEST)
         .then(pl.lit(f"the time is before {EARLIEST.year}"))
-        .when(datetime.now(UTC) + timedelta(days=1) < _TIME)
+        .when(_TIME.gt(tomorrow))
         .then(pl.lit("the time is in the future"))
     )

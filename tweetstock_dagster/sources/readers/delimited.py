@@ -20,12 +20,13 @@ csv.field_size_limit(limits.LINE_BYTES - 1)
 
 
 def read(content: Content, options: Options) -> Iterator[Table]:
-    encoding = options.encoding or _encoding(streams.head(content, 8 * limits.MIB))
+    head = streams.head(content, 8 * limits.MIB)
+    encoding = options.encoding or _encoding(head)
+    if head[:200].decode(encoding, "replace").count("\0") > 2:
+        raise NotData("It is not text, JSON, xlsx or Parquet. Export it as one of those.")
     with streams.opened(content) as stream:
         lines = streams.lines(io.TextIOWrapper(stream, encoding, "surrogateescape"))
         top = [next(lines, "").removeprefix("\ufeff"), *islice(lines, grid.TOP_ROWS)]
-        if "\0\0" in "".join(line[:100] for line in top[:3]) or "\0" in top[0][:100]:
-            raise NotData("It is not text, JSON, xlsx or Parquet. Export it as one of those.")
         present = [mark for mark in SEPARATORS if any(mark in line for line in top)]
         headers = {
             separator: grid.find_header([_split(line, separator) for line in top], options)

@@ -65,20 +65,18 @@ def _two_level(top: Sequence[Cells], index: int, fields: Iterable[str]) -> Heade
         tickers = top[other] if 0 <= other < len(top) else []
         if len(tickers) != len(top[index]) or sum(map(bool, tickers)) < 2:
             continue
-        pairs = list(zip(top[index], tickers, strict=True))
-        dates = [
-            plain(field) in ("price", "attributes", "date", "")
-            and plain(ticker) in ("ticker", "symbols")
-            for field, ticker in pairs
+        end = max(index, other) + 1
+        dated = end < len(top) and not {"date", "datetime"}.isdisjoint(map(plain, top[end]))
+        # The column of dates holds the names of the two rows, which older releases leave out.
+        captions = {("price", "ticker"), ("attributes", "symbols"), ("", "ticker")}
+        names = [
+            "Date"
+            if tuple(map(plain, pair)) in captions or (dated and place == 0 and not any(pair))
+            else str(pair) * all(pair)
+            for place, pair in enumerate(zip(top[index], tickers, strict=True))
         ]
-        if any(dates):
-            names = [
-                "Date" if is_date else str(pair) if all(pair) else ""
-                for pair, is_date in zip(pairs, dates, strict=True)
-            ]
-            end = max(index, other) + 1
-            end += end < len(top) and not {"date", "datetime"}.isdisjoint(map(plain, top[end]))
-            return Header((True, len(names), 0), names, end)
+        if "Date" in names:
+            return Header((True, len(names), 0), names, end + dated)
     return None
 
 

@@ -25,7 +25,7 @@ from tweetstock_dagster.sources.readers.table import (
 
 _JSON = re.compile(r'\s*(\[\s*[{\[\]]|\{\s*["}])|(.*\n){1,3}\{"')
 _DOCUMENT = re.compile(r"\s*(\[|\{\s*\n(?!\{)|\{.*[\[{,]\s*\n(?!\{)|\{.*\[\s*\n)")
-_BETWEEN_OBJECTS = re.compile(r"[\s,\[\]]*")
+_BETWEEN_OBJECTS = re.compile(r"[\s,\]]*(\[[\s\]]*)?")
 _TOO_DEEP = "the JSON is nested beyond the limit of about 1,000 levels"
 _BLOCK_BYTES = 16 * limits.MIB
 _PIECE_RECORDS = 10_000
