@@ -31,6 +31,12 @@ def test_ids_rounded_in_a_workbook_stay_apart(lake, tmp_path):
     assert sorted(posts(lake)["text"]) == ["a", "b"]
 
 
+def test_a_copy_without_ids_is_reported_as_duplicates(lake):
+    ingest(lake, [V1])
+    taken = ingest(lake, [SAMPLES / "posts/kaggle_stock_tweets.csv"]).taken["posts"]
+    assert (taken.rows, taken.duplicates, len(posts(lake))) == (7, 7, 6)
+
+
 def test_one_message_from_two_accounts_is_two_posts(lake):
     take(lake, "a.csv", "user,time,text\nann,1615383900,buy $F\nbob,1615383900,buy $F\n")
     assert len(posts(lake)) == 2

@@ -40,10 +40,11 @@ def fingerprint(lake: Lake) -> list[str]:
 
 
 def _disputed(posts: pl.LazyFrame) -> pl.LazyFrame:
+    content = pl.struct("created_at", "text", "author")
     claims = pl.concat(
         [
             posts.filter("trusted_id").select("post_id", claim=RAW_TWEETS.day.hash()),
-            posts.remove("trusted_id").select("post_id", claim=staging.CONTENT_HASH),
+            posts.remove("trusted_id").select("post_id", claim=content.hash()),
         ]
     )
     return (

@@ -83,7 +83,7 @@ def _problem(source: Source, error: UserError) -> Problem:
 def _parse_tweets(jobs: list[Job], batch: Batch, options: Options) -> dict[str, Found]:
     """Reads the sound Twitter v1.1 files as one table, and describes those by `file_id`.
 
-    Collectors write thousands of tiny files, and a table for each would cost far more than its rows.
+    Collectors write thousands of tiny files, for which a table costs far more than its rows.
     """
     if options.columns or options.encoding:
         return {}

@@ -31,8 +31,6 @@ SCHEMAS: dict[Kind, dict[str, pl.DataType | type[pl.DataType]]] = {
     "rejected": {"line": pl.Int64, "reason": pl.String, "content": pl.String},
 }
 ORIGIN = ("batch", "file_id")
-# For comparing posts within one query. Polars' hash changes between releases, so it is not stored.
-CONTENT_HASH = pl.struct("created_at", "text", "author").hash()
 
 
 def folder(lake: Lake, batch: str = "") -> Path:

@@ -91,19 +91,28 @@ def _taken(lake: Lake, kind: Kind, entries: pl.DataFrame, earlier: pl.DataFrame)
         figures |= {"first": days.min(), "last": days.max()}
     if kind != "labels":
         figures["tickers"] = tickers.drop_nulls().unique().sort().implode()
-    before = _keys(kind, staging.scan(lake, kind, earlier))
-    new = _keys(kind, rows).unique().join(before, on="key", how="anti")
-    found, fresh = pl.collect_all([rows.select(**figures), new.select(pl.len())])
-    row = found.row(0, named=True)
+    row = rows.select(**figures).collect().row(0, named=True)
     row["tickers"] = tuple(row.get("tickers", ()))
-    return Taken(duplicates=row["rows"] - fresh.item(), **row)
+    before = staging.scan(lake, kind, earlier)
+    new = _new_posts(rows, before) if kind == "posts" else _new(rows, before, _KEYS[kind])
+    return Taken(duplicates=row["rows"] - new, **row)
 
 
-def _keys(kind: Kind, rows: pl.LazyFrame) -> pl.LazyFrame:
-    if kind != "posts":
-        return rows.select(key=pl.struct(_KEYS[kind]).hash())
-    by_id = rows.filter("trusted_id").select(key=pl.col("post_id").hash())
-    return pl.concat([by_id, rows.remove("trusted_id").select(key=staging.CONTENT_HASH)])
+def _new(rows: pl.LazyFrame, before: pl.LazyFrame, columns: tuple[str, ...]) -> int:
+    key = pl.struct(columns).hash().alias("key")
+    new = rows.select(key).unique().join(before.select(key), on="key", how="anti")
+    return int(new.select(pl.len()).collect().item())
+
+
+def _new_posts(rows: pl.LazyFrame, before: pl.LazyFrame) -> int:
+    """Counts exact repeats only. The merge also joins copies whose text or time is less exact."""
+    with_id, without = rows.filter("trusted_id"), rows.remove("trusted_id")
+    count = _new(with_id, before, ("post_id",))
+    if not without.head(1).collect().is_empty():
+        known = pl.concat([before, with_id])
+        unseen = without.join(known, on=["created_at", "text"], how="anti")
+        count += _new(unseen, unseen.clear(), ("created_at", "text", "author"))
+    return count
 
 
 def _files(count: int) -> str:
