@@ -72,7 +72,7 @@ def test_a_ticker_and_dates_are_materialised_from_the_browser(lake, page):  # no
         page.get_by_role("button", name="Confirm").click()
         page.get_by_placeholder("ex: ").fill("[2021-02-01...2021-03-01]")
         page.get_by_text("Select a partition or create one").click()
-        page.get_by_text("ZZAB").click()
+        page.get_by_text("ZZAB").first.click()
         page.get_by_text("Launch runs to materialize").click()
         page.get_by_role("button", name="Launch backfill").click()
 
@@ -114,7 +114,8 @@ def test_the_daemon_takes_in_a_dropped_file_and_fills_a_gap(lake):
         eventually(lambda: ("NEW", "2021-01-12") in counts())
         assert runs(lake, job_name="backfill")
 
-        query = '{assetNodeOrError(assetKey: {path: ["daily_sentiment"]}) {... on AssetNode {partitionKeys}}}'
+        node = 'assetNodeOrError(assetKey: {path: ["daily_sentiment"]})'
+        query = "{" + node + " {... on AssetNode {partitionKeys}}}"
         eventually(
             lambda: "2021-01-01|NEW" in requests.post(f"{url}/graphql", json={"query": query}).text
         )
