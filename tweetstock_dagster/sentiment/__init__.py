@@ -19,8 +19,6 @@ def polarity(score: float) -> str:
 
 def vader_scores(texts: Iterable[str | None]) -> "pl.DataFrame":
     """VADER's `neg`, `neu`, `pos` and `compound` for each text as it is. None scores as ""."""
-    import polars as pl
-
     from tweetstock_dagster.sentiment import split, vader
 
-    return pl.concat(vader.scores(split.at_spaces(batch)) for batch in split.batches(texts))
+    return split.in_batches(lambda batch: vader.scores(split.at_spaces(batch)), texts)

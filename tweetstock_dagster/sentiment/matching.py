@@ -84,9 +84,9 @@ class Trie:
         return which[real], edge[real] + self._width
 
     def find(self, words: Words) -> Matches:
-        """The longest terms: one inside a longer match is dropped. Phrases first, then words."""
+        """The phrases, and then the terms among the words that are left."""
         exact, base = self._forms(words)
-        phrases = _outermost(*self._phrases(words, exact, base))
+        phrases = _longest(*self._phrases(words, exact, base))
         term_of = np.where(self._term[exact] >= 0, self._term[exact], self._term[base])
         alone = (term_of >= 0).take(words.split.codes)
         alone[spans(phrases)] = False
@@ -125,11 +125,22 @@ class Trie:
         return [first, last, self._term[node], costs]
 
 
-def _outermost(first: np.ndarray, last: np.ndarray, term: np.ndarray, cost: np.ndarray) -> Matches:
+def _longest(first: np.ndarray, last: np.ndarray, term: np.ndarray, cost: np.ndarray) -> Matches:
+    """Matches that share no word. Of two that overlap, the longer wins, and else the later: in
+    "don't buy calls", "buy calls" wins over "don't buy", and is then negated."""
     order = np.lexsort((term, cost, -last, first))
-    reached = np.maximum.accumulate(last[order])
-    kept = order[np.diff(reached, prepend=-1) > 0]
-    return Matches(first, last, term).take(kept)
+    outermost = order[np.diff(np.maximum.accumulate(last[order]), prepend=-1) > 0]
+    found = Matches(first, last, term).take(outermost)
+    size = found.last - found.first - cost[outermost] // _SKIPPED
+    kept = np.ones(len(size), bool)
+    clashes = np.flatnonzero(found.last[:-1] >= found.first[1:])[::-1]
+    ends = found.first.searchsorted(found.last[clashes], "right")
+    for i, end in zip(clashes.tolist(), ends.tolist(), strict=True):
+        if any(kept[rival] and size[rival] >= size[i] for rival in range(i + 1, end)):
+            kept[i] = False
+        else:
+            kept[i + 1 : end] = False
+    return found.take(kept)
 
 
 def spans(matches: Matches) -> np.ndarray:

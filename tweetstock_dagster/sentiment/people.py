@@ -8,6 +8,7 @@ from tweetstock_dagster.errors import UserError
 from tweetstock_dagster.sentiment.scorer import PAIR, Scorer
 from tweetstock_dagster.sentiment.scoring import read
 from tweetstock_dagster.sentiment.words import as_terms
+from tweetstock_dagster.text.tokens import strip_entities
 
 
 def read_scores(path: Path, *columns: str) -> pl.DataFrame:
@@ -28,7 +29,7 @@ def read_scores(path: Path, *columns: str) -> pl.DataFrame:
     table = table.select(cells).drop_nulls("score")
     parsed = table.with_columns(
         pl.col(columns).str.to_lowercase(),
-        term=as_terms(table["term"]).replace("", None),
+        term=as_terms(table.select(strip_entities(pl.col("term"))).to_series()).replace("", None),
         score=pl.col("score").str.replace_many({",": ".", "−": "-"}).cast(float, strict=False),
     )
     sound = parsed.select(
@@ -36,8 +37,8 @@ def read_scores(path: Path, *columns: str) -> pl.DataFrame:
     )
     for row in table.filter(~sound.to_series()).head(1).fill_null("").rows():
         raise UserError(
-            f"{path}: fix the row {','.join(row)!r}. It needs {' and '.join(wanted[:-1])} "
-            "filled in, with words or emoji as the term, and a score from -1 to 1."
+            f"{path}: fix the row {','.join(row)!r}. Fill in every column, with words or emoji "
+            "(not a cashtag) as the term, and a score from -1 to 1."
         )
     # Someone who scores a term again has changed their mind.
     return parsed.unique(wanted[:-1], keep="last").sort(wanted[:-1])

@@ -23,11 +23,13 @@ def read(texts: Iterable[str | None]) -> Words:
 def score_texts(texts: Iterable[str | None], sswn: Scorer) -> pl.DataFrame:
     """`vader`, `swn` and `sswn` for each text."""
 
+    swn = shipped_scorer("swn")
+
     def score(batch: pl.Series) -> pl.DataFrame:
         pieces = _pieces(batch)
         words = Words.of(pieces)
         return vader.scores(pieces).select(
-            vader="compound", swn=shipped_scorer("swn").score(words), sswn=sswn.score(words)
+            vader="compound", swn=swn.score(words), sswn=sswn.score(words)
         )
 
-    return pl.concat(map(score, split.batches(texts)))
+    return split.in_batches(score, texts)

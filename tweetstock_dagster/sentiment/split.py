@@ -1,6 +1,8 @@
 """Texts as integer codes, so that string work is done once for each distinct piece."""
 
-from collections.abc import Iterable, Iterator
+import math
+from collections.abc import Callable, Iterable
+from concurrent.futures import ThreadPoolExecutor
 from dataclasses import dataclass
 from functools import cached_property
 
@@ -12,7 +14,7 @@ import pyarrow.compute as pc
 from tweetstock_dagster.errors import UserError
 
 # Enough texts to share most of their words, few enough to bound memory.
-BATCH = 200_000
+MIN_BATCH, MAX_BATCH, MAX_THREADS = 10_000, 150_000, 4
 
 
 @dataclass(frozen=True)
@@ -35,35 +37,42 @@ class Split:
         """The text that each piece belongs to."""
         return np.repeat(np.arange(len(self), dtype=np.int32), self.lengths)
 
-    def refine(self, parts: pl.Series) -> "Split":
-        """The same texts, with each distinct piece replaced by its list in `parts`."""
-        inner = parts.rechunk().to_arrow()
-        words = inner.flatten().dictionary_encode()
-        lists = pa.LargeListArray.from_arrays(inner.offsets, words.indices)
-        taken = lists.take(pl.Series(self.codes).to_arrow())
-        return Split(
-            pl.Series("piece", words.dictionary),
-            _numbers(taken.values),
-            _numbers(taken.offsets)[self.offsets],
-        )
+    def refine(self, parts: "Split") -> "Split":
+        """The same texts in smaller pieces, given a split of the distinct ones."""
+        lists = pa.LargeListArray.from_arrays(_arrow(parts.offsets), _arrow(parts.codes))
+        taken = lists.take(_arrow(self.codes))
+        return Split(parts.distinct, _numbers(taken.values), _numbers(taken.offsets)[self.offsets])
+
+    def without_empty(self) -> "Split":
+        kept = self.flags(pl.first() != "").take(self.codes)
+        return Split(self.distinct, self.codes[kept], np.append(0, kept.cumsum())[self.offsets])
 
     def flags(self, condition: pl.Expr) -> np.ndarray:
         """A condition on `pl.first()`, for each distinct piece."""
         return self.distinct.to_frame().select(condition).to_series().to_numpy()
 
 
+# These two go through Polars: Arrow's own conversions import pandas, which takes half a second.
 def _numbers(array: pa.Array) -> np.ndarray:
-    # Arrow's own conversion imports pandas, which would double the time of a small command.
     return pl.Series(array).to_numpy()
 
 
-def at_spaces(texts: pl.Series) -> Split:
-    """Splits at spaces only. Each scorer refines the pieces by its own rules."""
-    lists = pc.split_pattern(texts.rechunk().to_arrow(), " ")
-    pieces = lists.values.dictionary_encode()
-    return Split(
-        pl.Series("piece", pieces.dictionary), _numbers(pieces.indices), _numbers(lists.offsets)
-    )
+def _arrow(numbers: np.ndarray) -> pa.Array:
+    return pl.Series(numbers).to_arrow()
+
+
+def of_lists(lists: pa.LargeListArray, merge: bool = True) -> Split:
+    """Lists of pieces as a split. Without `merge`, equal pieces keep codes of their own."""
+    pieces, offsets = lists.values, _numbers(lists.offsets)
+    if not merge:
+        return Split(pl.Series("piece", pieces), np.arange(len(pieces), dtype=np.int32), offsets)
+    encoded = pieces.dictionary_encode()
+    return Split(pl.Series("piece", encoded.dictionary), _numbers(encoded.indices), offsets)
+
+
+def at_spaces(texts: pl.Series, merge: bool = True) -> Split:
+    """Splits at each space, and nowhere else. Each scorer refines the pieces by its own rules."""
+    return of_lists(pc.split_pattern(texts.rechunk().to_arrow(), " "), merge)
 
 
 def as_series(texts: Iterable[str | None]) -> pl.Series:
@@ -88,7 +97,14 @@ def _as_text(item: object) -> str:
     raise UserError(f"Texts must be strings, and {item!r} is not one.")
 
 
-def batches(texts: Iterable[str | None]) -> Iterator[pl.Series]:
-    """The texts in slices; one empty slice when there are none."""
-    series = as_series(texts)
-    return (series.slice(start, BATCH) for start in range(0, len(series) or 1, BATCH))
+def in_batches(
+    score: Callable[[pl.Series], pl.DataFrame], texts: Iterable[str | None]
+) -> pl.DataFrame:
+    """`score` of the texts, worked out in slices on several threads."""
+    series, threads = as_series(texts), min(pl.thread_pool_size(), MAX_THREADS)
+    size = min(max(math.ceil(len(series) / threads), MIN_BATCH), MAX_BATCH)
+    if len(series) <= size:
+        return score(series)
+    slices = (series.slice(start, size) for start in range(0, len(series), size))
+    with ThreadPoolExecutor(threads) as pool:
+        return pl.concat(list(pool.map(score, slices)))

@@ -14,7 +14,7 @@ import polars as pl
 from vaderSentiment import vaderSentiment as library
 from vaderSentiment.vaderSentiment import BOOSTER_DICT, C_INCR, N_SCALAR, NEGATE, SPECIAL_CASES
 
-from tweetstock_dagster.sentiment.split import Split
+from tweetstock_dagster.sentiment.split import Split, at_spaces
 
 # What Python's str.split() splits at, but for the space.
 _WHITESPACE = [c for c in map(chr, range(0x3001)) if c.isspace() and c != " "]
@@ -119,7 +119,7 @@ class _Rated:
 def scores(pieces: Split) -> pl.DataFrame:
     """`neg`, `neu`, `pos` and `compound` for each text."""
     spelled = pieces.distinct.str.replace_many(_tables()[1])
-    words = pieces.refine(spelled.str.split(" ").list.filter(pl.element() != ""))
+    words = pieces.refine(at_spaces(spelled, merge=False).without_empty())
     table = _describe(words.distinct)
     at = np.flatnonzero((table["rated"] & (table["boost"] == 0)).take(words.codes))
     rated = _Rated(words, table, at)

@@ -7,7 +7,7 @@ from string import ascii_lowercase
 import numpy as np
 import polars as pl
 
-from tweetstock_dagster.sentiment.split import Split
+from tweetstock_dagster.sentiment.split import Split, of_lists
 
 _NUMBER = r"[0-9]+(?:[.,][0-9]+)*"
 _TOKEN = "|".join(
@@ -53,6 +53,11 @@ _IRREGULAR = {
     for entry in _IRREGULAR_FORMS.split()
     for form in entry.partition(":")[2].split(",")
 }
+# These look like inflections, but are words of their own.
+_NOT_INFLECTED = """
+    shorts longs bears bulls puts calls bearing longing news goods patients futures odds
+    united marketing offering evening
+""".split()  # noqa: SIM905
 # Endings and what replaces them, the likeliest first. "in" is a dropped g: "rippin".
 _ENDINGS = (
     ("ies", "y"), ("ied", "y"), ("s", ""), ("es", ""), ("ed", "e"), ("ed", ""),
@@ -82,13 +87,15 @@ class Words:
 
     @classmethod
     def of(cls, pieces: Split) -> "Words":
-        return cls(pieces.refine(pieces.distinct.to_frame().select(_tokens(pl.first()))["piece"]))
+        tokens = pieces.distinct.to_frame().select(_tokens(pl.first())).to_series()
+        return cls(pieces.refine(of_lists(tokens.rechunk().to_arrow())))
 
     @cached_property
     def bases(self) -> pl.DataFrame:
         """Each distinct word's possible `base` forms by its `code`, the likeliest first."""
         word = pl.col("piece")
         words = self.split.distinct.to_frame().with_row_index("code").lazy()
+        words = words.remove(word.is_in(_NOT_INFLECTED))
         stem = word.str.replace("(?:ed|ing?)$", "").str.head(-1)
         shape = word.str.replace(f"{_NUMBER}(?:-{_NUMBER})?(?:k|m|b|mm|bn|mil|s)?", "#")
         rules = [
