@@ -21,7 +21,9 @@ def contributions(texts: Iterable[str | None], scorer: Scorer) -> pl.DataFrame:
     spans = zip(hits.first.tolist(), hits.last.tolist(), strict=True)
     found = scorer.entries[hits.entry].with_columns(
         row=hits.row,
-        words=pl.Series([" ".join(said[first : last + 1]) for first, last in spans], dtype=str),
+        words=pl.Series(
+            [" ".join(said[first : last + 1]) for first, last in spans], dtype=pl.String
+        ),
         factor=hits.factor,
         weight=scorer.weights(hits),
     )

@@ -57,7 +57,7 @@ def impose(lexicon: pl.DataFrame, scores: pl.DataFrame, origin: str) -> pl.DataF
     if scores.is_empty():
         return lexicon
     entries = scores.select("term", pos=pl.lit("any"), score="score", origin=pl.lit(origin))
-    words = read(lexicon["term"])
+    words = read(lexicon["term"].str.replace_all("#", "0.0"))
     hits = Scorer(entries).hits(words)
     whole = hits.last - hits.first + 1 == words.split.lengths[hits.row]
     index = pl.int_range(pl.len())

@@ -71,8 +71,8 @@ def _tweet_sentiment(lake: Lake, scope: Scope) -> Output:
     from tweetstock_dagster.sentiment.lexicons import lake_scorer
     from tweetstock_dagster.sentiment.scoring import score_texts
 
-    posts = lake.between("raw_tweets", scope.first, scope.last)
-    posts = posts.select("post_id", "created_at", "text").collect()
+    raw = lake.between("raw_tweets", scope.first, scope.last)
+    posts = raw.select("post_id", "created_at", "text").collect()
     scores = score_texts(posts["text"], lake_scorer(lake))
     return Output({"tweet_sentiment": posts.drop("text").hstack(scores)})
 
