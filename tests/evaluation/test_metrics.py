@@ -73,6 +73,16 @@ def test_intervals_cover_a_mean_of_overlapping_sums(horizon):
     assert 925 <= covered <= 975
 
 
+def test_the_shortcut_for_a_sum_has_the_resamples_spread():
+    many = SETTINGS.model_copy(update={"draws": 10_000})
+    bootstrap = DateBootstrap(pl.Series(map(day, range(120))), 4, many)
+    values = np.random.default_rng(0).normal(size=120).cumsum()
+    quick, drawn = bootstrap.plain_total(values), bootstrap.total(values)
+    assert (quick[0], bootstrap.error(quick)) == pytest.approx(
+        (drawn[0], bootstrap.error(drawn)), rel=0.03
+    )
+
+
 @settings(max_examples=20)
 @given(st.lists(st.none() | st.floats(0, 1), min_size=1, max_size=12))
 def test_holm_matches_statsmodels(values):

@@ -4,7 +4,7 @@ from typing import TYPE_CHECKING, Annotated
 
 import typer
 
-from tweetstock_dagster.cli.common import LakeOption, open_lake, print_table
+from tweetstock_dagster.cli.common import LakeOption, open_lake, print_table, say
 from tweetstock_dagster.errors import UserError
 
 if TYPE_CHECKING:
@@ -60,7 +60,9 @@ def _print_audit(lake: "Lake") -> None:
         )
         title = f"The {rows['paper'][0].upper()} paper ({model}). These are not results."
         print_table(table.columns, table.iter_rows(), title)
-    if not planted.is_empty():
+    if planted.is_empty():
+        say("No signal was planted: the lake has too few sessions for a verdict.")
+    else:
         table = planted.select("planted_accuracy", rounded("accuracy"), "detected", "trials")
         print_table(table.columns, table.iter_rows(), "Signals planted in this lake")
 

@@ -5,7 +5,8 @@ from typing import TYPE_CHECKING, Annotated, Literal
 
 import typer
 
-from tweetstock_dagster.cli.common import LakeOption, open_lake, print_table, say
+from tweetstock_dagster.cli.common import LakeOption, open_lake, say
+from tweetstock_dagster.cli.output import Format, print_rows
 from tweetstock_dagster.errors import UserError
 
 if TYPE_CHECKING:
@@ -32,8 +33,8 @@ def evaluate(
         Literal["dmy", "mdy", "ymd"] | None, typer.Option(help="For dates like 03/04/2021.")
     ] = None,
     style: Annotated[
-        Literal["table", "json"], typer.Option("--format", help="json gives every figure.")
-    ] = "table",
+        Format, typer.Option("--format", help="csv and json give every figure.")
+    ] = Format.table,
     lake: LakeOption = None,
 ) -> None:
     """Judge a file of your own forecasts against the lake's prices, by the models' rules."""
@@ -55,19 +56,17 @@ def evaluate(
         say(f"Left out {len(unknown):,} of {len(forecasts):,} rows with no outcome, {example}.")
 
     table = verdicts.evaluate(forecasts, labels, opened.settings.evaluation)["evaluations"]
-    if style == "json":
-        print(table.write_json())
-    else:
-        _print(table)
+    shown = _headlines(table) if style is Format.table else table
+    print_rows(shown.columns, shown.iter_rows(), style)
     directions = table.filter(table["target"].str.starts_with("direction"))
     if not opened.synthetic and (directions["auc_low"] > _SUSPICIOUS_AUC).any():
         say("On real prices, so high a score is usually a leak. Check what each row could see.")
 
 
-def _print(table: "pl.DataFrame") -> None:
+def _headlines(table: "pl.DataFrame") -> "pl.DataFrame":
     from tweetstock_dagster.evaluation.display import interval
 
-    shown = table.select(
+    return table.select(
         "model",
         "target",
         "rows",
@@ -76,4 +75,3 @@ def _print(table: "pl.DataFrame") -> None:
         *["verdict_vs_prices"] * (table["prices_auc"].count() > 0),
         "reason",
     )
-    print_table(shown.columns, shown.iter_rows())

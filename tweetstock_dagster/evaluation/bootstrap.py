@@ -36,12 +36,25 @@ class DateBootstrap:
         self.dates = len(dates)
         self.block = max(math.ceil(self.dates ** (1 / 3)), HORIZONS_PER_BLOCK * horizon)
         self.freedom = self.dates / self.block - 1
-        self._weights = _weights(self.dates, self.block, settings.draws, settings.seed)
+        self._settings = settings
 
     def total(self, values: ArrayLike) -> np.ndarray:
         """The draws of the sum of one value per row."""
-        by_date = np.bincount(self._date_of_row, np.asarray(values, float), self.dates)
-        return self._weights @ by_date
+        weights = _weights(self.dates, self.block, self._settings.draws, self._settings.seed)
+        return weights @ self._by_date(values)
+
+    def plain_total(self, values: np.ndarray) -> np.ndarray:
+        """Like `total` with no resampling, for a sum that is itself the statistic.
+
+        A resample adds independent blocks, so one draw for each block, scaled, has its variance.
+        """
+        by_date = self._by_date(values - values.mean())
+        wrapped = np.resize(by_date, self.dates + self.block - 1)
+        blocks = np.convolve(wrapped, np.ones(self.block), "valid")
+        return values.sum() + np.append(0, blocks * math.sqrt(self.dates / self.block))
+
+    def _by_date(self, values: ArrayLike) -> np.ndarray:
+        return np.bincount(self._date_of_row, np.asarray(values, float), self.dates)
 
     def error(self, draws: np.ndarray) -> float:
         """The standard error; NaN when there are under two blocks."""

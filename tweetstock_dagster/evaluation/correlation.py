@@ -93,7 +93,7 @@ def _point_biserial(centred: pl.DataFrame, horizon: int, settings: EvaluationSet
     if centred["session"].n_unique() < sessions_needed(horizon, settings):
         return {"correlation": float(np.clip(shares.sum(), -1, 1))}
     bootstrap = DateBootstrap(centred["session"], horizon, settings)
-    draws = bootstrap.total(shares) / bootstrap.total(np.ones(len(shares))) * len(shares)
+    draws = bootstrap.plain_total(shares)
     one_sided = bootstrap.p_value(draws)
     return bootstrap.estimate("correlation", draws, low=-1) | {
         "p_value": 2 * min(one_sided, 1 - one_sided)

@@ -33,7 +33,8 @@ def standard_split(lake: Lake) -> pl.DataFrame:
     settings = dataset.settings_for(lake)
     rows = dataset.load(lake, text="lstm" in settings.models.names, since=FIRST_SESSION)
     rows = rows.drop_nulls(TARGET)
-    if FOLD.train(rows, TARGET).is_empty() or FOLD.test(rows).is_empty():
+    filtered = rows.filter(~SMALL_MOVE)
+    if FOLD.train(filtered, TARGET).is_empty() or FOLD.test(filtered).is_empty():
         return STOCKNET_SPLIT.empty()
     if (settings.lexicon.learn_until or date.min) >= FOLD.test_from:
         raise UserError(
@@ -44,7 +45,7 @@ def standard_split(lake: Lake) -> pl.DataFrame:
         {"sample": "filtered", "source": "published", "model": name, "accuracy": a, "mcc": mcc}
         for name, a, mcc in PUBLISHED
     ]
-    for sample, kept in (("filtered", rows.filter(~SMALL_MOVE)), ("all", rows)):
+    for sample, kept in (("filtered", filtered), ("all", rows)):
         test = FOLD.test(kept).select(*KEY, outcome=TARGET)
         forecasts = {
             "majority": test.select(*KEY, probability=FOLD.train(kept, TARGET)[TARGET].mean())

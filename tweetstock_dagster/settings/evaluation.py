@@ -14,7 +14,7 @@ class EvaluationSettings(Section):
     """The accepted chance of any false `skill` among all the models and targets."""
     min_sessions: int = Field(40, ge=20)
     """Fewer test sessions than this are too little data. A long horizon needs more."""
-    draws: int = Field(1000, ge=200, le=20_000)
+    draws: int = Field(1000, ge=200, le=10_000)
     """Resamples in the block bootstrap over dates."""
     seed: int = Field(0, ge=0)
     """Seeds the bootstrap, and the audit's shuffles, placebos and planted signals."""

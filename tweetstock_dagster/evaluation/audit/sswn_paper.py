@@ -11,6 +11,7 @@ from tweetstock_dagster.evaluation.comparison import Record
 from tweetstock_dagster.lake.store import Lake
 from tweetstock_dagster.models import inputs
 from tweetstock_dagster.models.elm import ELMRegressor
+from tweetstock_dagster.models.validation import TooLittleData
 from tweetstock_dagster.training.dataset import USABLE
 
 PUBLISHED_ACCURACY = 0.8606
@@ -35,6 +36,8 @@ def study(lake: Lake, rows: pl.DataFrame) -> list[Record]:
         .join(next_bars, KEY, "left", maintain_order="left")
         .with_columns(_move(price).alias(f"last_{price}") for price in BAR)
     )
+    if rows.drop_nulls([f"next_{price}" for price in BAR]).is_empty():
+        raise TooLittleData("It needs sessions whose prices have an open, a high and a low.")
     early = pl.col("session").rank("dense") <= TRAIN_SHARE * pl.col("session").n_unique()
     records = []
     for variant, posts in (("real", SENTIMENT), ("no_posts", [])):
