@@ -106,6 +106,9 @@ def test_the_counts_agree_with_the_tables(built, report):
         )
         counts = row.select("true_up", "false_down", "false_up", "true_down").row(0)
         assert tuple(int(cell.string) for cell in matrix.select("td")) == counts
+    accuracies = built.read("ticker_metrics").select("ticker", "accuracy").iter_rows()
+    rows = {row.th.string: row.get_text() for row in report.select("#models details tr")}
+    assert all(f"{accuracy:.1%}" in rows[ticker] for ticker, accuracy in accuracies)
 
 
 def test_the_settings_and_versions_reproduce_it(built, report):

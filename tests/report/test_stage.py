@@ -3,6 +3,7 @@ import pytest
 
 from tests.report import lakes
 from tests.report.lakes import commands, parse, saved, words
+from tests.support import feature_lake
 from tweetstock_dagster.lake.store import Lake
 from tweetstock_dagster.pipeline.execute import build, materialize
 from tweetstock_dagster.pipeline.planner import Planner
@@ -95,3 +96,13 @@ def test_six_posts_get_a_report_and_no_verdict(lake, change):
         words(report, "td:not(.prose), .card b").lower().split()
     )
     assert parse(page.render(lake)).select("img") == report.select("img")
+
+
+@pytest.mark.slow
+def test_forecasts_too_few_for_a_verdict_are_shown_with_the_reason(tmp_path):
+    lake = feature_lake(tmp_path / "short", tickers=1, sessions=50, posts=3)
+    build(lake.override({"models": {"names": ["glm", "nb"]}}), "report")
+    report = saved(lake)
+    assert words(report, "h1") == "Too little data for a verdict"
+    assert "and a verdict needs 40" in words(report, "#verdicts details[open]")
+    assert not report.select("#verdicts .cards")

@@ -1,4 +1,4 @@
-"""What the charts share. Titles go in the page, so that no user's text passes through here."""
+"""What the charts share. Each is an image of its own, so no text in it can reach the page."""
 
 import base64
 import io

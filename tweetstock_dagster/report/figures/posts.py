@@ -10,6 +10,8 @@ from wordcloud import WordCloud
 from tweetstock_dagster.report.figures import canvas
 from tweetstock_dagster.report.figures.canvas import BLUE, GREY, INK, RED, SCORER_COLOURS, SKY
 
+NAMED_TICKERS = 8
+
 
 def feed(sessions: pl.DataFrame) -> str:
     axes = canvas.chart(y="Posts")
@@ -24,10 +26,11 @@ def feed(sessions: pl.DataFrame) -> str:
 
 def busiest(tickers: pl.DataFrame) -> str:
     axes = canvas.chart("Tickers, from the busiest down", "Posts")
-    edges = [rank + 0.5 for rank in range(tickers.height + 1)]
-    axes.stairs(tickers["named"], edges, fill=True, color="#c9ced8", label="Excluded")
-    axes.stairs(tickers["kept"], edges, fill=True, color=BLUE, label="Kept")
-    axes.locator_params(integer=True)
+    ranks = range(1, tickers.height + 1)
+    for column, colour, label in (("named", "#c9ced8", "Excluded"), ("kept", BLUE, "Kept")):
+        axes.bar(ranks, tickers[column], color=colour, label=label)
+    if tickers.height <= NAMED_TICKERS:
+        axes.set_xticks(ranks, tickers["ticker"].to_list())
     axes.yaxis.set_major_formatter(mpl.ticker.EngFormatter(sep=""))
     return canvas.image(axes)
 

@@ -49,6 +49,14 @@ class Forecasts:
         starts, ends = pl.min("train_from", "test_from"), pl.max("train_until", "test_until")
         return collect(self._fits.group_by("target", "fold").agg(starts, ends).sort("fold"))
 
+    def by_ticker(self, target: str, tickers: pl.Series) -> pl.DataFrame:
+        """A row for each of `tickers` that was tested, with a column of accuracy for each model."""
+        tested = self.lake.scan("ticker_metrics").filter(target=target)
+        rows = collect(tested.filter(pl.col("ticker").is_in(tickers.to_list())))
+        shared = rows.sort("rows", "model").group_by("ticker").last().drop("model", "accuracy")
+        accuracies = rows.pivot("model", index="ticker", values="accuracy")
+        return shared.join(accuracies, "ticker").sort("ticker")
+
     def equity(self, target: str) -> pl.DataFrame:
         curves = self.lake.scan("backtest_equity").filter(target=target)
         return collect(curves.select("model", "strategy", "session", "equity")).sort(pl.all())
