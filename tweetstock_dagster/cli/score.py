@@ -36,8 +36,8 @@ def score(
     from tweetstock_dagster.sentiment.lexicons import scorer_at, shipped_scorer
     from tweetstock_dagster.sentiment.scoring import score_texts
     from tweetstock_dagster.sources.options import Options
-    from tweetstock_dagster.sources.posts import clean_text
     from tweetstock_dagster.sources.readers import read_table
+    from tweetstock_dagster.sources.unescape import clean_text
 
     mapped = {"text": text_column} if text_column else {}
     rows = read_table(file, Options(columns=mapped, encoding=encoding))

@@ -1,10 +1,6 @@
 """A table's rows as posts, labelled texts, or links from posts to tickers."""
 
-import html
-import re
-import unicodedata
 from datetime import UTC, datetime, timedelta
-from functools import lru_cache
 
 import polars as pl
 
@@ -15,12 +11,9 @@ from tweetstock_dagster.sources.labels import read_labels
 from tweetstock_dagster.sources.reading import Reading
 from tweetstock_dagster.sources.staging import Rows
 from tweetstock_dagster.sources.times import parse_times
+from tweetstock_dagster.sources.unescape import clean_text
 
 EARLIEST = datetime(1990, 1, 1, tzinfo=UTC)
-_ENTITY = re.compile(r"&#?\w{1,32};")
-_unescape = lru_cache(html.unescape)
-# Entities, line ends, NULs, and the accents and Korean letters that macOS stores apart.
-_SPELLED_OTHERWISE = r"&#?[0-9A-Za-z]+;|[\r\x00\u0300-\u036f\u1100-\u11ff\u3099\u309a]"
 _TWITTER_EPOCH_MS = 1288834974657
 _TEXT, _TIME, _ID = pl.col("text"), pl.col("created_at"), pl.col("post_id")
 _ORIGINAL = pl.col("original_text")
@@ -67,20 +60,6 @@ def read_links(reading: Reading) -> Rows:
     )
     rows, rejected = reading.set_aside(rows, reason)
     return {"links": rows.explode("ticker"), "rejected": rejected}
-
-
-def clean_text(texts: pl.Series) -> pl.Series:
-    """Unescaped once, with one spelling for line ends and accents."""
-    odd = texts.str.contains(_SPELLED_OTHERWISE).arg_true()
-    if len(odd):
-        texts = texts.clone().scatter(odd, list(map(_respell, texts[odd])))
-    return texts
-
-
-def _respell(text: str) -> str | None:
-    text = _ENTITY.sub(lambda entity: _unescape(entity[0]), text)
-    text = text.replace("\r\n", "\n").replace("\r", "\n").replace("\0", "")
-    return unicodedata.normalize("NFC", text).strip() or None
 
 
 def _unless_removed(value: pl.Expr) -> pl.Expr:
