@@ -70,7 +70,9 @@ def fill_studies(lake):
         put(lake, table, made_up(table))
     put(lake, "next_close", made_up("next_close").with_columns(ticker=None))
     sweeps = ["subsets", "dropout", "batch_size", "units", "layers"]
-    put(lake, "tuning_trials", made_up("tuning_trials").with_columns(sweeps=sweeps))
+    trials = made_up("tuning_trials").drop("trial_id", "max_subsets").with_columns(sweeps=sweeps)
+    cuts = pl.DataFrame({"trial_id": ["few", "each"], "max_subsets": [25, None]})
+    put(lake, "tuning_trials", trials.join(cuts, how="cross"))
 
 
 def made_up(table):

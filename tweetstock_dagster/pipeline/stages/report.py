@@ -37,8 +37,9 @@ def _outdated(lake: Lake) -> dict[str, list[str]]:
     outdated: dict[str, list[str]] = {}
     for stage in planner.catalog.stages.values():
         if stage.is_slow and not (made := stamps.read(lake, stage)).is_empty():
-            keys = planner.stale(stage).join(made, "key", "semi")["key"].sort().to_list()
-            outdated |= dict.fromkeys(stage.assets, keys) if keys else {}
+            stale = planner.stale(stage, made["key"].to_list())
+            if not stale.is_empty():
+                outdated |= dict.fromkeys(stage.assets, sorted(stale["key"]))
     return outdated
 
 
