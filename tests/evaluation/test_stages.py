@@ -123,6 +123,6 @@ def test_stocknet_shows_both_leaks_and_its_standard_split(lake, shared):
     assert bars["paper", "no_posts"] > 0.84
     assert max(text["walk_forward", "real"], bars["walk_forward", "real"]) < 0.57
     split = stocknet.standard_split(lake).filter(model="glm")
-    assert split["sessions"].to_list() == [64, 64]
+    assert split["sessions"].to_list() == [61, 61]  # Of 64: the feed was down for three.
     assert split["rows"][0] < split["rows"][1]
     assert (split["accuracy_low"] < 0.53).all()
