@@ -68,7 +68,8 @@ class Trie:
 
     def _forms(self, words: Words) -> tuple[np.ndarray, np.ndarray]:
         """The id of each distinct word as written, and of its base form; 0 for none."""
-        exact, candidates = self._ids(words.split.distinct), self._ids(words.bases["base"])
+        ids = self._ids(pl.concat([words.split.distinct, words.bases["base"]]))
+        exact, candidates = np.split(ids, [len(words.split.distinct)])
         known = np.flatnonzero(candidates)
         codes, likeliest = np.unique(words.bases["code"].to_numpy()[known], return_index=True)
         base = np.zeros_like(exact)

@@ -9,7 +9,6 @@ from functools import cached_property
 import numpy as np
 import polars as pl
 import pyarrow as pa
-import pyarrow.compute as pc
 
 from tweetstock_dagster.errors import UserError
 
@@ -61,18 +60,36 @@ def _arrow(numbers: np.ndarray) -> pa.Array:
     return pl.Series(numbers).to_arrow()
 
 
-def of_lists(lists: pa.LargeListArray, merge: bool = True) -> Split:
-    """Lists of pieces as a split. Without `merge`, equal pieces keep codes of their own."""
-    pieces, offsets = lists.values, _numbers(lists.offsets)
-    if not merge:
-        return Split(pl.Series("piece", pieces), np.arange(len(pieces), dtype=np.int32), offsets)
-    encoded = pieces.dictionary_encode()
-    return Split(pl.Series("piece", encoded.dictionary), _numbers(encoded.indices), offsets)
+def of_lists(lists: pl.Series) -> Split:
+    """Lists of pieces as a split, in which each piece has exactly one code."""
+    array = lists.rechunk().to_arrow()
+    encoded = array.values.dictionary_encode()
+    distinct = pl.Series("piece", encoded.dictionary)
+    return Split(distinct, _numbers(encoded.indices), _numbers(array.offsets))
 
 
 def at_spaces(texts: pl.Series, merge: bool = True) -> Split:
-    """Splits at each space, and nowhere else. Each scorer refines the pieces by its own rules."""
-    return of_lists(pc.split_pattern(texts.rechunk().to_arrow(), " "), merge)
+    """Splits at each space, and nowhere else. Each scorer refines the pieces by its own rules.
+
+    With `merge`, nearly all equal pieces share a code. That is all that speed needs, and takes
+    half the time of an exact dictionary.
+    """
+    lists = texts.str.split(" ")
+    pieces = lists.explode().alias("piece")
+    offsets = np.append(0, lists.list.len().to_numpy().cumsum(dtype=np.int64))
+    places = np.arange(len(pieces), dtype=np.int32)
+    if not merge:
+        return Split(pieces, places, offsets)
+    # Each piece points to the last one in its slot of a hash table, if the two are equal.
+    table = np.empty(2 ** (len(pieces) // 2).bit_length(), np.int32)
+    slots = pieces.hash().to_numpy().view(np.int64) & (len(table) - 1)
+    table[slots] = places
+    twins = table.take(slots)
+    strangers = (pieces != pieces.gather(twins)).arg_true().to_numpy()
+    twins[strangers] = strangers
+    kept = np.flatnonzero(twins == places)
+    places[kept] = np.arange(len(kept))
+    return Split(pieces.gather(kept), places.take(twins), offsets)
 
 
 def as_series(texts: Iterable[str | None]) -> pl.Series:

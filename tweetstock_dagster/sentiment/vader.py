@@ -34,12 +34,13 @@ _KEYS = {
 def _tables() -> tuple[pl.DataFrame, dict[str, str]]:
     """What the library knows about each word, and the characters that it rewrites."""
     analyzer = library.SentimentIntensityAnalyzer()
-    words = list(dict.fromkeys([*analyzer.lexicon, *BOOSTER_DICT, *_KEYS]))
+    words = list(dict.fromkeys([*analyzer.lexicon, *BOOSTER_DICT, *NEGATE, *_KEYS]))
     known = pl.DataFrame(
         {
             "lower": words,
             "valence": [analyzer.lexicon.get(word) for word in words],
             "boost": [BOOSTER_DICT.get(word, 0.0) for word in words],
+            "negates": [word in NEGATE for word in words],
             "key": pl.Series([_KEYS.get(word, 0) for word in words], dtype=pl.Int8),
         }
     )
@@ -62,7 +63,7 @@ def _describe(distinct: pl.Series) -> dict[str, np.ndarray]:
             pl.col("valence", "boost", "key").fill_null(0),
             rated=pl.col("valence").is_not_null(),
             upper=word.str.contains(r"^[^\p{Cased}]*\p{Uppercase}[^\p{Lowercase}\p{Lt}]*$"),
-            negates=lower.is_in(NEGATE) | lower.str.contains("n't", literal=True),
+            negates=pl.col("negates").fill_null(False) | lower.str.contains("n't", literal=True),
             exclamations=raw.str.count_matches("!", literal=True),
             questions=raw.str.count_matches("?", literal=True),
         )

@@ -88,7 +88,7 @@ class Words:
     @classmethod
     def of(cls, pieces: Split) -> "Words":
         tokens = pieces.distinct.to_frame().select(_tokens(pl.first())).to_series()
-        return cls(pieces.refine(of_lists(tokens.rechunk().to_arrow())))
+        return cls(pieces.refine(of_lists(tokens)))
 
     @cached_property
     def bases(self) -> pl.DataFrame:
