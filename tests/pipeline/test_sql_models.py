@@ -48,8 +48,9 @@ def test_lags_and_hours_agree_with_the_daily_table(small_lake_template):
     assert panel["sswn_mean_lag2"].equals(
         panel.select(pl.col("sswn_mean").shift(2).over("ticker")).to_series()
     )
+    mentions = small_lake_template.read("session_tweets")
     hourly = small_lake_template.read("hourly_sentiment")
-    assert hourly["raw_count"].sum() == len(small_lake_template.read("session_tweets"))
+    assert hourly["raw_count"].sum() == len(mentions.filter(pl.col("ticker") < "ZZAD"))
 
 
 def test_an_analyst_adds_a_model_by_adding_a_file(small_lake):

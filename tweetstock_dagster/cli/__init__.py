@@ -1,5 +1,6 @@
 """The `tweetstock` command. Each module holds commands, and imports what is heavy inside them."""
 
+import gc
 import importlib
 import pkgutil
 import re
@@ -25,6 +26,8 @@ def build_app() -> typer.Typer:
 
 
 def main() -> None:
+    # The libraries' imports make millions of lasting objects, which the default would keep scanning.
+    gc.set_threshold(200_000, 50, 100)
     try:
         build_app()(prog_name="tweetstock")
     except Exception as error:

@@ -25,7 +25,7 @@ class Column:
 class Contract:
     """A table.
 
-    `key` is unique and sorts the rows. `files_by` is "month" (of the `dated_by` column) or the
+    `key` is unique. `files_by` is "month" (of the `dated_by` column) or the
     name of the column whose values each get their own files. An `inferred` contract is a SQL
     model's: it describes some columns, and the query's result gives their list and their types.
     """

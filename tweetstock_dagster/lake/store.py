@@ -10,7 +10,7 @@ from typing import Any
 from urllib.parse import unquote
 
 import polars as pl
-from deltalake import DeltaTable, WriterProperties, write_deltalake
+from deltalake import ColumnProperties, DeltaTable, WriterProperties, write_deltalake
 from deltalake.exceptions import TableNotFoundError
 from filelock import BaseFileLock, FileLock
 
@@ -24,6 +24,13 @@ from tweetstock_dagster.lake.tables import contracts
 FORMAT = 1
 # Delta keeps a partition column out of its files, so it gets a column of its own.
 PART = "part"
+# Building a dictionary of values that seldom repeat only costs time.
+_PARQUET = WriterProperties(
+    compression="SNAPPY",
+    column_properties=dict.fromkeys(
+        ("post_id", "created_at", "text"), ColumnProperties(dictionary_enabled=False)
+    ),
+)
 SETTINGS_FILE = "tweetstock.toml"
 DAGSTER_HOME = "dagster"
 FIRST_FILES = {
@@ -158,8 +165,9 @@ class Lake:
             if where is not None and self.files(contract.name, parts):
                 kept = self.scan(contract.name, parts).remove(where).collect()
                 frame = pl.concat([contract.conform(kept), frame])
-            if order := list(dict.fromkeys(filter(None, (contract.dated_by, *contract.key)))):
-                frame = frame.sort(order)
+            order = (contract.dated_by,) if contract.dated_by else contract.key
+            if len(order) > 1 or (order and not frame[order[0]].is_sorted()):
+                frame = frame.sort(order, maintain_order=True)
             predicate = None
             if contract.files_by:
                 frame = frame.with_columns(_part_column(contract, frame).alias(PART))
@@ -172,7 +180,7 @@ class Lake:
                 partition_by=[PART] if contract.files_by else None,
                 predicate=predicate,
                 schema_mode=None if predicate else "overwrite",
-                writer_properties=WriterProperties(compression="SNAPPY"),
+                writer_properties=_PARQUET,
             )
 
 

@@ -46,6 +46,7 @@ def daily_sentiment(
         .with_columns(pl.col("raw_count", "post_count", "author_count").fill_null(0))
         .with_columns(pl.when(~pl.col("feed_down")).then(pl.exclude(*key, "cutoff", "feed_down")))
         .fill_nan(None)
+        .sort("session", "ticker")
         .collect()
     )
 

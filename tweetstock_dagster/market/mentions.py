@@ -52,32 +52,35 @@ def find_mentions(
     """One row per post and ticker, with `matched_by` and `disagrees`."""
     # A ticker column is filled in when the export is made, with the symbols of that later day.
     current = [alias for alias in aliases if alias not in _FORMER_HOLDERS]
-    posts = posts.with_columns(has_cashtags=pl.col("cashtags").list.len() > 0)
     found = [
-        _each(posts, pl.col("cashtags"), "cashtag").with_columns(_resolve(aliases)),
-        *([_each(posts, _named(names), "name")] if any(names.values()) else []),
-        _each(posts, pl.col("source_tickers"), "source").with_columns(_resolve(current)),
+        _each(posts, pl.col("cashtags"), "cashtag", aliases),
+        *([_each(posts, _named(names), "name", ())] if any(names.values()) else []),
+        _each(posts, pl.col("source_tickers"), "source", current),
     ]
+    pairs = pl.concat(found).filter(pl.struct("row", "ticker").hash().is_first_distinct())
+    pairs = pairs.sort("row", maintain_order=True)
+    facts = posts.with_columns(has_cashtags=pl.col("cashtags").list.len() > 0)
     return (
-        pl.concat(found)
-        .unique(["post_id", "ticker"], keep="first")
+        facts.drop("cashtags", "source_tickers", "text", strict=False)[pairs["row"]]
+        .hstack(pairs.drop("row"))
         .with_columns(disagrees=(pl.col("matched_by") == "source") & pl.col("has_cashtags"))
-        .collect()
     )
 
 
-def _each(posts: pl.DataFrame, tickers: pl.Expr, matched_by: str) -> pl.LazyFrame:
+def _each(
+    posts: pl.DataFrame, tickers: pl.Expr, matched_by: str, aliases: Sequence[Alias]
+) -> pl.DataFrame:
+    """Each post's row number with each of its tickers."""
     return (
-        posts.lazy()
-        .with_columns(ticker=tickers, matched_by=pl.lit(matched_by))
-        .drop("cashtags", "source_tickers", "text", strict=False)
+        posts.select("created_at", row=pl.row_index(), ticker=tickers)
         .explode("ticker")
         .drop_nulls("ticker")
+        .select("row", _resolve(aliases), matched_by=pl.lit(matched_by))
     )
 
 
 def _resolve(aliases: Sequence[Alias]) -> pl.Expr:
-    ticker, day = pl.col("ticker"), pl.col("created_at").dt.date()
+    ticker, day = pl.col("ticker"), pl.col("created_at").cast(pl.Date)
     replacements = (
         pl.when(
             ticker == alias.symbol, day.is_between(alias.since or date.min, alias.until or date.max)

@@ -9,7 +9,7 @@ from typing import Any
 
 import dagster as dg
 from filelock import Timeout
-from sqlalchemy import Dialect, Engine, event
+from sqlalchemy import Connection, Dialect, Engine, event
 
 from tweetstock_dagster.lake.store import DAGSTER_HOME, Lake
 
@@ -28,7 +28,7 @@ def open_instance(lake: Lake) -> Iterator[dg.DagsterInstance]:
     home.mkdir(exist_ok=True)
     os.environ["DAGSTER_HOME"] = str(home)
     with ExitStack() as stack:
-        stack.enter_context(_reusing_sqlite_connections())
+        stack.enter_context(_reusing_sqlite_work())
         # Two processes must not both create its databases.
         with lake.lock("instance"):
             instance = stack.enter_context(dg.DagsterInstance.get())
@@ -46,9 +46,11 @@ def fail_dead_runs(lake: Lake, instance: dg.DagsterInstance) -> None:
 
 
 @contextmanager
-def _reusing_sqlite_connections() -> Iterator[None]:
-    """Dagster connects anew for each event, and SQLite syncs its log to disk on each last close."""
+def _reusing_sqlite_work() -> Iterator[None]:
+    """Dagster makes new engines for each event, which connect, compile and sync to disk anew."""
     idle: dict[str, list[sqlite3.Connection]] = defaultdict(list)
+    dialects: dict[str, Dialect] = {}
+    statements: dict[Any, Any] = {}
 
     class Reused(sqlite3.Connection):
         path: str
@@ -66,11 +68,19 @@ def _reusing_sqlite_connections() -> Iterator[None]:
         connection.execute("PRAGMA synchronous = NORMAL")
         return connection
 
+    def share_statements(connection: Connection) -> None:
+        if connection.dialect.name == "sqlite":
+            # A compiled statement is cached under its dialect, of which each engine has its own.
+            connection.dialect = dialects.setdefault("sqlite", connection.dialect)
+            connection.execution_options(compiled_cache=statements)
+
     event.listen(Engine, "do_connect", connect)
+    event.listen(Engine, "engine_connect", share_statements)
     try:
         yield
     finally:
         event.remove(Engine, "do_connect", connect)
+        event.remove(Engine, "engine_connect", share_statements)
         for connections in idle.values():
             for connection in connections:
                 sqlite3.Connection.close(connection)

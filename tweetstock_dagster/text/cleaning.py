@@ -6,75 +6,79 @@ import polars as pl
 
 from tweetstock_dagster.market.symbols import canonical
 from tweetstock_dagster.settings.features import CleaningSettings
-from tweetstock_dagster.text.tokens import CASHTAG, stems, tokens, without_links
+from tweetstock_dagster.text.tokens import CASHTAG, map_distinct, stems, tokens, without_links
 
+_TIME = pl.col("created_at")
 # Twitter's codes for posts of only cashtags, links, handles or emoji.
 _NO_LANGUAGE = ["", "und", "zxx", "art", "qam", "qct", "qht", "qme", "qst"]
 
 
 def clean_posts(posts: pl.DataFrame, rules: CleaningSettings, since: datetime) -> pl.DataFrame:
     """Rows of `clean_tweets` for the posts from `since` on. Earlier posts serve as history."""
-    body, time = pl.col("body"), pl.col("created_at")
-    cashtags = body.str.extract_all(CASHTAG).list.eval(canonical(pl.element()))
+    body = pl.col("body")
     posts = (
         posts.lazy()
         .sort("created_at", "post_id")
         .with_columns(body=without_links(pl.col("text")))
-        .with_columns(
-            tokens=tokens(body),
-            cashtags=cashtags.list.unique(maintain_order=True),
-            wording=body.str.to_lowercase().str.replace_many([" ", "\n", "\r"], [""]).hash(),
-        )
-        .with_columns(template=pl.col("tokens").list.join(" ").hash())
+        .with_columns(tokens=tokens(body), cashtags=body.str.extract_all(CASHTAG))
         .collect()
     )
-    reach = timedelta(days=rules.reach_days)
-    is_long = pl.col("tokens").list.len() >= rules.min_words
-    by_same_author = pl.col("author").is_not_null() & (
-        time.shift().over("wording", "author") >= time - reach
-    )
-    is_duplicate = (pl.col("first_copy") != pl.col("post_id")) & (
-        is_long | pl.col("is_repost") | by_same_author
-    )
-    is_template = is_long & (
-        time.shift(rules.template_repeats).over("template", "is_repost") >= time - reach
+    posts = posts.join(_repeats(posts, rules), on="post_id", how="left", maintain_order="left")
+    posts = posts.filter(since <= _TIME)
+    cashtags = map_distinct(
+        posts["cashtags"], lambda tags: pl.select(canonical(pl.lit(tags))).to_series()
     )
     reason = (
         pl.when(_is_foreign(rules.languages))
         .then(pl.lit("language"))
         .when(pl.col("cashtags").list.len() > rules.max_cashtags)
         .then(pl.lit("cashtag_stuffing"))
-        .when(is_duplicate & bool(reach))
+        .when("is_duplicate")
         .then(pl.lit("duplicate"))
-        .when(is_template & bool(reach))
+        .when("is_template")
         .then(pl.lit("template_spam"))
     )
-    posts = (
-        posts.join(_first_copies(posts, reach), on="post_id", how="left", maintain_order="left")
-        .with_columns(exclusion_reason=reason)
-        .filter(time >= since)
-    )
-    return posts.with_columns(
-        stems=stems(posts["tokens"]),
-        copy_of=pl.when(exclusion_reason="duplicate").then("first_copy"),
-    )
-
-
-def _first_copies(posts: pl.DataFrame, reach: timedelta) -> pl.DataFrame:
-    """For each post whose wording recurs, the earliest post within reach that has it."""
-    copies = posts.select("post_id", "created_at", "wording").filter(
-        pl.col("wording").is_duplicated()
-    )
     return (
-        copies.with_columns(pl.col("created_at") - reach)
-        .join_asof(
-            copies.rename({"post_id": "first_copy"}),
-            on="created_at",
-            by="wording",
-            strategy="forward",
-            check_sortedness=False,
+        posts.with_columns(
+            cashtags=cashtags.list.unique(maintain_order=True), stems=stems(posts["tokens"])
         )
-        .select("post_id", "first_copy")
+        .with_columns(exclusion_reason=reason)
+        .with_columns(copy_of=pl.when(exclusion_reason="duplicate").then("first_copy"))
+    )
+
+
+def _repeats(posts: pl.DataFrame, rules: CleaningSettings) -> pl.DataFrame:
+    """For each post whose words recur: `first_copy` within reach, `is_duplicate`, `is_template`."""
+    reach = timedelta(days=rules.reach_days)
+    squeezed = pl.col("body").str.to_lowercase().str.replace_many([" ", "\n", "\r"], [""])
+    recurring = (
+        posts.with_columns(template=pl.col("tokens").list.join(" ").hash())
+        .filter(pl.col("template").is_duplicated() & bool(reach))
+        .select(
+            "post_id",
+            "created_at",
+            "is_repost",
+            "template",
+            "author",
+            wording=pl.struct("template", squeezed).hash(),
+            is_long=pl.col("tokens").list.len() >= rules.min_words,
+            reach_start=_TIME - reach,
+        )
+    )
+    copies = recurring.select("wording", first_copy="post_id", reach_start="created_at")
+
+    def recurs(times: int, *within: str) -> pl.Expr:
+        return _TIME.shift(times).over(pl.struct(within).hash()) >= pl.col("reach_start")
+
+    by_same_author = pl.col("author").is_not_null() & recurs(1, "wording", "author")
+    return recurring.join_asof(
+        copies, on="reach_start", by="wording", strategy="forward", check_sortedness=False
+    ).select(
+        "post_id",
+        "first_copy",
+        is_duplicate=(pl.col("first_copy") != pl.col("post_id"))
+        & (pl.col("is_long") | pl.col("is_repost") | by_same_author),
+        is_template=pl.col("is_long") & recurs(rules.template_repeats, "template", "is_repost"),
     )
 
 

@@ -1,6 +1,6 @@
 """Words and stems, for whole columns of text."""
 
-from collections.abc import Callable
+from collections.abc import Callable, Iterable
 from functools import cache
 
 import polars as pl
@@ -53,11 +53,28 @@ def tokens(text: pl.Expr) -> pl.Expr:
 
 
 def stems(token_lists: pl.Series) -> pl.Series:
-    """Porter stems without stop words. Each distinct word is stemmed once."""
-    words = token_lists.explode().drop_nulls().unique()
-    stem_of = pl.Series(list(map(_stemmer(), words.to_list())), dtype=pl.String)
-    stemmed = pl.element().replace_strict(words, stem_of, return_dtype=pl.String)
-    return token_lists.list.eval(stemmed).list.drop_nulls()
+    """Porter stems without stop words."""
+    return map_distinct(token_lists, lambda words: list(map(_stemmer(), words.to_list())))
+
+
+def map_distinct(
+    lists: pl.Series, convert: Callable[[pl.Series], Iterable[str | None]]
+) -> pl.Series:
+    """Converts the strings in lists, each distinct one once, and drops those that become null."""
+    import numpy as np
+    import pyarrow as pa
+
+    views = pl.CompatLevel.newest()
+    nested = lists.rechunk().to_arrow(compat_level=views)
+    coded = nested.flatten().dictionary_encode()
+    flat = pl.Series(convert(pl.Series(coded.dictionary)), dtype=pl.String).gather(
+        coded.indices.to_numpy()
+    )
+    starts = nested.offsets.to_numpy()
+    offsets = np.append(0, flat.is_not_null().to_numpy().cumsum())[starts - starts[0]]
+    return pl.Series(
+        pa.LargeListArray.from_arrays(offsets, flat.drop_nulls().to_arrow(compat_level=views))
+    )
 
 
 @cache

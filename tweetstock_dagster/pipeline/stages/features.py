@@ -52,9 +52,8 @@ def session_tweets(lake: Lake, scope: Scope) -> Output:
     cleaned = lake.between("clean_tweets", first, scope.last).drop("created_at", "tokens", "stems")
     scores = lake.between("tweet_sentiment", first, scope.last).drop("created_at")
     posts = posts.lazy().join(cleaned, on="post_id").join(scores, on="post_id").collect()
-    found = mentions.find_mentions(
-        daily.count_reposts(posts), mentions.aliases_for(market, tracked(lake)), market.names
-    )
+    posts = daily.count_reposts(posts).sort("created_at", "post_id")
+    found = mentions.find_mentions(posts, mentions.aliases_for(market, tracked(lake)), market.names)
     return Output({"session_tweets": found})
 
 
