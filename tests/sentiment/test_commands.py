@@ -45,7 +45,7 @@ def test_score_imports_nothing_heavy(tmp_path):
     log = subprocess.run(command, capture_output=True, text=True, check=True).stderr
     imported = {line.split("|")[-1].strip() for line in log.splitlines()}
     assert "polars" in imported
-    assert not imported & {"nltk", "sklearn", "scipy", "pandas", "dagster"}
+    assert not imported & {"nltk", "sklearn", "scipy", "pandas", "dagster", "deltalake"}
 
 
 def test_explain_a_text(tweetstock):

@@ -7,7 +7,7 @@ from sklearn.metrics import roc_auc_score
 from benchmarks.sentiment import bigram_regression
 from tweetstock_dagster.sentiment import polarity
 from tweetstock_dagster.sentiment.build import corpora
-from tweetstock_dagster.sentiment.learning import adapt
+from tweetstock_dagster.sentiment.learning import adapt, new_words
 from tweetstock_dagster.sentiment.lexicons import shipped, unlearned
 from tweetstock_dagster.sentiment.scorer import Scorer
 from tweetstock_dagster.sentiment.scoring import read
@@ -37,6 +37,12 @@ def test_a_few_labels_teach_new_words_and_spare_the_rest():
 def test_labels_can_reverse_a_shipped_term():
     labels = labelled(("moon", -1, 200), ("crash", 1, 200))
     assert meanings(labels, "moon", "crash") == ["negative", "positive"]
+
+
+def test_an_inflection_starts_from_its_base():
+    found = new_words(shipped("sswn"), read(["plunged zorbly"] * 2))
+    base = shipped("sswn").filter(term="plunge")["score"].item()
+    assert dict(found.select("term", "score").rows()) == {"plunged": base, "zorbly": 0}
 
 
 def test_word_order_is_learned():

@@ -4,7 +4,6 @@ This is a logistic regression whose features are the scorer's own hits, and whos
 lexicon. So its weights are lexicon entries, and the scorer applies exactly what was fitted.
 """
 
-import numpy as np
 import polars as pl
 
 from tweetstock_dagster.sentiment import regression
@@ -55,7 +54,7 @@ def replace(lexicon: pl.DataFrame, entries: pl.DataFrame) -> pl.DataFrame:
     return pl.concat([kept, entries]).sort("term", "pos")
 
 
-def frequent(uses: pl.DataFrame, min_posts: int) -> pl.DataFrame:
+def _frequent(uses: pl.DataFrame, min_posts: int) -> pl.DataFrame:
     """The values of the columns beside `row` that enough rows use, with their count of `posts`."""
     keys = uses.drop("row").columns
     counts = uses.unique().group_by(keys).len("posts").filter(pl.col("posts") >= min_posts)
@@ -65,22 +64,23 @@ def frequent(uses: pl.DataFrame, min_posts: int) -> pl.DataFrame:
 def new_words(lexicon: pl.DataFrame, words: Words, min_posts: int = MIN_POSTS) -> pl.DataFrame:
     """Entries for the frequent words that lack one. An inflection starts from its base's score."""
     split = words.split
-    codes = frequent(pl.DataFrame({"row": split.rows, "code": split.codes}), min_posts)["code"]
+    codes = _frequent(pl.DataFrame({"row": split.rows, "code": split.codes}), min_posts)["code"]
     found = split.distinct.gather(codes).to_frame("term").join(lexicon, on="term", how="anti")
     scorer = Scorer(lexicon)
     hits = scorer.hits(read(found["term"]))
-    origins = pl.repeat("learned", len(found), eager=True)
-    return found.with_columns(
+    bases = scorer.entries[hits.entry].with_columns(term=found["term"].gather(hits.row))
+    return found.join(bases.unique("term", keep="first"), on="term", how="left").select(
+        "term",
         pos=pl.lit("any"),
-        score=np.bincount(hits.row, scorer.weights(hits), len(found)).astype(float),
-        origin=origins.scatter(hits.row, scorer.entries["origin"].gather(hits.entry)),
+        score=pl.col("score").fill_null(0.0),
+        origin=pl.col("origin").fill_null("learned"),
     )
 
 
 def _new_pairs(words: Words) -> pl.DataFrame:
     split, uses = words.split, adjacent(words)
     uses = uses.select("left", "right", row=split.rows[uses["at"].to_numpy()])
-    pairs = frequent(uses, MIN_POSTS)
+    pairs = _frequent(uses, MIN_POSTS)
     terms = split.distinct.gather(pairs["left"]) + " " + split.distinct.gather(pairs["right"])
     return terms.to_frame("term").with_columns(
         pos=pl.lit(PAIR), score=pl.lit(0.0), origin=pl.lit("learned")

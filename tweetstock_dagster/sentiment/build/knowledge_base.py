@@ -6,7 +6,7 @@ from tweetstock_dagster.sentiment.build.sentiwordnet import OBJECTIVE, SENTIMENT
 
 # A synset is subjective when its objective score is below this.
 OBJECTIVE_BELOW = 0.75
-# Entries with less gain are dropped. The unit is bits over all senses: one lone sense gives about 1.
+# Entries with less gain are dropped. It is in bits over all senses: a lone sense gives about 1.
 MIN_GAIN = 0.3
 
 
