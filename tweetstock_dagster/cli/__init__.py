@@ -26,7 +26,7 @@ def build_app() -> typer.Typer:
 
 
 def main() -> None:
-    # The libraries' imports make millions of lasting objects, which the default would keep scanning.
+    # Imports make millions of lasting objects, which the default would keep scanning.
     gc.set_threshold(200_000, 50, 100)
     try:
         build_app()(prog_name="tweetstock")
