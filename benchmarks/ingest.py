@@ -4,28 +4,20 @@ It takes in StockNet's archive, the same as a folder, as one JSON lines file and
 and then any further paths.
 """
 
-import os
-import subprocess
 import sys
 import tarfile
-import time
 from concurrent.futures import ProcessPoolExecutor
 from pathlib import Path
 from tempfile import TemporaryDirectory
 
+from benchmarks.timing import TWEETSTOCK, Cost, measure, print_markdown
+
 COPIES = 10
 
 
-def timed(path: Path) -> str:
+def timed(path: Path) -> Cost:
     with TemporaryDirectory() as lake:
-        command = [f"{Path(sys.executable).parent}/tweetstock", "ingest", str(path), "--lake", lake]
-        start = time.perf_counter()
-        process = subprocess.Popen(command, stdout=subprocess.DEVNULL, stderr=subprocess.DEVNULL)
-        _, status, usage = os.wait4(process.pid, 0)
-        wall, process.returncode = time.perf_counter() - start, status
-    if status:
-        raise SystemExit(f"tweetstock ingest {path} failed.")
-    return f"{wall:.1f} | {usage.ru_utime + usage.ru_stime:.1f} | {usage.ru_maxrss / 1024:.0f}"
+        return measure(*TWEETSTOCK, "ingest", path, "--lake", lake)
 
 
 def single_files(folder: Path) -> tuple[Path, Path]:
@@ -55,9 +47,7 @@ def main(data: str = "../shared", *more: str) -> None:
             f"Its posts {COPIES} times as one CSV file": table,
             **{Path(path).name: Path(path) for path in more},
         }
-        print("| Input | Wall (s) | CPU (s) | Peak memory (MiB) |\n|---|---|---|---|")
-        for name, path in inputs.items():
-            print(f"| {name} | {timed(path)} |", flush=True)
+        print_markdown(["`ingest` of", "Cost"], ([name, timed(p)] for name, p in inputs.items()))
 
 
 if __name__ == "__main__":

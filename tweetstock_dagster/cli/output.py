@@ -3,6 +3,7 @@
 import csv
 import json
 import math
+import re
 import sys
 from collections.abc import Iterable, Sequence
 from decimal import Decimal
@@ -12,7 +13,12 @@ from itertools import islice
 from tweetstock_dagster.cli.common import print_table, say
 
 _TABLE_ROWS = 500
-_FORMULA_STARTS = ("=", "+", "-", "@", "\t", "\r")
+# What a spreadsheet would work out or run: anything after "=", a call, a link, a sum or a cell.
+# "@handle hello", "-3.5" and "+5% today" are none of those, and stay as they were written.
+FORMULA = (
+    r"(?s)^(\s*(?:=|[+@-].*(?:\w\s*\(|\|.*!)"
+    r"|[+-][\d\s.%(]+[+*/^&-]|[+@-]\$?[A-Za-z]{1,3}\$?\d+(?:$|[+*/^&:-])))"
+)
 
 
 class Format(StrEnum):
@@ -42,10 +48,10 @@ def print_rows(columns: Sequence[str], rows: Iterable[Sequence[object]], style: 
 
 
 def _csv_cell(value: object) -> object:
-    """A post that starts like a formula gets an apostrophe, so a spreadsheet shows it as text."""
+    """A post that looks like a formula gets an apostrophe, so a spreadsheet shows it as text."""
     if isinstance(value, list | dict):
         return _json(value)
-    return f"'{value}" if isinstance(value, str) and value.startswith(_FORMULA_STARTS) else value
+    return f"'{value}" if isinstance(value, str) and re.match(FORMULA, value) else value
 
 
 def _json(value: object) -> str:

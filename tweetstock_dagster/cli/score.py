@@ -7,18 +7,13 @@ from typing import TYPE_CHECKING, Annotated
 import typer
 
 from tweetstock_dagster.cli.common import LakeOption, say
+from tweetstock_dagster.cli.output import FORMULA
 from tweetstock_dagster.errors import UserError
 
 if TYPE_CHECKING:
     import polars as pl
 
 app = typer.Typer()
-# What a spreadsheet would work out or run: anything after "=", a call, a link, a sum or a cell.
-# "@handle hello", "-3.5" and "+5% today" are none of those, and stay as they were written.
-_FORMULA = (
-    r"(?s)^(\s*(?:=|[+@-].*(?:\w\s*\(|\|.*!)"
-    r"|[+-][\d\s.%(]+[+*/^&-]|[+@-]\$?[A-Za-z]{1,3}\$?\d+(?:$|[+*/^&:-])))"
-)
 
 
 @app.command()
@@ -47,8 +42,8 @@ def score(
     scores = score_texts(clean_text(_texts(rows, text_column, file)), sswn)
 
     names = [_unused(name, rows) if name in scores.columns else name for name in rows.columns]
-    rows.columns = pl.Series(names).str.replace(_FORMULA, "'${1}").to_list()
-    rows = rows.select(pl.all().str.replace(_FORMULA, "'${1}"))
+    rows.columns = pl.Series(names).str.replace(FORMULA, "'${1}").to_list()
+    rows = rows.select(pl.all().str.replace(FORMULA, "'${1}"))
     sys.stdout.buffer.write(rows.hstack(scores).write_csv(float_scientific=False).encode())
 
 

@@ -1,0 +1,1 @@
+"""Benchmarks. Those on real data read it from `../shared`."""

@@ -1,0 +1,8 @@
+"""Runs every benchmark, each in a process of its own: `make bench`."""
+
+import subprocess
+import sys
+
+for name in ("pipeline", "ingest", "sentiment", "lstm", "models", "verdicts"):
+    print(f"## {name}\n", flush=True)
+    subprocess.run([sys.executable, "-m", f"benchmarks.{name}"], check=True)
