@@ -48,8 +48,12 @@ def planted_subsets(shared: Path) -> tuple[pl.Series, np.ndarray]:
     return pl.Series(planted), labels
 
 
-def train(way: str, texts: pl.Series, labels: np.ndarray) -> tuple[float, float]:
-    """Seconds, with tracing and validation, and the best validation loss."""
+def clocks() -> np.ndarray:
+    return np.array([time.perf_counter(), time.process_time()])
+
+
+def train(way: str, texts: pl.Series, labels: np.ndarray) -> tuple[np.ndarray, float]:
+    """Elapsed and CPU seconds, with tracing and validation, and the best validation loss."""
     if way != OURS:
         os.environ |= {"TF_NUM_INTRAOP_THREADS": "0", "TF_ENABLE_ONEDNN_OPTS": "1"}
     from tweetstock_dagster.models import text_network
@@ -63,7 +67,7 @@ def train(way: str, texts: pl.Series, labels: np.ndarray) -> tuple[float, float]
     random = np.random.default_rng(0)
     checks = list(unseen.epoch(labels[TRAIN:], 64, random))
 
-    started = time.perf_counter()
+    started = clocks()
     if way == OURS:
         network, truth = text_network.fast(model), np.concatenate([y for _, y in checks])
         best = network.train(
@@ -74,7 +78,7 @@ def train(way: str, texts: pl.Series, labels: np.ndarray) -> tuple[float, float]
             EPOCHS,
             EPOCHS,
         )
-        return time.perf_counter() - started, best.loss
+        return clocks() - started, best.loss
 
     signature = tf.TensorSpec((None, None), tf.int32), tf.TensorSpec((None,), tf.int64)
     validation = tf.data.Dataset.from_generator(lambda: checks, output_signature=signature)
@@ -94,7 +98,7 @@ def train(way: str, texts: pl.Series, labels: np.ndarray) -> tuple[float, float]
     history = model.fit(
         **data, epochs=EPOCHS, validation_data=validation, validation_steps=len(checks), verbose=0
     )
-    return time.perf_counter() - started, min(history.history["val_loss"])
+    return clocks() - started, min(history.history["val_loss"])
 
 
 def main() -> None:
@@ -103,16 +107,15 @@ def main() -> None:
     print(
         f"{TRAIN:,} subsets of {lengths.mean():.0f} tokens on average, at most {lengths.max()}.\n"
     )
-    print("| Training | Seconds | Subsets/s | Validation loss | Times as long |")
+    print("| Training | Seconds | CPU seconds | Validation loss | Times as long |")
     print("|---|---|---|---|---|")
     spawn = multiprocessing.get_context("spawn")
     with ProcessPoolExecutor(1, spawn, max_tasks_per_child=1) as pool:
         ours = 0.0
         for way in (OURS, PADDED, BUCKETED):
-            seconds, loss = pool.submit(train, way, texts, labels).result()
+            (seconds, cpu), loss = pool.submit(train, way, texts, labels).result()
             ours = ours or seconds
-            rate = TRAIN * EPOCHS / seconds
-            print(f"| {way} | {seconds:.1f} | {rate:,.0f} | {loss:.3f} | {seconds / ours:.1f} |")
+            print(f"| {way} | {seconds:.1f} | {cpu:.1f} | {loss:.3f} | {seconds / ours:.1f} |")
 
 
 if __name__ == "__main__":

@@ -39,7 +39,7 @@ def test_a_text_file_sets_the_size_and_a_zip_is_picked_from_by_it(tmp_path):
         ("none.txt", None, "no GloVe file"),
         ("prose.txt", "up we go", "not a GloVe file"),
         ("cut.txt", "up 1 2 3\ncafé 1", "no usable vectors"),
-        ("other.txt", "hinauf 1 2 3", "no usable vectors"),
+        ("other.txt", "hinauf 1 2 3", "none of the 3 words"),
         ("cut.zip", "PK", "not a GloVe file"),
     ],
 )

@@ -15,6 +15,7 @@ from sklearn.utils.extmath import randomized_svd
 
 from tweetstock_dagster.errors import UserError
 from tweetstock_dagster.models.encoding import FIRST_WORD, Sequences
+from tweetstock_dagster.models.validation import TooLittleData
 
 FITTED = "training posts"
 WINDOW = 5
@@ -75,6 +76,12 @@ def read_glove(
                     break
     except (ValueError, zipfile.BadZipFile, zlib.error) as error:
         raise UserError(f"{path} is not a GloVe file ({error}). Download it again.") from None
+    if not found:
+        # One thin ticker must not stop the others' fits, so this is no fatal error.
+        raise TooLittleData(
+            f"{path} has none of the {len(words)} words in the training posts, and the LSTM needs "
+            "at least one. Ingest more posts, or fix or unset models.lstm.glove_file."
+        )
     sizes = {len(vector) for vector in found.values()}
     if len(sizes) != 1 or 0 in sizes or not np.isfinite(list(found.values())).all():
         raise UserError(
