@@ -45,7 +45,7 @@ def identifier(name: str) -> str:
 def run_model(
     lake: Lake, model: Query, tests: Iterable[Query]
 ) -> tuple[pl.DataFrame, Mapping[str, str]]:
-    """The model's rows, and what its tests found in them. A test selects the rows that are wrong."""
+    """The model's rows, and what its tests found. A test selects the rows that are wrong."""
     with _connect(lake, model.reads) as connection:
         frame = _storable(_select(connection, model), model)
     failures = {}

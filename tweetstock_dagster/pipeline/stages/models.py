@@ -59,7 +59,9 @@ def fit_inputs(lake: Lake) -> dict[str, object]:
 
 
 def study_inputs(lake: Lake) -> object:
-    return lake.settings.models, lake.settings.lexicon.learn_until, dataset.glove_identity(lake)
+    """Without the tuning budget and sweeps, which change no trial's result."""
+    models = lake.settings.models.model_dump(exclude={"tuning"})
+    return models, lake.settings.lexicon.learn_until, dataset.glove_identity(lake)
 
 
 def tuning_trials(lake: Lake, scope: Scope) -> Output:
