@@ -6,6 +6,7 @@ with segmented as (
         ticker, session, open, high, low, close, adj_close, volume,
         count(break_reason) over (partition by ticker order by session) as segment
     from {{ source('prices') }}
+    where ticker not in (select ticker from {{ source('listings') }} where is_foreign)
 ),
 
 listed as (

@@ -7,7 +7,7 @@ import tomllib
 
 import pytest
 
-from tests.support import built, posts
+from tests.support import bars, built, posts
 from tweetstock_dagster.errors import UserError
 from tweetstock_dagster.pipeline.demo import demo_lake
 from tweetstock_dagster.pipeline.extent import tracked
@@ -100,3 +100,9 @@ def test_quick_commands_load_no_heavy_library(command, small_lake):
     heavy = {"dagster", "tensorflow", "great_expectations", "nltk", "sklearn", "scipy", "pandas"}
     assert "typer" in loaded
     assert not loaded & heavy
+
+
+def test_an_old_symbol_names_the_ticker_that_has_the_prices(lake):
+    built(lake, posts(("2021-03-01T14:00:00", "$FB")), bars("META", [5]), ["raw_tweets"])
+    lake, request = parse_request(lake, ["FB"])
+    assert request.tickers == tracked(lake) == ("META",)

@@ -50,7 +50,7 @@ def mentions(text, cashtags=(), tracked=(), source=(), day="2021-11-01", **setti
     frame = posts((f"{day}T12:00:00", text), source_tickers=[list(source)]).with_columns(
         cashtags=pl.lit(list(cashtags), pl.List(pl.String))
     )
-    found = find_mentions(frame, aliases_for(market, tracked), market.names)
+    found = find_mentions(frame, aliases_for(market, tracked, tracked), market.names)
     return {row["ticker"]: (row["matched_by"], row["disagrees"]) for row in found.to_dicts()}
 
 

@@ -1,3 +1,5 @@
+import subprocess
+import sys
 from dataclasses import replace
 from datetime import date
 from pathlib import Path
@@ -11,11 +13,12 @@ from tweetstock_dagster.errors import UserError
 from tweetstock_dagster.lake.tables import contracts
 from tweetstock_dagster.orchestration import automation, runner
 from tweetstock_dagster.orchestration.code_location import build_definitions
-from tweetstock_dagster.orchestration.instance import LOCK_TAG, open_instance
+from tweetstock_dagster.orchestration.instance import LOCK_TAG, fail_dead_runs, open_instance
 from tweetstock_dagster.orchestration.partitions import RANGE_END, RANGE_START, register_tickers
 from tweetstock_dagster.pipeline.request import Request
 from tweetstock_dagster.pipeline.stage import Output
 from tweetstock_dagster.pipeline.stages import features
+from tweetstock_dagster.quality.results import failing
 from tweetstock_dagster.sources.ingest import ingest_frames
 
 POSTS = posts(
@@ -171,3 +174,47 @@ def test_the_run_of_a_killed_command_is_closed(lake):
         )
         automation.landing_sensor(lake)(dg.build_sensor_context(instance))
         assert instance.get_run_by_id(dead.run_id).is_failure
+
+
+def test_a_daemon_run_is_closed_only_once_its_process_is_gone(lake):
+    with open_instance(lake) as instance:
+        run = instance.add_run(dg.DagsterRun("training", status=dg.DagsterRunStatus.STARTED))
+        script = f"""import sys
+from tweetstock_dagster.lake.store import Lake
+from tweetstock_dagster.orchestration.instance import showing_life
+with showing_life(Lake.open(), {run.run_id!r}):
+    print(flush=True)
+    sys.stdin.read()"""
+        with subprocess.Popen(
+            [sys.executable, "-c", script], stdin=subprocess.PIPE, stdout=subprocess.PIPE
+        ) as process:
+            process.stdout.readline()
+            fail_dead_runs(lake, instance)
+            assert not instance.get_run_by_id(run.run_id).is_finished
+            process.kill()
+        fail_dead_runs(lake, instance)
+        assert instance.get_run_by_id(run.run_id).is_failure
+
+
+def test_a_broken_sql_model_stops_only_its_readers_and_leaves_no_trace_once_removed(staged):
+    folder = staged.root / "dbt_like_sql"
+    (folder / "tests").mkdir(parents=True)
+    (folder / "audit.sql").write_text(
+        "select count(*) as files from {{ source('ingested_files') }}"
+    )
+    (folder / "aaa.sql").write_text("select ticker from {{ source('prices') }}")
+    (folder / "tests" / "never.sql").write_text("from {{ ref('aaa') }}")
+    (folder / "reader.sql").write_text("from {{ ref('aaa') }}")
+    dg.Definitions.validate_loadable(build_definitions(staged))
+    with pytest.raises(UserError, match="aaa failed its check never: 6 rows"):
+        runner.run(staged, "features")
+    assert len(staged.read("feature_panel")) > 0
+    assert staged.version("reader") is None
+    assert failing(staged).filter("blocking")["check_name"].to_list() == ["never"]
+
+    for name in ("aaa.sql", "tests/never.sql", "reader.sql"):
+        (folder / name).unlink()
+    ingest_frames(staged, "more", prices=bars("D", [5]))
+    runner.run(staged, stages=["audit"])
+    assert staged.read("audit").item() == 2
+    assert not failing(staged)["blocking"].any()

@@ -1,5 +1,7 @@
 from tweetstock_dagster.pipeline import landing
 from tweetstock_dagster.pipeline.execute import build
+from tweetstock_dagster.sources.ingest import ingest
+from tweetstock_dagster.sources.options import Options
 
 PRICES = "Date,Close\n2021-03-10,201.50\n2021-03-11,203.97\n"
 
@@ -34,3 +36,13 @@ def test_a_writer_that_paused_mid_row_leaves_no_cut_value_and_an_overwrite_loses
         landing.take_in(impatient(lake))
     build(lake, stages=["prices"])
     assert lake.read("prices")["close"].to_list() == [201.5, 203.97, 200.62, 205, 203.14]
+
+
+def test_a_file_that_grows_keeps_the_reading_that_needed_an_option(lake):
+    path = lake.root / "landing" / "AAPL.csv"
+    path.write_text("Date,Close\n03/04/2021,5\n")
+    landing.take_in(impatient(lake))
+    ingest(lake, [path], Options(date_order="mdy"))
+    path.write_text(path.read_text() + "03/05/2021,6\n")
+    assert landing.take_in(impatient(lake)).failed
+    assert lake.read("ingested_files")["prices"].to_list() == [1]

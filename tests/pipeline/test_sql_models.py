@@ -87,6 +87,8 @@ def test_a_model_of_forecasts_runs_after_them(lake):
         ("mine.sql", "select time '10:00' as a", "Cast it"),
         ("prices.sql", "select 1", "built-in table"),
         ("my model.sql", "select 1", "Rename"),
+        ("report.sql", "select 1", "built-in asset"),
+        ("output.sql", "select 1", "reserves"),
         ("tests/mine.sql", "select 1", "tests no model"),
     ],
 )
@@ -94,3 +96,14 @@ def test_a_fault_in_a_model_is_named(lake, name, sql, message):
     add(lake, name, sql)
     with pytest.raises(UserError, match=message):
         build(lake, stages=["mine"])
+
+
+def test_a_ticker_of_another_exchange_gets_no_labels(lake):
+    built(
+        lake,
+        price_frame=pl.concat(bars(t, [5, 6]) for t in ("A", "SHOP.TO", "VOD.L")),
+        stages=["labels"],
+    )
+    assert set(lake.read("labels")["ticker"]) == {"A", "SHOP.TO"}
+    build(lake.override({"market": {"exchange": "XLON"}}), stages=["labels"])
+    assert set(lake.read("labels")["ticker"]) == {"A", "VOD.L"}

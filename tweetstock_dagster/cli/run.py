@@ -48,7 +48,7 @@ def run(
     step = cast("Step | None", until and until.value)
     ran = runner.run(opened, step, _split(only), force, request)
     if not ran:
-        say("Nothing to do: everything is up to date.")
+        say("Nothing to do: all that was asked for is up to date.")
     _print_results(opened, ran)
 
 

@@ -44,7 +44,7 @@ def identifier(name: str) -> str:
 
 def run_model(
     lake: Lake, model: Query, tests: Iterable[Query]
-) -> tuple[pl.DataFrame, Mapping[str, str]]:
+) -> tuple[pl.DataFrame, Mapping[str, pl.DataFrame]]:
     """The model's rows, and what its tests found. A test selects the rows that are wrong."""
     with _connect(lake, model.reads) as connection:
         frame = _storable(_select(connection, model), model)
@@ -53,7 +53,7 @@ def run_model(
         with _connect(lake, set(test.reads) - {model.name}) as connection:
             connection.register(model.name, frame)
             if len(wrong := _select(connection, test)):
-                failures[test.name] = f"{len(wrong):,} rows, such as {wrong.row(0, named=True)}"
+                failures[test.name] = wrong
     return frame, failures
 
 

@@ -1,5 +1,6 @@
 """SQL models: one SELECT a file, with `ref()` and `source()`, from the package and the lake."""
 
+import keyword
 import re
 from dataclasses import dataclass
 from functools import cache
@@ -14,6 +15,20 @@ from tweetstock_dagster.lake.tables import contracts
 
 FOLDER = "dbt_like_sql"
 _NAME = re.compile(r"[a-z][a-z0-9_]*")
+_DAGSTERS_WORDS = (
+    "context",
+    "conf",
+    "config",
+    "meta",
+    "input",
+    "output",
+    "type",
+    "dict",
+    "int",
+    "str",
+    "float",
+    "bool",
+)
 _HEADER = re.compile(r"\s*((?:--.*\n)*)")
 _KEY = re.compile(r"^--\s*key:(.*)\n", re.MULTILINE | re.IGNORECASE)
 _COLUMN_NOTE = re.compile(r"(\w+),?[ \t]+--[ \t]*(.+)")
@@ -79,6 +94,8 @@ def _render(path: Path, content: bytes) -> Query:
     name, reads = path.stem.lower(), []
     if not _NAME.fullmatch(name):
         raise UserError(f"Rename {path}: a table's name is a letter, then letters, digits or _.")
+    if keyword.iskeyword(name) or name in _DAGSTERS_WORDS:
+        raise UserError(f"Rename {path}: Dagster reserves the name {name}.")
 
     def table(*names: str) -> str:
         reads.append(names[-1])

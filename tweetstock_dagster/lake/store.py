@@ -143,10 +143,8 @@ class Lake:
 
     def between(self, table: str, first: date, last: date) -> pl.LazyFrame:
         """A monthly table's rows from one day to another, both included."""
-        months = pl.date_range(first.replace(day=1), last, "1mo", eager=True).dt.strftime("%Y-%m")
-        return self.scan(table, months.to_list()).filter(
-            contracts()[table].day.is_between(first, last)
-        )
+        months = months_of(pl.date_range(first.replace(day=1), last, "1mo", eager=True))
+        return self.scan(table, months).filter(contracts()[table].day.is_between(first, last))
 
     def write(
         self,
@@ -182,6 +180,11 @@ class Lake:
                 schema_mode=None if predicate else "overwrite",
                 writer_properties=_PARQUET,
             )
+
+
+def months_of(days: pl.Series) -> list[str]:
+    """The parts of a monthly table that hold these days."""
+    return days.dt.strftime("%Y-%m").unique().to_list()
 
 
 def _part_name(value: str) -> str:

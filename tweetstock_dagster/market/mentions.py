@@ -21,7 +21,9 @@ _RENAMES = (
 _FORMER_HOLDERS = (Alias(symbol="META", ticker="METV", until=date(2022, 1, 30)),)
 
 
-def aliases_for(market: MarketSettings, tracked: Collection[str]) -> list[Alias]:
+def aliases_for(
+    market: MarketSettings, tracked: Collection[str], priced: Collection[str]
+) -> list[Alias]:
     """The user's aliases, then the built-in ones that lead to a tracked ticker.
 
     A security goes by the symbol of its prices, so `$FB` stays FB in a lake that has FB's prices.
@@ -35,13 +37,13 @@ def aliases_for(market: MarketSettings, tracked: Collection[str]) -> list[Alias]
     renamed = [
         Alias(symbol=old, ticker=new, until=day)
         for old, new, day in _RENAMES
-        if new in tracked and old not in tracked
+        if new in tracked and old not in priced
     ]
     undashed = [
         Alias(symbol=ticker.replace("-", ""), ticker=ticker)
         for ticker in sorted(tracked)
         if ticker.endswith(("-A", "-B")) and len(ticker) > 4
-        if ticker.replace("-", "") not in tracked
+        if ticker.replace("-", "") not in priced
     ]
     return [*own, *renamed, *undashed, *_FORMER_HOLDERS]
 

@@ -27,7 +27,7 @@ def stage_asset(
     checks = list(_check_specs(stage))
 
     @dg.multi_asset(
-        name=stage.name,
+        name=f"make_{stage.name}",
         specs=list(_asset_specs(planner, partitions, stage)),
         check_specs=checks,
         backfill_policy=dg.BackfillPolicy.single_run() if stage.partitioning != "none" else None,
@@ -52,6 +52,7 @@ def stage_asset(
             outcome = materialize(planner if progress else Planner(lake), stage, scope)
             watcher.finish(stage, scope, outcome)
         except UserError as error:
+            watcher.fail(stage, error)
             if isinstance(error, CheckFailed):
                 yield from (r for r in _results(selected, error.outcome) if not r.passed)
             raise dg.Failure(str(error), allow_retries=False) from error

@@ -5,6 +5,7 @@ import sqlite3
 from collections import defaultdict
 from collections.abc import Iterator
 from contextlib import ExitStack, contextmanager, suppress
+from pathlib import Path
 from typing import Any
 
 import dagster as dg
@@ -19,6 +20,7 @@ _UNFINISHED = [
     dg.DagsterRunStatus.NOT_STARTED,
     dg.DagsterRunStatus.STARTING,
     dg.DagsterRunStatus.STARTED,
+    dg.DagsterRunStatus.CANCELING,
 ]
 
 
@@ -35,14 +37,34 @@ def open_instance(lake: Lake) -> Iterator[dg.DagsterInstance]:
         yield instance
 
 
+@contextmanager
+def showing_life(lake: Lake, run_id: str) -> Iterator[None]:
+    """Holds a lock while a run works, beside a mark that only a kill or a power cut leaves."""
+    mark = _mark(lake, run_id)
+    with lake.lock(f"run-{run_id}"):
+        mark.touch()
+        try:
+            yield
+        finally:
+            mark.unlink()
+    (lake.root / "locks" / f"run-{run_id}").unlink(missing_ok=True)
+
+
 def fail_dead_runs(lake: Lake, instance: dg.DagsterInstance) -> None:
-    """Closes the runs of killed commands, which would hold their places in the queue for ever."""
+    """Closes the runs of killed processes, which would hold their places in the queue for ever."""
     for record in instance.get_run_records(dg.RunsFilter(statuses=_UNFINISHED)):
-        if name := record.dagster_run.tags.get(LOCK_TAG):
-            with suppress(Timeout), lake.lock(name).acquire(timeout=0):
-                run = instance.get_run_by_id(record.dagster_run.run_id)
-                if run and not run.is_finished:
-                    instance.report_run_failed(run, "Its process ended before it did.")
+        run_id, group_lock = record.dagster_run.run_id, record.dagster_run.tags.get(LOCK_TAG)
+        if not (group_lock or _mark(lake, run_id).exists()):
+            continue
+        with suppress(Timeout), lake.lock(group_lock or f"run-{run_id}").acquire(timeout=0):
+            run = instance.get_run_by_id(run_id)
+            if run and not run.is_finished and (group_lock or _mark(lake, run_id).exists()):
+                instance.report_run_failed(run, "Its process ended before it did.")
+                _mark(lake, run_id).unlink(missing_ok=True)
+
+
+def _mark(lake: Lake, run_id: str) -> Path:
+    return lake.root / "locks" / f"run-{run_id}.started"
 
 
 @contextmanager

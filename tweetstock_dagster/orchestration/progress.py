@@ -17,6 +17,7 @@ def to_stderr(message: str) -> None:
 class Progress:
     def __init__(self, say: Say) -> None:
         self.stages: list[str] = []
+        self.errors: dict[str, str] = {}
         self._say = say
         self._started = 0.0
 
@@ -24,6 +25,9 @@ class Progress:
         self._started = time.perf_counter()
         if stage.is_slow:
             self._say(f"{_label(stage, scope)}: started")
+
+    def fail(self, stage: Stage, error: Exception) -> None:
+        self.errors[stage.name] = str(error)
 
     def finish(self, stage: Stage, scope: Scope, outcome: Outcome) -> None:
         if stage.name not in self.stages:

@@ -1,5 +1,6 @@
 """The lake, with its settings as typed config in the Launchpad, and the live sources."""
 
+from collections.abc import Iterator
 from types import NoneType, UnionType
 from typing import Any, Literal, Union, get_args, get_origin
 
@@ -7,6 +8,7 @@ import dagster as dg
 from pydantic import BaseModel
 
 from tweetstock_dagster.lake.store import Lake
+from tweetstock_dagster.orchestration.instance import showing_life
 from tweetstock_dagster.sources import live
 
 
@@ -25,8 +27,13 @@ class LiveSource(dg.ConfigurableResource[Any]):
 
 def lake_resource(lake: Lake) -> dg.ResourceDefinition:
     """Defaults are the lake's settings. A value changed in the Launchpad holds for that run."""
+
+    def for_run(context: dg.InitResourceContext) -> Iterator[Lake]:
+        with showing_life(lake, context.run.run_id if context.run else "none"):
+            yield lake.override(context.resource_config)
+
     return dg.ResourceDefinition(
-        lambda context: lake.override(context.resource_config),
+        for_run,
         config_schema=_fields(type(lake.settings), lake.settings.model_dump(mode="json")),
         description=f"The lake in {lake.root}.",
     )

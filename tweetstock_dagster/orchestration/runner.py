@@ -16,7 +16,7 @@ from tweetstock_dagster.orchestration.assets import stage_asset
 from tweetstock_dagster.orchestration.instance import LOCK_TAG, fail_dead_runs, open_instance
 from tweetstock_dagster.orchestration.partitions import Partitions, register_tickers
 from tweetstock_dagster.orchestration.progress import Progress, Say, to_stderr
-from tweetstock_dagster.pipeline.execute import drop_orphans
+from tweetstock_dagster.pipeline.orphans import drop_orphans, drop_removed
 from tweetstock_dagster.pipeline.planner import Planner
 from tweetstock_dagster.pipeline.request import Request
 from tweetstock_dagster.pipeline.stage import Scope, Stage, Step
@@ -40,6 +40,7 @@ def run(
     planner, progress = Planner(lake), Progress(say)
     selection = planner.catalog.select(until or (None if stages else "report"), stages, skip)
     forced = {planner.catalog.maker(name).name for name in stages if force}
+    drop_removed(planner)
     with open_instance(lake) as instance:
         fail_dead_runs(lake, instance)
         tickers = register_tickers(instance, planner.tickers)
@@ -52,6 +53,8 @@ def run(
                     runner.update(list(group), kind, forced)
         finally:
             publish(lake)
+    if progress.errors:
+        raise UserError("\n".join(progress.errors.values()))
     return progress.stages
 
 
@@ -69,12 +72,23 @@ class _Runner:
         for stage in group:
             drop_orphans(self.planner, stage)
         for position, stage in enumerate(group):
-            force = stage.name in forced and stage.name not in self.progress.stages
-            for scope in self.planner.work(stage, self.request, force):
-                if stage.is_slow:
-                    # Analysts need not wait for it to see what is done.
-                    publish(self.planner.lake)
-                self._launch(self._with_followers(stage, scope, group[position + 1 :]), scope, lock)
+            # A follower's failure ends the run, perhaps before this stage had its turn.
+            while not self._is_blocked(stage):
+                force = stage.name in forced and stage.name not in self.progress.stages
+                known_errors = len(self.progress.errors)
+                try:
+                    for scope in self.planner.work(stage, self.request, force):
+                        stages = self._with_followers(stage, scope, group[position + 1 :])
+                        self._launch(stages, scope, lock)
+                    break
+                except dg.Failure:
+                    if len(self.progress.errors) == known_errors:
+                        raise
+
+    def _is_blocked(self, stage: Stage) -> bool:
+        """Whether it has failed, or reads something that has."""
+        errors, parents = self.progress.errors, self.planner.catalog.parents(stage)
+        return bool(errors) and (stage.name in errors or any(map(self._is_blocked, parents)))
 
     def _with_followers(self, first: Stage, scope: Scope, later: list[Stage]) -> list[Stage]:
         """Adds the stages that need the same scope, because each run has a fixed cost."""
@@ -82,7 +96,9 @@ class _Runner:
         for stage in later:
             parents = self.planner.catalog.parents(stage)
             left_out = (parent for parent in parents if parent in later and parent not in chosen)
-            if any(self.planner.work(parent, self.request) for parent in left_out):
+            if self._is_blocked(stage) or any(
+                self.planner.work(parent, self.request) for parent in left_out
+            ):
                 continue
             follows = not self.request.first and any(parent in chosen for parent in parents)
             if follows or scope in self.planner.work(stage, self.request):
@@ -90,6 +106,9 @@ class _Runner:
         return chosen
 
     def _launch(self, stages: list[Stage], scope: Scope, lock: str) -> None:
+        if stages[0].is_slow:
+            # Analysts need not wait for it to see what is done.
+            publish(self.planner.lake)
         assets = [stage_asset(self.planner, self.partitions, s, self.progress) for s in stages]
         job = dg.define_asset_job(f"run_{stages[0].name}", selection=assets)
         definitions = dg.Definitions(assets, jobs=[job], resources={"lake": self.planner.lake})
@@ -99,8 +118,8 @@ class _Runner:
                 definitions.resolve_job_def(job.name).execute_in_process(
                     _QUIET, self.instance, tags={**tags, LOCK_TAG: lock}
                 )
-            except dg.Failure as failure:
-                raise UserError(failure.description) from None
+            except dg.DagsterExecutionInterruptedError:
+                raise KeyboardInterrupt from None
 
 
 def _kind(stage: Stage) -> str:

@@ -11,6 +11,7 @@ from typing import get_args
 from tweetstock_dagster.errors import UserError
 from tweetstock_dagster.lake.sql_models import Query, load_queries
 from tweetstock_dagster.lake.store import Lake
+from tweetstock_dagster.lake.tables import contracts
 from tweetstock_dagster.pipeline import stages as package
 from tweetstock_dagster.pipeline.stage import Output, Scope, Stage, Step
 
@@ -21,7 +22,16 @@ class Catalog:
     """The built-in stages and the SQL models, each after the stages that it reads."""
 
     def __init__(self, lake: Lake) -> None:
-        found = {stage.name: stage for stage in (*_built_in(lake), *_sql_stages(lake))}
+        found: dict[str, Stage] = {}
+        for stage in (*_built_in(lake), *_sql_stages(lake)):
+            if found.setdefault(stage.name, stage) is not stage:
+                raise UserError(
+                    f"The SQL model {stage.name} has a built-in asset's name. Rename it."
+                )
+        if unknown := set(lake.settings.models.feature_tables) - {*found, *contracts()}:
+            raise UserError(
+                f"models.features names {min(unknown)}, which is no table or SQL model."
+            )
         self._maker = {asset: stage.name for stage in found.values() for asset in stage.assets}
         graph = {name: self._parent_names(stage) for name, stage in found.items()}
         try:
@@ -78,7 +88,7 @@ def _priority(previous: Stage | None, stage: Stage) -> tuple[object, ...]:
 
 
 def _built_in(lake: Lake) -> Iterator[Stage]:
-    own_features = tuple(getattr(lake.settings.models, "feature_tables", ()))
+    own_features = lake.settings.models.feature_tables
     for module in pkgutil.iter_modules(package.__path__, f"{package.__name__}."):
         for stage in importlib.import_module(module.name).STAGES:
             reads_features = "feature_panel" in stage.deps
@@ -103,13 +113,21 @@ def _sql_stages(lake: Lake) -> Iterator[Stage]:
             partial(_run_model, model, tests[name]),
             (model.contract,),
             deps=tuple(dict.fromkeys(reads)),
-            inputs=partial(_sql_text, (model, *tests[name])),
+            inputs=partial(_sql_inputs, (model, *tests[name])),
             tests=tuple(test.name for test in tests[name]),
         )
 
 
-def _sql_text(queries: tuple[Query, ...], lake: Lake) -> list[str]:
-    return [query.sql for query in queries]
+def _sql_inputs(queries: tuple[Query, ...], lake: Lake) -> object:
+    """The SQL, and the state of the tables that it reads and that no stage makes."""
+    reads = {name for query in queries for name in query.reads}
+    state: list[object] = [
+        lake.version(t) for t in ("ingested_files", "rejected_rows") if t in reads
+    ]
+    if "quality_results" in reads:
+        # Its version moves with every check, this model's own too.
+        state += sorted(lake.read("quality_results").remove("passed")["detail"])
+    return [query.sql for query in queries], state
 
 
 def _run_model(model: Query, tests: list[Query], lake: Lake, scope: Scope) -> Output:

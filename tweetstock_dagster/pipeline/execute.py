@@ -12,9 +12,10 @@ import polars as pl
 
 from tweetstock_dagster.errors import UserError
 from tweetstock_dagster.lake.contract import Contract
-from tweetstock_dagster.lake.store import Lake
+from tweetstock_dagster.lake.store import Lake, months_of
 from tweetstock_dagster.parallel import map_tasks
 from tweetstock_dagster.pipeline import extent, stamps
+from tweetstock_dagster.pipeline.orphans import drop_orphans
 from tweetstock_dagster.pipeline.planner import Planner, in_scope
 from tweetstock_dagster.pipeline.request import Request
 from tweetstock_dagster.pipeline.stage import Output, Scope, Stage, Step
@@ -46,7 +47,7 @@ class CheckFailed(UserError):
 
 
 def build(lake: Lake, until: Step | None = None, stages: Collection[str] = ()) -> None:
-    """Brings stages up to date without Dagster."""
+    """Brings stages up to date without Dagster, for tests and benchmarks."""
     planner = Planner(lake)
     for stage in planner.catalog.select(until or (None if stages else "report"), stages):
         drop_orphans(planner, stage)
@@ -76,32 +77,6 @@ def materialize(planner: Planner, stage: Stage, scope: Scope) -> Outcome:
         if outcome.checked:
             results.record_all(lake, outcome.checked)
     return outcome
-
-
-def drop_orphans(planner: Planner, stage: Stage) -> None:
-    """Removes the rows of days and tickers that the lake no longer covers, as after an undo."""
-    lake, span = planner.lake, planner.span
-    if stage.partitioning not in ("none", "model"):
-        days = (span.first, span.last) if span and stage.dated else ()
-        covered = Scope(planner.keys(stage), *days) if span or not stage.dated else None
-        for table in stage.tables:
-            results.forget_outside(lake, table.name, covered)
-    if planner.orphans(stage).is_empty():
-        return
-    with lake.lock():
-        # Another process may have ingested since this planner was made.
-        planner = Planner(lake)
-        orphans, span = planner.orphans(stage), planner.span
-        for table in stage.tables:
-            gone = pl.lit(False)
-            if stage.key_column:
-                gone |= ~pl.col(stage.key_column).is_in(planner.keys(stage))
-            if stage.dated:
-                gone |= ~table.day.is_between(span.first, span.last) if span else True
-            parts = _months(orphans["day"]) if stage.dated else orphans["key"].unique().to_list()
-            if parts:
-                lake.write(table, table.empty(), gone, parts)
-        stamps.write(lake, stage, stamps.read(lake, stage).join(orphans, on=CELL, how="anti"))
 
 
 def _fill_holes(planner: Planner, stage: Stage, scope: Scope, outcome: Outcome) -> None:
@@ -143,12 +118,12 @@ def _checked(
     for table in stage.tables:
         contract = table.fitted_to(output.tables[table.name])
         validation = checks.validate(lake, contract, contract.conform(output.tables[table.name]))
-        outcome.checked.append((table.name, piece, validation.checks))
-        failed = [(c.name, c.detail, c.blocking) for c in validation.checks if not c.passed]
-        failed += [(name, detail, True) for name, detail in output.failed_tests.items()]
-        for name, detail, blocking in failed:
-            outcome.problems.setdefault((table.name, name), detail)
-            blocked += [f"{table.name} failed its check {name}: {detail}"] * blocking
+        tests = [checks.of_test(name, output.failed_tests.get(name)) for name in stage.tests]
+        outcome.checked.append((table.name, piece, validation.checks + tests))
+        for check in (check for check in validation.checks + tests if not check.passed):
+            outcome.problems.setdefault((table.name, check.name), check.detail)
+            if check.blocking:
+                blocked.append(f"{table.name} failed its check {check.name}: {check.detail}")
         tables[contract] = validation.frame
     if blocked:
         raise CheckFailed(f"{' '.join(blocked)} These rows were not committed.", outcome)
@@ -176,8 +151,4 @@ def _place(stage: Stage, table: Contract, piece: Scope) -> tuple[pl.Expr | None,
     where = table.day.is_between(piece.first, piece.last)
     if stage.key_column:
         where &= pl.col(stage.key_column).is_in(piece.keys)
-    return where, _months(pl.date_range(piece.first, piece.last, eager=True))
-
-
-def _months(days: pl.Series) -> list[str]:
-    return days.dt.strftime("%Y-%m").unique().to_list()
+    return where, months_of(pl.date_range(piece.first, piece.last, eager=True))

@@ -8,7 +8,9 @@ from pydantic import BaseModel
 from tweetstock_dagster.lake.files import write_text
 from tweetstock_dagster.lake.store import Lake
 from tweetstock_dagster.market import calendar
+from tweetstock_dagster.market.mentions import aliases_for
 from tweetstock_dagster.market.symbols import parse_ticker
+from tweetstock_dagster.settings.features import Alias
 
 
 class Span(BaseModel):
@@ -50,10 +52,28 @@ def span(lake: Lake) -> Span | None:
 
 def tracked(lake: Lake) -> tuple[str, ...]:
     """The tickers that have prices, or that the user has named."""
-    ledger = lake.read("ingested_files", ["price_tickers", "named_ticker"])
     market = lake.settings.market
-    tickers = {*ledger["price_tickers"].explode(), *ledger["named_ticker"]} - {None}
-    return tuple(sorted(tickers | set(map(parse_ticker, (*market.tickers, *market.names)))))
+    named = map(parse_ticker, (*market.tickers, *market.names))
+    return tuple(
+        sorted(
+            {
+                *named,
+                *_ledger_tickers(lake, "named_ticker"),
+                *_ledger_tickers(lake, "price_tickers"),
+            }
+        )
+    )
+
+
+def aliases(lake: Lake) -> list[Alias]:
+    return aliases_for(lake.settings.market, tracked(lake), _ledger_tickers(lake, "price_tickers"))
+
+
+def _ledger_tickers(lake: Lake, column: str) -> set[str]:
+    tickers = lake.scan("ingested_files").select(
+        pl.concat_list(column).explode().drop_nulls().unique()
+    )
+    return set(tickers.collect().to_series())
 
 
 def posts_by_month(lake: Lake) -> dict[date, float]:

@@ -5,11 +5,12 @@ import time
 from pathlib import Path
 from typing import NamedTuple
 
+import polars as pl
 import xxhash
 
 from tweetstock_dagster.lake.files import write_text
 from tweetstock_dagster.lake.store import Lake
-from tweetstock_dagster.sources.ingest import ingest, undo
+from tweetstock_dagster.sources.ingest import ingest, take_out
 from tweetstock_dagster.sources.summary import Summary
 
 _UNFINISHED = (".part", ".partial", ".tmp", ".crdownload", ".download", ".filepart")
@@ -44,23 +45,29 @@ def arrivals(lake: Lake) -> list[Path]:
 def take_in(lake: Lake) -> Summary:
     """Ingests the arrivals. One that cannot be read is reported once, and again if it changes."""
     with lake.lock("landing"):
-        paths, seen = arrivals(lake), _record(lake)
+        paths, seen, starts = arrivals(lake), _record(lake), {}
         for path in paths:
             name, stat = str(path.relative_to(lake.root / "landing")), path.stat()
-            if name in seen and _has_grown(lake, path, seen[name]):
-                # Its writer had only paused, perhaps in the middle of a row.
-                undo(lake, [path])
+            if name in seen and _has_grown(path, seen[name]):
+                starts[path] = _versions(lake, path)
             seen[name] = Seen(stat.st_size, stat.st_mtime, _tail(path, stat.st_size))
         summary = ingest(lake, paths) if paths else Summary()
+        for path, before in starts.items():
+            # Its writer had only paused, perhaps in the middle of a row, and the whole is in now.
+            if len(before) == 1 and _versions(lake, path) - before:
+                take_out(lake, pl.col("file_id").is_in(list(before)))
         write_text(_record_path(lake), json.dumps(seen))
     return summary
 
 
-def _has_grown(lake: Lake, path: Path, before: Seen) -> bool:
-    """Whether the file's one version in the lake is the start of what the file holds now."""
-    versions = lake.read("ingested_files", ["file"]).filter(file=str(path))
-    is_longer = path.stat().st_size > before.size
-    return len(versions) == 1 and is_longer and _tail(path, before.size) == before.tail
+def _has_grown(path: Path, before: Seen) -> bool:
+    return path.stat().st_size > before.size and _tail(path, before.size) == before.tail
+
+
+def _versions(lake: Lake, path: Path) -> set[str]:
+    """The readings of a file that were made with no options, as those from here are."""
+    ledger = lake.read("ingested_files").filter(pl.col("named_ticker").is_null())
+    return set(ledger.filter(file=str(path), options="")["file_id"])
 
 
 def _tail(path: Path, size: int) -> str:

@@ -32,7 +32,7 @@ def parse_request(
     start: str | None = None,
     end: str | None = None,
 ) -> tuple[Lake, Request]:
-    """Checks what was asked for. A ticker with posts and no prices is tracked from now on."""
+    """Checks what was asked for. A ticker or model that is new to the settings is added to them."""
     first, last = _day(start), _day(end)
     models = [name.lower() for name in models]
     if unknown := [name for name in models if name not in MODEL_NAMES]:
@@ -44,14 +44,20 @@ def parse_request(
         raise UserError(
             f"The lake's posts run from {span.first} to {span.last}. Choose days in that."
         )
-    tickers = list(map(parse_ticker, tickers))
-    if new := sorted(set(tickers) - set(extent.tracked(lake))):
+    tracked = set(extent.tracked(lake))
+    known_as = {
+        alias.symbol: alias.ticker for alias in extent.aliases(lake) if alias.ticker in tracked
+    }
+    tickers = [t if t in tracked else known_as.get(t, t) for t in map(parse_ticker, tickers)]
+    if new := sorted(set(tickers) - tracked):
         if unheard := set(new) - _mentioned(lake, new):
             raise UserError(
                 f"The lake has no prices or posts for {', '.join(sorted(unheard))}. "
                 "Check the spelling, or add them with `tweetstock ingest`."
             )
         lake = lake.configure({"market": {"tickers": [*lake.settings.market.tickers, *new]}})
+    if added := [name for name in dict.fromkeys(models) if name not in lake.settings.models.names]:
+        lake = lake.configure({"models": {"names": [*lake.settings.models.names, *added]}})
     return lake, Request(tuple(tickers), tuple(models), first, last)
 
 

@@ -32,12 +32,12 @@ class Scope:
 class Output:
     """A frame for each of the stage's tables, and figures to show in Dagster.
 
-    `metadata["note"]` is also printed. `failed_tests` says what went wrong in the stage's `tests`.
+    `metadata["note"]` is also printed. `failed_tests` has the rows that failed the stage's `tests`.
     """
 
     tables: Mapping[str, pl.DataFrame]
     metadata: Mapping[str, object] = field(default_factory=dict)
-    failed_tests: Mapping[str, str] = field(default_factory=dict)
+    failed_tests: Mapping[str, pl.DataFrame] = field(default_factory=dict)
 
 
 @dataclass(frozen=True, eq=False)

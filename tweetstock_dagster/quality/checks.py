@@ -11,7 +11,7 @@ from tweetstock_dagster.lake.contract import Contract
 from tweetstock_dagster.lake.store import Lake
 from tweetstock_dagster.quality.contract_rules import contract_rules
 from tweetstock_dagster.quality.domain_rules import domain_rules
-from tweetstock_dagster.quality.rule import Probe, Rule
+from tweetstock_dagster.quality.rule import Probe, Rule, never
 
 SHOWN_CHARACTERS = 60
 # Great Expectations' modules import each other in circles, which two threads must not do at once.
@@ -67,8 +67,19 @@ def declared(contract: Contract) -> list[Rule]:
     return [*contract_rules(contract), *domain_rules(contract)]
 
 
+def of_test(name: str, wrong_rows: pl.DataFrame | None) -> Check:
+    """The outcome of a SQL test, from the rows that it selected."""
+    probe = never("selected", pl.lit(False))
+    rule = Rule(name, "A SQL test.", (probe,), blocking=True)
+    if wrong_rows is None:
+        return Check(rule)
+    rows = pl.DataFrame({"detail": [str(wrong_rows.row(0, named=True))] * len(wrong_rows)})
+    rows = rows.with_columns(key=pl.lit(None, pl.String), day=pl.lit(None, pl.Date))
+    return Check(rule, (Fault(probe, rows),))
+
+
 def preload() -> ModuleType:
-    """Imports Great Expectations. A runner can start this early, on a thread."""
+    """Imports Great Expectations. That takes seconds, so it waits for the first rows to check."""
     with _IMPORTING:
         return importlib.import_module("tweetstock_dagster.quality.engine")
 

@@ -59,6 +59,11 @@ def _prices_stopped(lake: Lake, prices: pl.DataFrame) -> pl.Expr:
     return is_last & _is_stale(lake, pl.col("session"), STALE_PRICE_DAYS)
 
 
+def _was_down(lake: Lake, frame: pl.DataFrame) -> pl.Expr:
+    """A session that is still collecting its posts has few, and that is no outage."""
+    return pl.col("feed_down") & (pl.col("cutoff") <= datetime.now(UTC))
+
+
 def _posts_stopped(lake: Lake, feed: pl.DataFrame) -> pl.Expr:
     """Asks the ledger for the last post, because `feed` may be any range of days."""
     latest = lake.read("ingested_files", ["last_post_at"]).to_series().max()
@@ -104,8 +109,8 @@ _TABLE_RULES = {
     "feed_sessions": (
         Rule(
             "no_outages",
-            "The feed was up in every session.",
-            (never("feed is down", pl.col("feed_down"), "posts", "usual_posts"),),
+            "The feed was up in every session that has ended.",
+            (never("feed is down", _was_down, "posts", "usual_posts"),),
         ),
         Rule(
             "fresh_posts",

@@ -211,6 +211,13 @@ def undo(lake: Lake, paths: Iterable[Path | str]) -> list[str]:
                     'tweetstock sql "select file from ingested_files".'
                 )
             chosen |= match
+        return take_out(lake, chosen)
+
+
+def take_out(lake: Lake, chosen: pl.Expr) -> list[str]:
+    """Takes out the files whose rows of the ledger match, and returns their names."""
+    with lake.lock():
+        ledger = staging.ledger(lake)
         removed, kept = ledger.filter(chosen), ledger.remove(chosen)
         lake.write(INGESTED_FILES, kept)
         sync_rejected(lake, kept)

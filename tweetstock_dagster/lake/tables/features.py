@@ -65,6 +65,22 @@ SESSIONS = Contract(
     key=("session",),
 )
 
+LISTINGS = Contract(
+    "listings",
+    "One row per tracked ticker.",
+    (
+        TICKER,
+        Column(
+            "is_foreign",
+            pl.Boolean,
+            "Its suffix names an exchange that closes at another hour than the lake's. Posts could "
+            "then follow its close, so it gets no price features or labels.",
+            required=True,
+        ),
+    ),
+    key=("ticker",),
+)
+
 FEED_SESSIONS = Contract(
     "feed_sessions",
     "One row per session from the first post to the last: whether the feed was up.",

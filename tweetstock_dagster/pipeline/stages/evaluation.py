@@ -13,7 +13,9 @@ STATISTICS = ("evaluation/bootstrap.py", "evaluation/metrics.py")
 def _evaluations(lake: Lake, scope: Scope) -> Output:
     from tweetstock_dagster.evaluation.verdicts import evaluate, planned
 
-    forecasts = lake.read("fold_predictions", (*FORECAST, "features", "fold"))
+    forecasts = lake.read(
+        "fold_predictions", (*FORECAST, "features", "fold"), lake.settings.models.names
+    )
     # Prices may reach years further back than posts. Baselines learn from what the models did.
     first = lake.read("feature_panel", ["session"])["session"].min()
     labels = lake.scan("labels").filter(pl.col("session") >= pl.lit(first, pl.Date))
@@ -42,7 +44,11 @@ def _granger_tests(lake: Lake, scope: Scope) -> Output:
 def _backtests(lake: Lake, scope: Scope) -> Output:
     from tweetstock_dagster.evaluation.backtest import backtest
 
-    forecasts = lake.scan("fold_predictions").filter(pl.col("features") == "posts").select(FORECAST)
+    forecasts = (
+        lake.scan("fold_predictions", lake.settings.models.names)
+        .filter(features="posts")
+        .select(FORECAST)
+    )
     labels = lake.read("labels", ("ticker", "session", "open_return"))
     return Output(backtest(forecasts.collect(), labels, lake.settings.evaluation.cost_bps))
 
@@ -115,7 +121,7 @@ STAGES = (
         (tables.BACKTESTS, tables.BACKTEST_EQUITY, tables.BACKTEST_POSITIONS),
         deps=("fold_predictions", "labels"),
         code=("evaluation/backtest.py",),
-        inputs=lambda lake: lake.settings.evaluation.cost_bps,
+        inputs=lambda lake: (lake.settings.evaluation.cost_bps, lake.settings.models.names),
     ),
     Stage(
         "leakage_audit",

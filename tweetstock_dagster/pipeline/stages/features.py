@@ -7,7 +7,8 @@ import polars as pl
 from tweetstock_dagster.lake.store import Lake
 from tweetstock_dagster.lake.tables import features as tables
 from tweetstock_dagster.market import calendar, daily, mentions
-from tweetstock_dagster.pipeline.extent import span, tracked
+from tweetstock_dagster.market.symbols import trades_elsewhere
+from tweetstock_dagster.pipeline.extent import aliases, span, tracked
 from tweetstock_dagster.pipeline.stage import Output, Scope, Stage
 from tweetstock_dagster.text.cleaning import clean_posts
 
@@ -29,6 +30,18 @@ def sessions(lake: Lake, scope: Scope) -> Output:
         return Output({"sessions": tables.SESSIONS.empty()})
     first, last = date(min(years), 1, 1), date(max(years), 12, 31) + calendar.LONGEST_CLOSURE
     return Output({"sessions": calendar.sessions(lake.settings.market, first, last)})
+
+
+def listings(lake: Lake, scope: Scope) -> Output:
+    exchange = lake.settings.market.exchange
+    tickers = pl.DataFrame({"ticker": tracked(lake)}, {"ticker": pl.String})
+    rows = tickers.with_columns(is_foreign=trades_elsewhere(pl.col("ticker"), exchange))
+    foreign = ", ".join(rows.filter("is_foreign")["ticker"])
+    note = (
+        f"No price features or labels for {foreign}: their sessions do not end with {exchange}'s. "
+        "Give them a lake of their own, and set its market.exchange."
+    )
+    return Output({"listings": rows}, {"note": note} if foreign else {})
 
 
 def feed_sessions(lake: Lake, scope: Scope) -> Output:
@@ -53,7 +66,7 @@ def session_tweets(lake: Lake, scope: Scope) -> Output:
     scores = lake.between("tweet_sentiment", first, scope.last).drop("created_at")
     posts = posts.lazy().join(cleaned, on="post_id").join(scores, on="post_id").collect()
     posts = daily.count_reposts(posts).sort("created_at", "post_id")
-    found = mentions.find_mentions(posts, mentions.aliases_for(market, tracked(lake)), market.names)
+    found = mentions.find_mentions(posts, aliases(lake), market.names)
     return Output({"session_tweets": found})
 
 
@@ -86,8 +99,7 @@ def _cutoffs(lake: Lake) -> object:
 
 
 def _symbols(lake: Lake) -> object:
-    market = lake.settings.market
-    return mentions.aliases_for(market, tracked(lake)), market.names
+    return aliases(lake), lake.settings.market.names
 
 
 _THIS = "pipeline/stages/features.py"
@@ -114,6 +126,16 @@ STAGES = (
         deps=("prices",),
         code=(_THIS, "market/calendar.py"),
         inputs=lambda lake: (_cutoffs(lake), [day.year for day in _post_days(lake)]),
+    ),
+    Stage(
+        "listings",
+        "market",
+        "features",
+        listings,
+        (tables.LISTINGS,),
+        deps=("prices",),
+        code=(_THIS, "market/symbols.py"),
+        inputs=lambda lake: (lake.settings.market.exchange, tracked(lake)),
     ),
     Stage(
         "feed_sessions",

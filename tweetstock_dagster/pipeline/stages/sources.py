@@ -37,6 +37,7 @@ STAGES = (
         tables=(PRICES,),
         deps=(INGESTED_FILES.name,),
         code=("market/prices.py",),
+        inputs=lambda lake: lake.settings.market.exchange,  # Its checks use the calendar.
         partitioning="ticker",
     ),
 )
