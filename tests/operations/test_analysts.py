@@ -21,7 +21,7 @@ QUERIES = {
 
 
 def committed_answers(lake, table):
-    answers = {(0, None), (0, 0)}
+    answers = set()
     for version in range(lake.version(table) + 1):
         files = DeltaTable(lake.root / "tables" / table, version=version).file_uris()
         answers.add(duckdb.execute(QUERIES[table].format("read_parquet(?)"), [files]).fetchone())
@@ -43,18 +43,18 @@ def test_an_analyst_sees_only_committed_versions_while_two_runs_and_an_ingest_wr
             done = subprocess.run([*TWEETSTOCK, *command], capture_output=True, text=True)
             assert done.returncode == 0, done.stderr
 
-    in_turn(["ingest", tmp_path / "part-0"])
+    in_turn(["ingest", tmp_path / "part-0"], run, ["ingest", tmp_path / "part-2"])
     seen, asked = {table: set() for table in QUERIES}, 0
     with ThreadPoolExecutor(3) as pool:
         writers = [
             pool.submit(in_turn, run, run),
             pool.submit(in_turn, run, run),
-            pool.submit(in_turn, *(["ingest", tmp_path / f"part-{part}"] for part in (2, 1))),
+            pool.submit(in_turn, ["ingest", tmp_path / "part-1"]),
         ]
         while asked < 1000 or not all(writer.done() for writer in writers):
             with duckdb.connect(warehouse, read_only=True) as analyst:
                 for table in [*QUERIES] * 3:
-                    seen[table].add(analyst.sql(QUERIES[table].format(table)).fetchone())
+                    seen[table].add(analyst.execute(QUERIES[table].format(table)).fetchone())
                     asked += 1
     for writer in writers:
         writer.result()
