@@ -5,6 +5,7 @@ import re
 from collections.abc import Collection, Mapping, Sequence
 from dataclasses import dataclass, replace
 from datetime import date
+from functools import lru_cache
 from pathlib import Path
 from typing import Any
 from urllib.parse import unquote
@@ -115,15 +116,18 @@ class Lake:
         delta = self.delta(table)
         return delta.version() if delta else None
 
+    def last_commit(self, table: str) -> tuple[Path, int] | None:
+        """The latest log entry and its time, which identify a state of the table."""
+        commit = max((self.root / "tables" / table).glob("_delta_log/[0-9]*.json"), default=None)
+        return (commit, commit.stat().st_mtime_ns) if commit else None
+
     def files(self, table: str, parts: Collection[str] | None = None) -> list[Path]:
         """The current Parquet files, of all `parts` (months, tickers or models) or of some."""
-        delta = self.delta(table)
-        if delta is None:
-            return []
-        paths = sorted(map(unquote, delta.get_add_actions().column("path").to_pylist()))
+        commit = self.last_commit(table)
+        paths = _current_files(*commit) if commit else ()
         if parts is not None:
             wanted = {f"{PART}={_part_name(part)}" for part in parts}
-            paths = [path for path in paths if path.partition("/")[0] in wanted]
+            paths = tuple(path for path in paths if path.partition("/")[0] in wanted)
         return [self.root / "tables" / table / path for path in paths]
 
     def scan(self, table: str, parts: Collection[str] | None = None) -> pl.LazyFrame:
@@ -180,6 +184,12 @@ class Lake:
                 schema_mode=None if predicate else "overwrite",
                 writer_properties=_PARQUET,
             )
+
+
+@lru_cache(maxsize=256)
+def _current_files(commit: Path, modified: int) -> tuple[str, ...]:
+    delta = DeltaTable(commit.parents[1], version=int(commit.stem))
+    return tuple(sorted(map(unquote, delta.get_add_actions().column("path").to_pylist())))
 
 
 def months_of(days: pl.Series) -> list[str]:

@@ -41,14 +41,10 @@ def _published(record: Path) -> dict[str, Any]:
     return json.loads(record.read_text()) if record.exists() else {}
 
 
-def _basis(lake: Lake) -> list[object]:
+def _basis(lake: Lake) -> str:
     """The lake's place and each table's latest commit."""
-    logs = sorted(lake.root.glob("tables/*/_delta_log"))
-    commits = (max(log.glob("[0-9]*.json"), default=None) for log in logs)
-    return [[str(commit), commit.stat().st_mtime] for commit in commits if commit] + [
-        str(lake.root),
-        sorted(contracts()),
-    ]
+    commits = [lake.last_commit(folder.name) for folder in sorted(lake.root.glob("tables/*"))]
+    return repr((lake.root, sorted(contracts()), commits))
 
 
 def _digest(path: Path) -> int:
@@ -87,7 +83,9 @@ def _build(lake: Lake, path: Path) -> None:
     # A fault in an analyst's SQL file is reported by `run`, and here costs only its comments.
     with suppress(UserError):
         described |= {q.name: q.contract for q in load_queries(lake.root) if not q.is_test}
-    written = {folder.name for folder in lake.root.glob("tables/*") if lake.delta(folder.name)}
+    written = {
+        folder.name for folder in lake.root.glob("tables/*") if lake.last_commit(folder.name)
+    }
     with duckdb.connect(path) as connection:
         connection.begin()
         for table in sorted({*contracts(), *written}):
