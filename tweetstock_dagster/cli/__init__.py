@@ -39,3 +39,6 @@ def main() -> None:
         else:
             raise
         sys.exit(1)
+    finally:
+        # Collecting them all on the way out would take over a second.
+        gc.freeze()
