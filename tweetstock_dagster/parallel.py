@@ -1,5 +1,6 @@
 """Heavy work, here or on the Dask cluster that the settings name."""
 
+import os
 from collections import deque
 from collections.abc import Callable, Iterable, Iterator
 from concurrent.futures import Future, ThreadPoolExecutor
@@ -9,6 +10,7 @@ from typing import Any, TypeVar
 from tweetstock_dagster.errors import UserError
 from tweetstock_dagster.settings import Settings
 
+THREADS = min(4, os.cpu_count() or 1)
 Item = TypeVar("Item")
 Result = TypeVar("Result")
 

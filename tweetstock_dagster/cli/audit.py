@@ -4,7 +4,7 @@ from typing import TYPE_CHECKING, Annotated
 
 import typer
 
-from tweetstock_dagster.cli.common import LakeOption, open_lake, print_table, say
+from tweetstock_dagster.cli.common import LakeOption, open_lake, print_table, say, split_names
 from tweetstock_dagster.errors import UserError
 
 if TYPE_CHECKING:
@@ -31,7 +31,7 @@ def audit(
     if models and not stocknet_split:
         raise UserError("--models goes with --stocknet-split. The audit has models of its own.")
     opened = open_lake(lake)
-    if names := models.replace(",", " ").split():
+    if names := split_names(models):
         opened = opened.override({"models": {"names": names}})
 
     from tweetstock_dagster.orchestration import runner

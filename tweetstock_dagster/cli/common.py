@@ -21,6 +21,11 @@ def say(message: str) -> None:
     print(message, file=sys.stderr, flush=True)
 
 
+def split_names(names: str) -> list[str]:
+    """The items of an option such as `--models elm,lstm`."""
+    return names.replace(",", " ").split()
+
+
 def open_lake(path: Path | None) -> "Lake":
     from tweetstock_dagster.lake.store import Lake
 

@@ -5,7 +5,7 @@ from typing import TYPE_CHECKING, Annotated
 
 import typer
 
-from tweetstock_dagster.cli.common import LakeOption, open_lake, say
+from tweetstock_dagster.cli.common import LakeOption, open_lake, say, split_names
 from tweetstock_dagster.cli.output import Format, print_rows
 from tweetstock_dagster.errors import UserError
 
@@ -41,13 +41,13 @@ def predict(
     from tweetstock_dagster.training import latest
 
     opened = open_lake(lake)
-    if names := models.lower().replace(",", " ").split():
+    if names := split_names(models.lower()):
         opened = opened.override({"models": {"names": names}})
     trained = _trained(opened)
     runner.run(trained, stages=["predictions"], skip=["trained_models"])
 
     rows = latest.forecasts(trained, datetime.now(UTC))
-    if wanted := [parse_ticker(name) for name in tickers.replace(",", " ").split()]:
+    if wanted := [parse_ticker(name) for name in split_names(tickers)]:
         if unknown := sorted(set(wanted) - set(rows["ticker"])):
             raise UserError(
                 f"There is no forecast for {', '.join(unknown)}. Check the spelling, or ingest "

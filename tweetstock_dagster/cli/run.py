@@ -6,7 +6,7 @@ from typing import TYPE_CHECKING, Annotated, cast
 
 import typer
 
-from tweetstock_dagster.cli.common import LakeOption, open_lake, print_table, say
+from tweetstock_dagster.cli.common import LakeOption, open_lake, print_table, say, split_names
 from tweetstock_dagster.errors import UserError
 
 if TYPE_CHECKING:
@@ -39,14 +39,16 @@ def run(
 
     if force and not only:
         raise UserError("--force needs the assets to recompute, as in --only trained_models.")
-    opened, request = parse_request(open_lake(lake), _split(tickers), _split(models), first, last)
+    opened, request = parse_request(
+        open_lake(lake), split_names(tickers), split_names(models), first, last
+    )
     if opened.read("ingested_files", ["file_id"]).is_empty():
         say("The lake has no data yet. Add posts and prices with `tweetstock ingest PATH`.")
 
     from tweetstock_dagster.orchestration import runner
 
     step = cast("Step | None", until and until.value)
-    ran = runner.run(opened, step, _split(only), force, request)
+    ran = runner.run(opened, step, split_names(only), force, request)
     if not ran:
         say("Nothing to do: all that was asked for is up to date.")
     _print_results(opened, ran)
@@ -79,7 +81,3 @@ def _print_results(lake: "Lake", ran: list[str]) -> None:
         print_table(columns, rounded, f"Walk-forward results{data}")
     if "report" in ran:
         print(f"Report{data}: {lake.root / 'report.html'}")
-
-
-def _split(names: str) -> tuple[str, ...]:
-    return tuple(names.replace(",", " ").split())

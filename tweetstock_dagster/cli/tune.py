@@ -4,7 +4,7 @@ from typing import Annotated
 
 import typer
 
-from tweetstock_dagster.cli.common import LakeOption, open_lake, print_table, say
+from tweetstock_dagster.cli.common import LakeOption, open_lake, print_table, say, split_names
 
 app = typer.Typer()
 SHOWN = 10
@@ -37,7 +37,7 @@ def tune(
     from tweetstock_dagster.training import tuning
 
     opened = open_lake(lake)
-    given = {"minutes": minutes, "sweeps": sweeps.replace(",", " ").split() or None}
+    given = {"minutes": minutes, "sweeps": split_names(sweeps) or None}
     changes = {name: value for name, value in given.items() if value is not None}
     runner.run(opened.override({"models": {"tuning": changes}}), None, ["tuning_trials"], True)
 

@@ -15,7 +15,7 @@ from tweetstock_dagster.lake.store import Lake
 from tweetstock_dagster.lake.tables.sources import INGESTED_FILES
 from tweetstock_dagster.market.prices import impossible
 from tweetstock_dagster.market.symbols import parse_ticker
-from tweetstock_dagster.parallel import map_tasks
+from tweetstock_dagster.parallel import THREADS, map_tasks
 from tweetstock_dagster.sources import limits, staging
 from tweetstock_dagster.sources.bars import ticker_in_name
 from tweetstock_dagster.sources.batch import Batch, Entry, sync_rejected
@@ -28,7 +28,6 @@ from tweetstock_dagster.sources.summary import Summary
 from tweetstock_dagster.sources.walk import Problem, Source, Walk
 
 TASK_BYTES = 48 * limits.MIB
-THREADS = min(4, os.cpu_count() or 1)
 _USABLE_ROWS = pl.sum_horizontal("posts", "prices", "labels", "links")
 _ALL_REJECTED = (_USABLE_ROWS == 0) & (pl.col("rejected") > 0)
 

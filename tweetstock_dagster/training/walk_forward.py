@@ -1,6 +1,5 @@
 """Walk-forward fitting, in memory: each fold refits everything on the sessions before it."""
 
-import os
 import time
 from collections.abc import Callable, Iterator, Sequence
 from dataclasses import dataclass
@@ -13,12 +12,11 @@ from threadpoolctl import threadpool_limits
 from tweetstock_dagster.models import registry
 from tweetstock_dagster.models.inputs import FeatureSet
 from tweetstock_dagster.models.validation import TooLittleData, require_both_classes
-from tweetstock_dagster.parallel import Item, Result, map_tasks
+from tweetstock_dagster.parallel import THREADS, Item, Result, map_tasks
 from tweetstock_dagster.settings import Settings
 from tweetstock_dagster.settings.models import ModelSettings, horizon
 from tweetstock_dagster.training.folds import Fold, split
 
-THREADS = min(4, os.cpu_count() or 1)
 FORECASTS = pl.Schema({"ticker": pl.String, "session": pl.Date, "probability": pl.Float64})
 
 
