@@ -101,7 +101,7 @@ def test_a_dividend_and_a_split_restate_the_history_that_was_not_fetched_again(s
     source.poll("AAPL")
 
     prices = source.prices()
-    assert source.starts == ["2010-01-01", "2021-01-01"]
+    assert source.starts == ["2010-01-01", "2021-02-24"]
     assert prices["adj_close"].to_list() == pytest.approx([24.5] * len(DAYS))
     assert prices["close"].to_list() == pytest.approx(restated["Close"].to_list())
     assert set(prices["volume"]) == {4_000}

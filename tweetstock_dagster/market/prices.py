@@ -1,13 +1,11 @@
-"""Several files' bars as one series for each ticker, on one adjustment basis."""
+"""Staged bars as the rows of `prices`: which are sound, and where the series breaks."""
 
 import polars as pl
 
-from tweetstock_dagster.lake.tables.sources import PRICES
+from tweetstock_dagster.lake.tables.sources import LEVELS, PRICES
+from tweetstock_dagster.market.stitching import TOLERANCE, stitch
 
-LEVELS = ("open", "high", "low", "close")
-# Files round prices differently, so smaller differences are not a change of basis.
-TOLERANCE = 2e-4
-_CLOSE, _ADJUSTED, _SESSION = pl.col("close"), pl.col("adj_close"), pl.col("session")
+_CLOSE, _ADJUSTED = pl.col("close"), pl.col("adj_close")
 
 
 def impossible() -> pl.Expr:
@@ -32,90 +30,15 @@ def merge(staged: pl.DataFrame) -> pl.DataFrame:
     for the quality checks to quarantine and count.
     """
     bars = staged.sort("ticker", "file_id", "session", "line").with_columns(
-        adjusted=_ADJUSTED.is_not_null(), adj_close=_ADJUSTED.fill_null(_CLOSE), chain=0
+        adjusted=_ADJUSTED.is_not_null(), adj_close=_ADJUSTED.fill_null(_CLOSE)
     )
     sound = bars.filter(impossible().is_null())
     sound = sound.unique(["ticker", "file_id", "session"], keep="last", maintain_order=True)
-    series = [_stitch(group) for group in sound.partition_by("ticker")]
-    merged = pl.concat(series or [sound]).sort(PRICES.key)
+    merged = stitch(sound).sort(PRICES.key)
     merged = merged.with_columns(break_reason=_break_reason().over("ticker"))
     unsound = bars.join(merged, on=PRICES.key, how="anti", maintain_order="left")
     unsound = unsound.unique(PRICES.key, keep="first")
     return PRICES.conform(pl.concat([merged, unsound], how="diagonal")).sort(PRICES.key)
-
-
-def _stitch(bars: pl.DataFrame) -> pl.DataFrame:
-    """Chains files through the sessions that they share. Files that share none start new chains."""
-    files = bars.partition_by("file_id", as_dict=True)
-    if len(files) == 1:
-        return bars
-    pending = {name: set(files[name,]["session"].to_physical()) for name in _best_first(bars)}
-    chains: list[pl.DataFrame] = []
-    covered: set[int] = set()
-    while pending:
-        name = next((name for name, days in pending.items() if days & covered), None)
-        if name is None:
-            name = next(iter(pending))
-            chains.append(files[name,].with_columns(chain=len(chains)))
-            covered = set()
-        elif not pending[name] <= covered:
-            chains[-1] = pl.concat([chains[-1], _rebase(files[name,], chains[-1])])
-        covered |= pending.pop(name)
-    return pl.concat(chains)
-
-
-def _best_first(bars: pl.DataFrame) -> list[str]:
-    """Adjusted files, then the ones downloaded later.
-
-    Between two that end on one day, the later has the finished bar's larger volume, or has
-    adjusted its earlier prices down.
-    """
-    bars = bars.with_columns(
-        first=_SESSION.min().over("file_id"), last=_SESSION.max().over("file_id")
-    )
-    shared = _ADJUSTED.filter(pl.col("shared_from") <= _SESSION)
-    files = (
-        bars.with_columns(shared_from=pl.col("first").max().over("last"))
-        .group_by("file_id")
-        .agg(
-            pl.col("adjusted").any(),
-            pl.col("last", "volume").last(),
-            growth=(shared.last() / shared.first()).round(4),
-            detail=pl.sum_horizontal(pl.col(LEVELS).count()),
-        )
-    )
-    order = ("adjusted", "last", "volume", "growth", "detail", "file_id")
-    return files.sort(order, descending=True, nulls_last=True)["file_id"].to_list()
-
-
-def _rebase(file: pl.DataFrame, chain: pl.DataFrame) -> pl.DataFrame:
-    """The bars that the chain lacks, scaled to agree with it at the nearest shared session."""
-
-    def scale(name: str) -> pl.Expr:
-        ratio = pl.col(f"{name}_right") / pl.col(name)
-        return pl.when((ratio - 1).abs() < TOLERANCE).then(1.0).otherwise(ratio)
-
-    # A split restates volumes too, and a dividend does not.
-    split = ((scale("volume") * scale("close") - 1).abs() < (scale("volume") - 1).abs()).fill_null(
-        False
-    )
-    scales = file.join(chain, on="session", maintain_order="left").select(
-        "session",
-        level=scale("close"),
-        adjusted_level=scale("adj_close"),
-        shares=pl.when(split).then(1 / scale("close")).otherwise(1.0),
-    )
-    return (
-        file.join(chain, on="session", how="anti", maintain_order="left")
-        .join_asof(scales, on="session", strategy="nearest")
-        .with_columns(
-            pl.col(LEVELS) * pl.col("level"),
-            _ADJUSTED * pl.col("adjusted_level"),
-            (pl.col("volume") * pl.col("shares")).round().cast(pl.Int64),
-            chain=chain["chain"][0],
-        )
-        .select(chain.columns)
-    )
 
 
 def _break_reason() -> pl.Expr:

@@ -6,8 +6,9 @@ import polars as pl
 
 from tweetstock_dagster.lake.contract import Contract
 from tweetstock_dagster.lake.store import Lake
+from tweetstock_dagster.lake.tables.sources import LEVELS
 from tweetstock_dagster.market.calendar import sessions
-from tweetstock_dagster.market.prices import LEVELS, impossible
+from tweetstock_dagster.market.prices import impossible
 from tweetstock_dagster.quality.rule import Rule, between, never
 
 # An auction's price can lie just outside the day's range.

@@ -8,7 +8,8 @@ from functools import lru_cache
 import polars as pl
 
 from tweetstock_dagster.errors import UserError
-from tweetstock_dagster.market.prices import LEVELS, impossible
+from tweetstock_dagster.lake.tables.sources import LEVELS
+from tweetstock_dagster.market.prices import impossible
 from tweetstock_dagster.market.symbols import canonical
 from tweetstock_dagster.sources import numbers
 from tweetstock_dagster.sources.readers.table import FAULT, Table
@@ -93,8 +94,10 @@ def read_bars(reading: Reading, default_ticker: str | None) -> Rows:
         rows = rows.with_columns(close_adjusted=False)
     rows, rejected = reading.set_aside(rows, pl.coalesce(_unusable(has_adjusted), impossible()))
     _check_daily(rows)
-    # Impossible bars go on as well, so that the quality checks count them.
-    return {"prices": pl.concat([rows, _only_impossible(rejected, rows)]), "rejected": rejected}
+    if len(rejected):  # Impossible bars go on as well, so that the quality checks count them.
+        counted = rejected.filter(pl.col("reason") == impossible())
+        rows = pl.concat([rows, counted.select(rows.columns)])
+    return {"prices": rows, "rejected": rejected}
 
 
 def _ticker(reading: Reading) -> pl.Expr:
@@ -147,10 +150,6 @@ def _unusable(has_adjusted: bool) -> pl.Expr:
         .when(pl.col("adj_close").is_null() & has_adjusted)
         .then(pl.lit("no adjusted close, where other rows have one"))
     )
-
-
-def _only_impossible(rejected: pl.DataFrame, like: pl.DataFrame) -> pl.DataFrame:
-    return rejected.filter(pl.col("reason") == impossible()).select(like.columns)
 
 
 def _check_daily(rows: pl.DataFrame) -> None:

@@ -70,6 +70,7 @@ RAW_TWEETS = Contract(
     dated_by="created_at",
 )
 
+LEVELS = ("open", "high", "low", "close")
 PRICES = Contract(
     "prices",
     "One row per ticker and session.",

@@ -36,7 +36,7 @@ STAGES = (
         compute=_prices,
         tables=(PRICES,),
         deps=(INGESTED_FILES.name,),
-        code=("market/prices.py",),
+        code=("market/prices.py", "market/stitching.py"),
         inputs=lambda lake: lake.settings.market.exchange,  # Its checks use the calendar.
         partitioning="ticker",
     ),

@@ -54,13 +54,9 @@ def poll(lake: Lake) -> Summary:
 
 
 def _starts(lake: Lake, folder: str) -> dict[str, date]:
-    """Where each stored ticker resumes. The ledger is the cursor, so an undo moves it back.
-
-    Going back to 1 January costs no more requests, and makes each fetch replace the year's earlier
-    ones: the merge then rescales once a year of history, not once a day.
-    """
+    """Where each stored ticker resumes. The ledger is the cursor, so an undo moves it back."""
     entries = staging.ledger(lake).filter(pl.col("file").str.starts_with(folder))
-    start = (pl.max("session") - OVERLAP).dt.truncate("1y")
+    start = pl.max("session") - OVERLAP
     return dict(
         staging.scan(lake, "prices", entries).group_by("ticker").agg(start).collect().rows()
     )
