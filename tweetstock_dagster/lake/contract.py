@@ -1,6 +1,7 @@
 """A table's contract: the one source of its schema, its checks and its descriptions."""
 
 from dataclasses import dataclass, replace
+from datetime import date
 from typing import Literal
 
 import polars as pl
@@ -25,16 +26,16 @@ class Column:
 class Contract:
     """A table.
 
-    `key` is unique. `files_by` is "month" (of the `dated_by` column) or the
-    name of the column whose values each get their own files. An `inferred` contract is a SQL
-    model's: it describes some columns, and the query's result gives their list and their types.
+    `key` is unique. `files_by` is "month" or "year" (of the `dated_by` column), or the name of the
+    column whose values each get their own files. An `inferred` contract is a SQL model's: it
+    describes some columns, and the query's result gives their list and their types.
     """
 
     name: str
     description: str
     columns: tuple[Column, ...]
     key: tuple[str, ...] = ()
-    files_by: Literal["month", "ticker", "model"] | None = None
+    files_by: Literal["month", "year", "ticker", "model"] | None = None
     dated_by: str | None = None
     inferred: bool = False
 
@@ -46,6 +47,13 @@ class Contract:
     def day(self) -> pl.Expr:
         """The date that places a row in a date partition."""
         return pl.col(str(self.dated_by)).cast(pl.Date)
+
+    def part_of(self, day: date) -> str:
+        """The month or year whose files hold a day."""
+        return f"{day:%Y}" if self.files_by == "year" else f"{day:%Y-%m}"
+
+    def parts_between(self, first: date, last: date) -> set[str]:
+        return set(map(self.part_of, pl.date_range(first.replace(day=1), last, "1mo", eager=True)))
 
     def fitted_to(self, frame: pl.DataFrame) -> "Contract":
         """The contract with an inferred schema filled in."""

@@ -22,7 +22,7 @@ from tweetstock_dagster.lake.files import write_text
 from tweetstock_dagster.lake.location import lake_root
 from tweetstock_dagster.lake.tables import contracts
 
-FORMAT = 1
+FORMAT = 2
 # Delta keeps a partition column out of its files, so it gets a column of its own.
 PART = "part"
 # Building a dictionary of values that seldom repeat only costs time.
@@ -84,7 +84,14 @@ class Lake:
                 f"{root} has lake format {about['format']}, and this release reads up to "
                 f"{FORMAT}. Upgrade tweetstock."
             )
-        return cls(root, config.load(root / SETTINGS_FILE), about["synthetic"])
+        lake = cls(root, config.load(root / SETTINGS_FILE), about["synthetic"])
+        if about["format"] < FORMAT:
+            with lake.lock():
+                # Format 1 kept these by month.
+                for table in filter(lake.delta, ("daily_sentiment", "feed_sessions")):
+                    lake.write(contracts()[table], lake.read(table))
+                write_text(marker, json.dumps(about | {"format": FORMAT}))
+        return lake
 
     def override(self, changes: Mapping[str, Any]) -> "Lake":
         """The same lake with nested settings changed, in memory only."""
@@ -122,7 +129,7 @@ class Lake:
         return (commit, commit.stat().st_mtime_ns) if commit else None
 
     def files(self, table: str, parts: Collection[str] | None = None) -> list[Path]:
-        """The current Parquet files, of all `parts` (months, tickers or models) or of some."""
+        """The current Parquet files, of all `parts` (periods, tickers or models) or of some."""
         commit = self.last_commit(table)
         paths = _current_files(*commit) if commit else ()
         if parts is not None:
@@ -146,9 +153,10 @@ class Lake:
         return self.scan(table, parts).select(columns or pl.all()).collect()
 
     def between(self, table: str, first: date, last: date) -> pl.LazyFrame:
-        """A monthly table's rows from one day to another, both included."""
-        months = months_of(pl.date_range(first.replace(day=1), last, "1mo", eager=True))
-        return self.scan(table, months).filter(contracts()[table].day.is_between(first, last))
+        """A dated table's rows from one day to another, both included."""
+        contract = contracts()[table]
+        rows = self.scan(table, contract.parts_between(first, last))
+        return rows.filter(contract.day.is_between(first, last))
 
     def write(
         self,
@@ -159,7 +167,7 @@ class Lake:
     ) -> None:
         """Replaces rows with `frame` in one commit.
 
-        By default it replaces the whole table. With `parts`, only those months, tickers or models;
+        By default it replaces the whole table. With `parts`, only those periods, tickers or models;
         with `where`, only the rows that match it (`pl.lit(False)` appends).
         """
         frame = contract.conform(frame)
@@ -192,20 +200,15 @@ def _current_files(commit: Path, modified: int) -> tuple[str, ...]:
     return tuple(sorted(map(unquote, delta.get_add_actions().column("path").to_pylist())))
 
 
-def months_of(days: pl.Series) -> list[str]:
-    """The parts of a monthly table that hold these days."""
-    return days.dt.strftime("%Y-%m").unique().to_list()
-
-
 def _part_name(value: str) -> str:
     """A value as a folder name that is safe in a path and in a predicate."""
     return re.sub(r"[^A-Za-z0-9-]", lambda match: f"_{ord(match[0]):02x}", value)
 
 
 def _part_column(contract: Contract, frame: pl.DataFrame) -> pl.Expr:
-    if contract.files_by == "month":
+    if contract.files_by in ("month", "year"):
         source = contract.day.dt.truncate("1mo")
-        names = {month: f"{month:%Y-%m}" for month in frame.select(source.unique()).to_series()}
+        names = {day: contract.part_of(day) for day in frame.select(source.unique()).to_series()}
     else:
         source = pl.col(str(contract.files_by))
         names = {value: _part_name(value) for value in frame.select(source.unique()).to_series()}

@@ -60,11 +60,12 @@ class Catalog:
     ) -> list[Stage]:
         """The stages up to a step, and the named ones (or their tables) with all that they need.
 
-        A stage that runs on request is included only when it is named.
+        A stage that runs on request is included only when it is named. With neither a step nor
+        names, the step is the last.
         """
         wanted = {self.maker(name).name for name in stages}
-        if until:
-            steps = STEPS[: STEPS.index(until) + 1]
+        if until or not stages:
+            steps = STEPS[: STEPS.index(until or "report") + 1]
             wanted |= {name for name, stage in self.stages.items() if stage.step in steps}
         for stage in reversed(self.stages.values()):
             if stage.name in wanted:

@@ -12,7 +12,7 @@ import polars as pl
 
 from tweetstock_dagster.errors import UserError
 from tweetstock_dagster.lake.contract import Contract
-from tweetstock_dagster.lake.store import Lake, months_of
+from tweetstock_dagster.lake.store import Lake
 from tweetstock_dagster.parallel import map_tasks
 from tweetstock_dagster.pipeline import extent, stamps
 from tweetstock_dagster.pipeline.orphans import drop_orphans
@@ -49,7 +49,7 @@ class CheckFailed(UserError):
 def build(lake: Lake, until: Step | None = None, stages: Collection[str] = ()) -> None:
     """Brings stages up to date without Dagster, for tests and benchmarks."""
     planner = Planner(lake)
-    for stage in planner.catalog.select(until or (None if stages else "report"), stages):
+    for stage in planner.catalog.select(until, stages):
         drop_orphans(planner, stage)
         for scope in planner.work(stage, Request()):
             materialize(planner, stage, scope)
@@ -144,11 +144,13 @@ def _commit(
         stamps.write(lake, stage, pl.concat([others, made.select(others.columns)]))
 
 
-def _place(stage: Stage, table: Contract, piece: Scope) -> tuple[pl.Expr | None, list[str] | None]:
+def _place(
+    stage: Stage, table: Contract, piece: Scope
+) -> tuple[pl.Expr | None, Collection[str] | None]:
     """The rows and the files that a piece replaces."""
     if not stage.dated:
-        return None, list(piece.keys) if stage.key_column else None
+        return None, piece.keys if stage.key_column else None
     where = table.day.is_between(piece.first, piece.last)
     if stage.key_column:
         where &= pl.col(stage.key_column).is_in(piece.keys)
-    return where, months_of(pl.date_range(piece.first, piece.last, eager=True))
+    return where, table.parts_between(piece.first, piece.last)

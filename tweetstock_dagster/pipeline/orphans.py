@@ -4,7 +4,6 @@ import shutil
 
 import polars as pl
 
-from tweetstock_dagster.lake.store import months_of
 from tweetstock_dagster.lake.tables import contracts
 from tweetstock_dagster.pipeline import stamps
 from tweetstock_dagster.pipeline.planner import Planner
@@ -33,7 +32,9 @@ def drop_orphans(planner: Planner, stage: Stage) -> None:
                 gone |= ~pl.col(stage.key_column).is_in(planner.keys(stage))
             if stage.dated:
                 gone |= ~table.day.is_between(span.first, span.last) if span else True
-            parts = months_of(orphans["day"]) if stage.dated else orphans["key"].unique().to_list()
+            parts = set(
+                map(table.part_of, orphans["day"].unique()) if stage.dated else orphans["key"]
+            )
             if parts:
                 lake.write(table, table.empty(), gone, parts)
         stamps.write(lake, stage, stamps.read(lake, stage).join(orphans, on=CELL, how="anti"))

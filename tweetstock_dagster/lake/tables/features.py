@@ -92,7 +92,7 @@ FEED_SESSIONS = Contract(
         Column("feed_down", pl.Boolean, "Whether the collector was down.", required=True),
     ),
     key=("session",),
-    files_by="month",
+    files_by="year",
     dated_by="session",
 )
 
@@ -156,6 +156,6 @@ DAILY_SENTIMENT = Contract(
         Column("latest_post_at", UTC, "The time of the latest kept post."),
     ),
     key=("ticker", "session"),
-    files_by="month",
+    files_by="year",
     dated_by="session",
 )
