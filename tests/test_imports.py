@@ -9,6 +9,7 @@ PACKAGE = Path(tweetstock_dagster.__file__).parent
 # Each layer may import its own and those below it.
 LAYERS = [
     {"errors"},
+    {"workers"},
     {"settings"},
     {"lake", "parallel"},
     {

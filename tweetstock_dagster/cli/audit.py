@@ -4,7 +4,14 @@ from typing import TYPE_CHECKING, Annotated
 
 import typer
 
-from tweetstock_dagster.cli.common import LakeOption, open_lake, print_table, say, split_names
+from tweetstock_dagster.cli.common import (
+    LakeOption,
+    open_lake,
+    print_table,
+    say,
+    split_names,
+    update,
+)
 from tweetstock_dagster.errors import UserError
 
 if TYPE_CHECKING:
@@ -33,10 +40,7 @@ def audit(
     opened = open_lake(lake)
     if names := split_names(models):
         opened = opened.override({"models": {"names": names}})
-
-    from tweetstock_dagster.orchestration import runner
-
-    runner.run(opened, stages=["stocknet_split" if stocknet_split else "leakage_audit"])
+    update(opened, stages=["stocknet_split" if stocknet_split else "leakage_audit"])
     (_print_split if stocknet_split else _print_audit)(opened)
 
 

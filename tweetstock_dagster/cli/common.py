@@ -1,11 +1,14 @@
 """What the commands share. Results go to standard output, progress to standard error."""
 
 import sys
-from collections.abc import Iterable, Sequence
+from collections.abc import Callable, Iterable, Sequence
+from contextlib import AbstractContextManager
 from pathlib import Path
-from typing import TYPE_CHECKING, Annotated
+from typing import TYPE_CHECKING, Annotated, Any
 
 import typer
+
+from tweetstock_dagster.workers import worker_processes
 
 if TYPE_CHECKING:
     from tweetstock_dagster.lake.store import Lake
@@ -35,6 +38,24 @@ def open_lake(path: Path | None) -> "Lake":
     return lake
 
 
+def slow_imports_aside() -> AbstractContextManager[None]:
+    """For a command that runs stages: a worker loads the checks and the stemmer meanwhile."""
+    return worker_processes(1, "tweetstock_dagster.quality.engine", "nltk.stem.porter")
+
+
+def update(lake: "Lake", say: Callable[[str], None] = say, **what: Any) -> list[str]:
+    """Runs the stages that are out of date, and returns their names."""
+    with slow_imports_aside():
+        from tweetstock_dagster.orchestration import runner
+
+        return runner.run(lake, say=say, **what)
+
+
+def as_text(value: str) -> str:
+    """Without the characters that a terminal would take for commands."""
+    return "".join(c if c.isprintable() or c == "\u200d" else " " for c in value)
+
+
 def print_table(
     columns: Sequence[str], rows: Iterable[Sequence[object]], title: str | None = None
 ) -> None:
@@ -46,8 +67,7 @@ def print_table(
 
     def cell(value: object) -> Text:
         text = f"{round(value, 6):.12g}" if isinstance(value, float) else str(value)
-        plain = "".join(c if c.isprintable() or c == "\u200d" else " " for c in text)
-        return Text("" if value is None else plain)
+        return Text("" if value is None else as_text(text))
 
     table = Table(title=title and cell(title), box=box.SIMPLE_HEAD, title_justify="left")
     for column in columns:

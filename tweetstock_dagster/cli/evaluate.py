@@ -5,7 +5,7 @@ from typing import TYPE_CHECKING, Annotated, Literal
 
 import typer
 
-from tweetstock_dagster.cli.common import LakeOption, open_lake, say
+from tweetstock_dagster.cli.common import LakeOption, open_lake, say, update
 from tweetstock_dagster.cli.output import Format, print_rows
 from tweetstock_dagster.errors import UserError
 
@@ -39,12 +39,11 @@ def evaluate(
 ) -> None:
     """Judge a file of your own forecasts against the lake's prices, by the models' rules."""
     from tweetstock_dagster.evaluation import own_forecasts, verdicts
-    from tweetstock_dagster.orchestration import runner
     from tweetstock_dagster.sources.readers import read_table
 
     forecasts = own_forecasts.parse(read_table(file), file.stem, target, date_order)
     opened = open_lake(lake)
-    runner.run(opened, stages=["labels"])
+    update(opened, stages=["labels"])
     labels = opened.read("labels")
     if len(unknown := own_forecasts.unmatched(forecasts, labels)):
         example = f"such as {unknown['ticker'][0]} on {unknown['session'][0]}"

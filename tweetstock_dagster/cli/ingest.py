@@ -6,8 +6,9 @@ from typing import Annotated
 
 import typer
 
-from tweetstock_dagster.cli.common import LakeOption, open_lake, say
+from tweetstock_dagster.cli.common import LakeOption, as_text, open_lake, say
 from tweetstock_dagster.errors import UserError
+from tweetstock_dagster.workers import worker_processes
 
 app = typer.Typer()
 
@@ -49,6 +50,7 @@ def ingest(
     from rich.console import Console
 
     from tweetstock_dagster.lake.warehouse import publish
+    from tweetstock_dagster.parallel import THREADS
     from tweetstock_dagster.sources import ingest as intake
     from tweetstock_dagster.sources.options import Options
 
@@ -62,15 +64,15 @@ def ingest(
         publish(lake)
         print(f"Files taken out: {len(removed):,}. `tweetstock run` updates the tables.")
         return
-    with Console(stderr=True).status("Reading") as status:
+    with Console(stderr=True).status("Reading") as status, worker_processes(THREADS):
         summary = intake.ingest(
             lake, paths, options, lambda files: status.update(f"Read {files:,} files")
         )
     publish(lake)
     for line in summary.lines():
-        print(_plain(line))
+        print(as_text(line))
     for name, reason, _ in summary.failed:
-        say(_plain(f"Error: {name}: {reason}"))
+        say(as_text(f"Error: {name}: {reason}"))
     if summary.taken:
         say("Next: `tweetstock run` builds the tables.")
     elif not (summary.failed or summary.known or summary.formats):
@@ -85,8 +87,3 @@ def _pairs(option: str, values: list[str] | None) -> dict[str, str]:
         if "=" not in pair:
             raise UserError(f"{option} takes NAME=VALUE, and {pair!r} has no `=`.")
     return {name.strip(): value.strip() for name, _, value in (p.partition("=") for p in pairs)}
-
-
-def _plain(line: str) -> str:
-    """File and column names are shown as text, never as terminal codes."""
-    return "".join(c if c.isprintable() else " " for c in line)

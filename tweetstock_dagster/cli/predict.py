@@ -5,7 +5,7 @@ from typing import TYPE_CHECKING, Annotated
 
 import typer
 
-from tweetstock_dagster.cli.common import LakeOption, open_lake, say, split_names
+from tweetstock_dagster.cli.common import LakeOption, open_lake, say, split_names, update
 from tweetstock_dagster.cli.output import Format, print_rows
 from tweetstock_dagster.errors import UserError
 
@@ -37,14 +37,13 @@ def predict(
     import polars as pl
 
     from tweetstock_dagster.market.symbols import parse_ticker
-    from tweetstock_dagster.orchestration import runner
     from tweetstock_dagster.training import latest
 
     opened = open_lake(lake)
     if names := split_names(models.lower()):
         opened = opened.override({"models": {"names": names}})
     trained = _trained(opened)
-    runner.run(trained, stages=["predictions"], skip=["trained_models"])
+    update(trained, stages=["predictions"], skip=["trained_models"])
 
     rows = latest.forecasts(trained, datetime.now(UTC))
     if wanted := [parse_ticker(name) for name in split_names(tickers)]:

@@ -1,31 +1,33 @@
 """`tweetstock run` and `tweetstock demo`."""
 
-from enum import StrEnum
 from pathlib import Path
-from typing import TYPE_CHECKING, Annotated, cast
+from typing import TYPE_CHECKING, Annotated, Literal
 
 import typer
 
-from tweetstock_dagster.cli.common import LakeOption, open_lake, print_table, say, split_names
+from tweetstock_dagster.cli.common import (
+    LakeOption,
+    open_lake,
+    print_table,
+    say,
+    slow_imports_aside,
+    split_names,
+    update,
+)
 from tweetstock_dagster.errors import UserError
 
 if TYPE_CHECKING:
     from tweetstock_dagster.lake.store import Lake
-    from tweetstock_dagster.pipeline.stage import Step
 
 app = typer.Typer()
 
 
-class Until(StrEnum):
-    lexicon = "lexicon"
-    features = "features"
-    models = "models"
-    report = "report"
-
-
 @app.command()
 def run(
-    until: Annotated[Until | None, typer.Option(help="The last step. Default: report.")] = None,
+    until: Annotated[
+        Literal["lexicon", "features", "models", "report"] | None,
+        typer.Option(help="The last step. Default: report."),
+    ] = None,
     tickers: Annotated[str, typer.Option(help="Only these tickers, such as AAPL,MSFT.")] = "",
     first: Annotated[str, typer.Option("--from", help="The first day, as YYYY-MM-DD.")] = "",
     last: Annotated[str, typer.Option("--to", help="The last day, as YYYY-MM-DD.")] = "",
@@ -35,20 +37,18 @@ def run(
     lake: LakeOption = None,
 ) -> None:
     """Materialise what is out of date, through Dagster."""
-    from tweetstock_dagster.pipeline.request import parse_request
-
     if force and not only:
         raise UserError("--force needs the assets to recompute, as in --only trained_models.")
-    opened, request = parse_request(
-        open_lake(lake), split_names(tickers), split_names(models), first, last
-    )
-    if opened.read("ingested_files", ["file_id"]).is_empty():
-        say("The lake has no data yet. Add posts and prices with `tweetstock ingest PATH`.")
+    with slow_imports_aside():
+        from tweetstock_dagster.orchestration import runner
+        from tweetstock_dagster.pipeline.request import parse_request
 
-    from tweetstock_dagster.orchestration import runner
-
-    step = cast("Step | None", until and until.value)
-    ran = runner.run(opened, step, split_names(only), force, request)
+        opened, request = parse_request(
+            open_lake(lake), split_names(tickers), split_names(models), first, last
+        )
+        if opened.read("ingested_files", ["file_id"]).is_empty():
+            say("The lake has no data yet. Add posts and prices with `tweetstock ingest PATH`.")
+        ran = runner.run(opened, until, split_names(only), force, request, say=say)
     if not ran:
         say("Nothing to do: all that was asked for is up to date.")
     _print_results(opened, ran)
@@ -59,7 +59,6 @@ def demo(
     lake: Annotated[Path, typer.Option(help="The demo's own lake.")] = Path("demo_lake"),
 ) -> None:
     """Run the whole pipeline on a synthetic market, in a lake of its own."""
-    from tweetstock_dagster.orchestration import runner
     from tweetstock_dagster.pipeline.demo import DESCRIPTION, demo_lake
 
     def tell(message: str) -> None:
@@ -67,7 +66,7 @@ def demo(
 
     tell(DESCRIPTION)
     opened = demo_lake(lake)
-    runner.run(opened, "report", say=tell)
+    update(opened, tell)
     _print_results(opened, ["evaluations", "report"])
     tell(f"Next: tweetstock ui --lake {lake}, or tweetstock sql --lake {lake}")
 

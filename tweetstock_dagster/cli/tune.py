@@ -4,7 +4,14 @@ from typing import Annotated
 
 import typer
 
-from tweetstock_dagster.cli.common import LakeOption, open_lake, print_table, say, split_names
+from tweetstock_dagster.cli.common import (
+    LakeOption,
+    open_lake,
+    print_table,
+    say,
+    split_names,
+    update,
+)
 
 app = typer.Typer()
 SHOWN = 10
@@ -33,13 +40,12 @@ def tune(
     lake: LakeOption = None,
 ) -> None:
     """Tune the LSTM on validation dates. Run it again to carry on where it stopped."""
-    from tweetstock_dagster.orchestration import runner
     from tweetstock_dagster.training import tuning
 
     opened = open_lake(lake)
     given = {"minutes": minutes, "sweeps": split_names(sweeps) or None}
     changes = {name: value for name, value in given.items() if value is not None}
-    runner.run(opened.override({"models": {"tuning": changes}}), None, ["tuning_trials"], True)
+    update(opened.override({"models": {"tuning": changes}}), stages=["tuning_trials"], force=True)
 
     trials = opened.read("tuning_trials")
     if trials.is_empty():

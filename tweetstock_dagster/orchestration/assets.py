@@ -15,7 +15,7 @@ from tweetstock_dagster.pipeline.execute import CheckFailed, Outcome, materializ
 from tweetstock_dagster.pipeline.planner import Planner
 from tweetstock_dagster.pipeline.request import parse_request
 from tweetstock_dagster.pipeline.stage import Scope, Stage
-from tweetstock_dagster.quality.checks import declared
+from tweetstock_dagster.quality.checks import declared, rule_of_test
 
 TRAINING_POOL = "training"
 
@@ -108,13 +108,9 @@ def _asset_specs(planner: Planner, partitions: Partitions, stage: Stage) -> Iter
 
 def _check_specs(stage: Stage) -> Iterator[dg.AssetCheckSpec]:
     for table in stage.tables:
-        for rule in declared(table):
+        for rule in (*declared(table), *map(rule_of_test, stage.tests)):
             yield dg.AssetCheckSpec(
                 rule.name, asset=table.name, description=rule.description, blocking=rule.blocking
-            )
-        for test in stage.tests:
-            yield dg.AssetCheckSpec(
-                test, asset=table.name, description="A SQL test.", blocking=True
             )
 
 

@@ -1,6 +1,5 @@
 """A line for each stage that a command runs."""
 
-import sys
 import time
 from collections.abc import Callable
 
@@ -8,10 +7,6 @@ from tweetstock_dagster.pipeline.execute import Outcome
 from tweetstock_dagster.pipeline.stage import Scope, Stage
 
 Say = Callable[[str], None]
-
-
-def to_stderr(message: str) -> None:
-    print(message, file=sys.stderr, flush=True)
 
 
 class Progress:

@@ -15,7 +15,7 @@ from tweetstock_dagster.lake.warehouse import publish
 from tweetstock_dagster.orchestration.assets import stage_asset
 from tweetstock_dagster.orchestration.instance import LOCK_TAG, fail_dead_runs, open_instance
 from tweetstock_dagster.orchestration.partitions import Partitions, register_tickers
-from tweetstock_dagster.orchestration.progress import Progress, Say, to_stderr
+from tweetstock_dagster.orchestration.progress import Progress, Say
 from tweetstock_dagster.pipeline.orphans import drop_orphans, drop_removed
 from tweetstock_dagster.pipeline.planner import Planner
 from tweetstock_dagster.pipeline.request import Request
@@ -34,11 +34,11 @@ def run(
     force: bool = False,
     request: Request | None = None,
     skip: Collection[str] = (),
-    say: Say = to_stderr,
+    say: Say = lambda message: None,
 ) -> list[str]:
     """Brings the stages up to a step, and the named ones, up to date. Returns those that ran."""
     planner, progress = Planner(lake), Progress(say)
-    selection = planner.catalog.select(until or (None if stages else "report"), stages, skip)
+    selection = planner.catalog.select(until, stages, skip)
     forced = {planner.catalog.maker(name).name for name in stages if force}
     drop_removed(planner)
     with open_instance(lake) as instance:

@@ -12,6 +12,7 @@ from tweetstock_dagster.lake.store import Lake
 from tweetstock_dagster.quality.contract_rules import contract_rules
 from tweetstock_dagster.quality.domain_rules import domain_rules
 from tweetstock_dagster.quality.rule import Probe, Rule, never
+from tweetstock_dagster.workers import in_worker
 
 SHOWN_CHARACTERS = 60
 # Great Expectations' modules import each other in circles, which two threads must not do at once.
@@ -67,18 +68,21 @@ def declared(contract: Contract) -> list[Rule]:
     return [*contract_rules(contract), *domain_rules(contract)]
 
 
+def rule_of_test(name: str) -> Rule:
+    return Rule(name, "A SQL test.", (never("selected", pl.lit(False)),), blocking=True)
+
+
 def of_test(name: str, wrong_rows: pl.DataFrame | None) -> Check:
     """The outcome of a SQL test, from the rows that it selected."""
-    probe = never("selected", pl.lit(False))
-    rule = Rule(name, "A SQL test.", (probe,), blocking=True)
+    rule = rule_of_test(name)
     if wrong_rows is None:
         return Check(rule)
     rows = pl.DataFrame({"detail": [str(wrong_rows.row(0, named=True))] * len(wrong_rows)})
     rows = rows.with_columns(key=pl.lit(None, pl.String), day=pl.lit(None, pl.Date))
-    return Check(rule, (Fault(probe, rows),))
+    return Check(rule, (Fault(rule.probes[0], rows),))
 
 
-def preload() -> ModuleType:
+def load_engine() -> ModuleType:
     """Imports Great Expectations. That takes seconds, so it waits for the first rows to check."""
     with _IMPORTING:
         return importlib.import_module("tweetstock_dagster.quality.engine")
@@ -111,11 +115,15 @@ def _faults(
     if frame.is_empty() or not probes:
         return {}
     columns = frame.select(probe.expression(lake, frame) for probe in probes.values())
-    unexpected = preload().unexpected_rows(columns, list(probes.values()))
+    unexpected = in_worker(_unexpected_rows, columns, list(probes.values()))
     return {
         column: describe(contract, probes[column], frame, columns[column], positions)
         for column, positions in unexpected.items()
     }
+
+
+def _unexpected_rows(columns: pl.DataFrame, probes: list[Probe]) -> dict[str, list[int]]:
+    return load_engine().unexpected_rows(columns, probes)
 
 
 def describe(

@@ -19,6 +19,7 @@ from great_expectations.data_context.types.base import (
 from great_expectations.execution_engine import pandas_execution_engine
 from great_expectations.expectations.expectation_configuration import ExpectationConfiguration
 from great_expectations.validator.v1_validator import Validator
+from tqdm.auto import tqdm
 
 from tweetstock_dagster.quality.rule import Probe, never
 
@@ -27,6 +28,8 @@ _TURN = threading.Lock()
 _ANY_FLAG = "any flag"
 # By default every batch is hashed for a fingerprint, which nothing here reads.
 pandas_execution_engine.HASH_THRESHOLD = 0
+# Even a hidden progress bar makes a system semaphore, which a worker process would leave behind.
+tqdm.set_lock(threading.RLock())
 
 
 def unexpected_rows(columns: pl.DataFrame, probes: Sequence[Probe]) -> dict[str, list[int]]:

@@ -21,11 +21,12 @@ from tweetstock_dagster.sources.bars import ticker_in_name
 from tweetstock_dagster.sources.batch import Batch, Entry, sync_rejected
 from tweetstock_dagster.sources.formats import plain
 from tweetstock_dagster.sources.options import Options
-from tweetstock_dagster.sources.parse import Found, Job, parse
+from tweetstock_dagster.sources.parse import Found, Job, Parsed, parse
 from tweetstock_dagster.sources.readers import streams
 from tweetstock_dagster.sources.staging import Rows
 from tweetstock_dagster.sources.summary import Summary
 from tweetstock_dagster.sources.walk import Problem, Source, Walk
+from tweetstock_dagster.workers import in_worker
 
 TASK_BYTES = 48 * limits.MIB
 _USABLE_ROWS = pl.sum_horizontal("posts", "prices", "labels", "links")
@@ -61,7 +62,7 @@ def _ingest(
     symbols: set[str] = set()
     try:
         tasks = _tasks(_new_jobs(lake, sources, options, summary, symbols))
-        task = partial(parse, batch=batch.fork(), options=options)
+        task = partial(_parse, batch=batch.fork(), options=options)
         for parsed in map_tasks(task, tasks, lake.settings, THREADS):
             batch.add(parsed.rows)
             summary.problems += parsed.problems
@@ -89,6 +90,14 @@ def _ingest(
     for file in staging.ledger(lake).filter(ours, _ALL_REJECTED)["file"]:
         summary.problems.append(Problem(file, "Every row was rejected: rejected_rows says why."))
     return summary
+
+
+def _parse(jobs: list[Job], batch: Batch, options: Options) -> Parsed:
+    """A task that is not full is the last, and perhaps the only one: too little for a process."""
+    if sum(streams.size(job.source.content) for job in jobs) < TASK_BYTES:
+        return parse(jobs, batch, options)
+    jobs = [job._replace(source=job.source.by_path()) for job in jobs]
+    return in_worker(parse, jobs, batch, options)
 
 
 def _check_map(options: Options, found: Iterable[Found]) -> None:

@@ -26,11 +26,19 @@ _PLAINLY_NOT_DATA = re.compile(
 
 
 class Source(NamedTuple):
-    """A file to read. `named`: the user gave this very file, not a folder or archive with it."""
+    """A file to read. `named`: the user gave this very file, not a folder or archive with it.
+
+    An archive's member has no `path`.
+    """
 
     name: str
     content: Content
     named: bool = False
+    path: Path | None = None
+
+    def by_path(self) -> "Source":
+        """For another process, which reads a file far sooner than it is sent one."""
+        return self._replace(content=self.path or self.content)
 
 
 class Problem(NamedTuple):
@@ -86,7 +94,7 @@ class Walk:
             yield Problem(name, f"{error.strerror}.")
             return
         self._limit, self._unpacked = limits.unpacked_bytes(size), 0
-        yield from self._unpack(Source(name, content, named), depth=0)
+        yield from self._unpack(Source(name, content, named, path), depth=0)
 
     def _unpack(self, source: Source, depth: int) -> Iterator[Source | Problem]:
         if isinstance(source.content, bytes) and source.content.startswith(b'{"'):

@@ -5,6 +5,8 @@ from functools import cache
 
 import polars as pl
 
+from tweetstock_dagster.workers import in_worker
+
 # Word boundaries are ASCII: the Unicode ones would take the regex engine off its fast path.
 _EXCHANGE = r"(?:[A-HJ-Z]|[A-Z]{2}|l|x|v|ax|hk|ns)"
 CASHTAG = (
@@ -54,7 +56,7 @@ def tokens(text: pl.Expr) -> pl.Expr:
 
 def stems(token_lists: pl.Series) -> pl.Series:
     """Porter stems without stop words."""
-    return map_distinct(token_lists, lambda words: list(map(_stemmer(), words.to_list())))
+    return map_distinct(token_lists, lambda words: in_worker(_stem_all, words.to_list()))
 
 
 def map_distinct(
@@ -75,6 +77,10 @@ def map_distinct(
     return pl.Series(
         pa.LargeListArray.from_arrays(offsets, flat.drop_nulls().to_arrow(compat_level=views))
     )
+
+
+def _stem_all(words: list[str]) -> list[str | None]:
+    return list(map(_stemmer(), words))
 
 
 @cache

@@ -99,7 +99,7 @@ def frames(
     def piece() -> pl.DataFrame:
         cells = zip(*good, strict=True) if good else [()] * width
         columns = {
-            name: pl.Series(values, dtype=pl.String).replace("", None)
+            name: pl.Series([value or None for value in values], dtype=pl.String)
             for name, given, values in zip(unique, names, cells, strict=True)
             if given or any(values)
         }

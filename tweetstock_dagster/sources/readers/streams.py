@@ -74,6 +74,10 @@ def size(content: Content) -> int:
     return len(content) if isinstance(content, bytes) else content.stat().st_size
 
 
+def whole(content: Content) -> bytes:
+    return content if isinstance(content, bytes) else content.read_bytes()
+
+
 def is_compressed(content: Content) -> bool:
     if isinstance(content, bytes):
         return content.startswith(_COMPRESSED)
@@ -109,9 +113,9 @@ def seekable(content: Content) -> Content:
     """The content without compression, for containers that are read from their end."""
     if not is_compressed(content):
         return content
-    if len(whole := head(content, limits.UNPACKED_BYTES + 1)) > limits.UNPACKED_BYTES:
+    if len(unpacked := head(content, limits.UNPACKED_BYTES + 1)) > limits.UNPACKED_BYTES:
         raise UserError(limits.too_large(limits.UNPACKED_BYTES))
-    return whole
+    return unpacked
 
 
 def lines(stream: IO[AnyStr]) -> Iterator[AnyStr]:
