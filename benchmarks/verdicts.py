@@ -16,7 +16,7 @@ from tweetstock_dagster.pipeline.execute import build
 from tweetstock_dagster.settings import Settings
 from tweetstock_dagster.settings.models import MODEL_NAMES, TARGETS
 from tweetstock_dagster.sources import synthetic
-from tweetstock_dagster.sources.ingest import ingest_frames
+from tweetstock_dagster.sources.frames import ingest_frames
 from tweetstock_dagster.training import dataset, walk_forward
 
 TICKERS, SESSIONS = 20, 500

@@ -11,7 +11,7 @@ from tweetstock_dagster.market.calendar import sessions
 from tweetstock_dagster.pipeline.execute import build
 from tweetstock_dagster.settings.features import MarketSettings
 from tweetstock_dagster.sources import synthetic
-from tweetstock_dagster.sources.ingest import ingest_frames
+from tweetstock_dagster.sources.frames import ingest_frames
 
 
 def feature_lake(path, **market):

@@ -1,5 +1,9 @@
-"""The error whose message is meant for the user."""
+"""The errors whose messages are meant for the user."""
 
 
 class UserError(Exception):
     """A problem that the user can fix. The message names the cause and the fix."""
+
+
+class TooLittleData(UserError):
+    """The message says how much is needed. A run reports it and carries on."""

@@ -11,7 +11,8 @@ from tweetstock_dagster.pipeline.execute import build
 from tweetstock_dagster.pipeline.stage import Scope
 from tweetstock_dagster.pipeline.stages.evaluation import STAGES
 from tweetstock_dagster.sources import synthetic
-from tweetstock_dagster.sources.ingest import ingest, ingest_frames
+from tweetstock_dagster.sources.frames import ingest_frames
+from tweetstock_dagster.sources.ingest import ingest
 from tweetstock_dagster.training import dataset
 
 CHEAP = {"models": {"names": ["glm", "nb"]}}

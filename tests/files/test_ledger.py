@@ -9,8 +9,10 @@ from tests.files.support import SAMPLES, V1, YAHOO, bars, expected_posts, posts,
 from tweetstock_dagster.errors import UserError
 from tweetstock_dagster.lake.store import Lake
 from tweetstock_dagster.sources import staging
-from tweetstock_dagster.sources.ingest import ingest, ingest_bytes, ingest_frames, undo
+from tweetstock_dagster.sources.frames import ingest_frames
+from tweetstock_dagster.sources.ingest import ingest, ingest_bytes
 from tweetstock_dagster.sources.options import Options
+from tweetstock_dagster.sources.undo import undo
 
 
 def test_the_ledger_describes_a_file_and_knows_its_copies(lake):

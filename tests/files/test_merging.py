@@ -7,7 +7,8 @@ import pytest
 
 from tests.files.support import SAMPLES, V1, bars, expected_posts, posts, rejected, take
 from tweetstock_dagster.pipeline.execute import build
-from tweetstock_dagster.sources.ingest import ingest, undo
+from tweetstock_dagster.sources.ingest import ingest
+from tweetstock_dagster.sources.undo import undo
 
 
 def test_a_blank_id_costs_no_other_id_a_digit(lake):

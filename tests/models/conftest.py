@@ -5,7 +5,7 @@ import pytest
 from tweetstock_dagster.lake.store import Lake
 from tweetstock_dagster.pipeline.execute import build
 from tweetstock_dagster.sources import synthetic
-from tweetstock_dagster.sources.ingest import ingest_frames
+from tweetstock_dagster.sources.frames import ingest_frames
 
 SMALL = {
     "names": ["elm"],

@@ -7,8 +7,8 @@ from hypothesis import given
 from hypothesis import strategies as st
 
 from tests.models import planted
-from tweetstock_dagster.errors import UserError
-from tweetstock_dagster.models.validation import TooLittleData, by_date
+from tweetstock_dagster.errors import TooLittleData, UserError
+from tweetstock_dagster.models.validation import by_date
 from tweetstock_dagster.training import folds, walk_forward
 
 START = date(2020, 1, 1)

@@ -9,7 +9,7 @@ from tweetstock_dagster.lake.contract import Column, Contract
 from tweetstock_dagster.pipeline.execute import build
 from tweetstock_dagster.pipeline.stage import Scope
 from tweetstock_dagster.pipeline.stages import models as stages
-from tweetstock_dagster.sources.ingest import ingest_frames
+from tweetstock_dagster.sources.frames import ingest_frames
 from tweetstock_dagster.training import dataset, fitting, latest, saved, scoring
 
 KEY = ("ticker", "session")

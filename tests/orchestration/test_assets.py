@@ -19,7 +19,7 @@ from tweetstock_dagster.pipeline.request import Request
 from tweetstock_dagster.pipeline.stage import Output
 from tweetstock_dagster.pipeline.stages import features
 from tweetstock_dagster.quality.results import failing
-from tweetstock_dagster.sources.ingest import ingest_frames
+from tweetstock_dagster.sources.frames import ingest_frames
 
 POSTS = posts(
     ("2021-03-15T14:00:00", "$A and $B look great"),

@@ -11,7 +11,8 @@ from tweetstock_dagster.pipeline.planner import Planner
 from tweetstock_dagster.pipeline.request import Request
 from tweetstock_dagster.pipeline.stage import Output, Scope
 from tweetstock_dagster.sources import synthetic
-from tweetstock_dagster.sources.ingest import ingest_frames, undo
+from tweetstock_dagster.sources.frames import ingest_frames
+from tweetstock_dagster.sources.undo import undo
 
 LATE_POST = posts(("2021-05-12T15:00:00", "$ZZAB a late post"), post_id=["1392494000000000000"])
 

@@ -5,7 +5,7 @@ from tweetstock_dagster.lake.tables import contracts
 from tweetstock_dagster.pipeline.execute import build
 from tweetstock_dagster.pipeline.stage import Scope
 from tweetstock_dagster.quality.results import failing, forget_outside
-from tweetstock_dagster.sources.ingest import ingest_frames
+from tweetstock_dagster.sources.frames import ingest_frames
 
 ALL = ("",)
 

@@ -12,7 +12,7 @@ from tweetstock_dagster.lake.tables import contracts
 from tweetstock_dagster.pipeline.execute import build
 from tweetstock_dagster.settings.models import MODEL_NAMES, TARGETS
 from tweetstock_dagster.sources import synthetic
-from tweetstock_dagster.sources.ingest import ingest_frames
+from tweetstock_dagster.sources.frames import ingest_frames
 
 HOSTILE = (
     "<script>document.title='run'</script><img src=x onerror=\"document.title='run'\">"

@@ -10,7 +10,7 @@ from tweetstock_dagster.pipeline.planner import Planner
 from tweetstock_dagster.pipeline.stage import Scope
 from tweetstock_dagster.report import INGEST_TABLES, page
 from tweetstock_dagster.sources import synthetic
-from tweetstock_dagster.sources.ingest import ingest_frames
+from tweetstock_dagster.sources.frames import ingest_frames
 
 
 def is_stale(lake, name="report"):

@@ -8,7 +8,7 @@ from tweetstock_dagster import score
 from tweetstock_dagster.errors import UserError
 from tweetstock_dagster.pipeline.execute import build
 from tweetstock_dagster.sentiment.people import read_scores
-from tweetstock_dagster.sources.ingest import ingest_frames
+from tweetstock_dagster.sources.frames import ingest_frames
 
 TEXTS = [f"$AAPL {word} number {i}" for word in ("zorbly", "quaffle") for i in range(10)]
 LABELS = pl.DataFrame({"text": TEXTS, "label": [1] * 10 + [-1] * 10})

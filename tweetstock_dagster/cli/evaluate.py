@@ -13,8 +13,6 @@ if TYPE_CHECKING:
     import polars as pl
 
 app = typer.Typer()
-# Published next-day results that survive a rerun stay far below this.
-_SUSPICIOUS_AUC = 0.65
 
 
 @app.command()
@@ -38,7 +36,7 @@ def evaluate(
     lake: LakeOption = None,
 ) -> None:
     """Judge a file of your own forecasts against the lake's prices, by the models' rules."""
-    from tweetstock_dagster.evaluation import own_forecasts, verdicts
+    from tweetstock_dagster.evaluation import metrics, own_forecasts, verdicts
     from tweetstock_dagster.sources.readers import read_table
 
     forecasts = own_forecasts.parse(read_table(file), file.stem, target, date_order)
@@ -58,7 +56,7 @@ def evaluate(
     shown = _headlines(table) if style is Format.table else table
     print_rows(shown.columns, shown.iter_rows(), style)
     directions = table.filter(table["target"].str.starts_with("direction"))
-    if not opened.synthetic and (directions["auc_low"] > _SUSPICIOUS_AUC).any():
+    if not opened.synthetic and (directions["auc_low"] > metrics.PLAUSIBLE_AUC).any():
         say("On real prices, so high a score is usually a leak. Check what each row could see.")
 
 

@@ -60,6 +60,7 @@ def _explain_text(text: str, sswn: "Scorer") -> None:
 def _explain_session(lake: "Lake", ticker: str, day: date | None, top: int) -> None:
     import polars as pl
 
+    from tweetstock_dagster.lake.tables.features import KEPT
     from tweetstock_dagster.sentiment import polarity
     from tweetstock_dagster.sentiment.explain import contributions
     from tweetstock_dagster.sentiment.lexicons import lake_scorer
@@ -75,7 +76,7 @@ def _explain_session(lake: "Lake", ticker: str, day: date | None, top: int) -> N
         raise UserError(f"{ticker} has no posts in a session on {day}. The nearest is {nearest}.")
     day = day or sessions[-1]
     mentions = mentions.filter(session=day)
-    kept = mentions.filter(pl.col("exclusion_reason").is_null())
+    kept = mentions.filter(KEPT)
     print(f"{ticker}, session {day}: {len(kept)} posts kept, {len(mentions) - len(kept)} excluded")
     if kept.is_empty():
         return

@@ -53,6 +53,7 @@ def ingest(
     from tweetstock_dagster.parallel import THREADS
     from tweetstock_dagster.sources import ingest as intake
     from tweetstock_dagster.sources.options import Options
+    from tweetstock_dagster.sources.undo import undo as take_out
 
     mapped, meanings = _pairs("--map", columns), _pairs("--labels", labels)
     options = Options(ticker, mapped, meanings, timezone, date_order, decimal, encoding)
@@ -60,7 +61,7 @@ def ingest(
     if lake.synthetic:
         raise UserError("Your data never goes into a synthetic lake. Name another with --lake.")
     if undo:
-        removed = intake.undo(lake, paths)
+        removed = take_out(lake, paths)
         publish(lake)
         print(f"Files taken out: {len(removed):,}. `tweetstock run` updates the tables.")
         return

@@ -26,10 +26,11 @@ def sql(
     """Query the warehouse. Times are in UTC."""
     import duckdb
 
+    from tweetstock_dagster.lake.duck import SESSION_SETTINGS
     from tweetstock_dagster.lake.warehouse import publish
 
     with duckdb.connect(publish(open_lake(lake)), read_only=True) as connection:
-        connection.execute("SET TimeZone = 'UTC'; SET enable_progress_bar = false")
+        connection.execute(SESSION_SETTINGS)
         if query is not None:
             return _answer(connection, query, style)
         failed = False

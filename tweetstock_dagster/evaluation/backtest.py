@@ -3,7 +3,6 @@
 import numpy as np
 import polars as pl
 
-from tweetstock_dagster.evaluation.baselines import KEY
 from tweetstock_dagster.evaluation.metrics import THRESHOLD
 from tweetstock_dagster.lake.tables.evaluation import (
     BACKTEST_EQUITY,
@@ -11,6 +10,7 @@ from tweetstock_dagster.lake.tables.evaluation import (
     BACKTESTS,
     STRATEGIES,
 )
+from tweetstock_dagster.lake.tables.features import KEY
 from tweetstock_dagster.settings.models import horizon
 
 SESSIONS_A_YEAR = 252

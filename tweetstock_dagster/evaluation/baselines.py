@@ -2,9 +2,8 @@
 
 import polars as pl
 
+from tweetstock_dagster.lake.tables.features import KEY
 from tweetstock_dagster.settings.models import horizon
-
-KEY = ["ticker", "session"]
 
 
 def with_baselines(forecasts: pl.DataFrame, labels: pl.DataFrame, target: str) -> pl.DataFrame:

@@ -6,20 +6,18 @@ baseline, and takes nothing from an overconfident model.
 """
 
 from dataclasses import dataclass, field
-from typing import Any
 
 import numpy as np
 import polars as pl
 
 from tweetstock_dagster.evaluation import metrics
 from tweetstock_dagster.evaluation.bootstrap import DateBootstrap, sessions_needed
+from tweetstock_dagster.evaluation.metrics import Record
 from tweetstock_dagster.lake.tables.evaluation import NAIVE
 from tweetstock_dagster.settings.evaluation import EvaluationSettings
 
 CHANCE = 0.5
 MIN_PER_CLASS = 10
-
-Record = dict[str, Any]
 
 
 @dataclass

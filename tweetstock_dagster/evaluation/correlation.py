@@ -6,12 +6,10 @@ import numpy as np
 import polars as pl
 from scipy import stats
 
-from tweetstock_dagster.evaluation.baselines import KEY
 from tweetstock_dagster.evaluation.bootstrap import DateBootstrap, holm, sessions_needed
-from tweetstock_dagster.evaluation.comparison import Record
-from tweetstock_dagster.evaluation.metrics import as_table
+from tweetstock_dagster.evaluation.metrics import Record, as_table
 from tweetstock_dagster.lake.tables.evaluation import ALL_TICKERS, CORRELATIONS
-from tweetstock_dagster.lake.tables.features import SCORERS
+from tweetstock_dagster.lake.tables.features import KEPT, KEY, SCORERS
 from tweetstock_dagster.settings.evaluation import EvaluationSettings
 
 DIRECTIONS = ("past_direction_1d", *(f"direction_{delay}d" for delay in range(1, 8)))
@@ -27,7 +25,7 @@ def with_supplied_means(
     reposted = raw_tweets.select("post_id", "reposts").filter(pl.col("reposts") > 0).collect()
     if reposted.is_empty():
         return daily
-    kept = session_tweets.filter(pl.col("exclusion_reason").is_null())
+    kept = session_tweets.filter(KEPT)
     weight = 1 + pl.col("reposts").fill_null(0)
     # Sorted, so that the sums round the same way on every run.
     means = (

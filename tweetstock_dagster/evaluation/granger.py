@@ -4,15 +4,12 @@ import numpy as np
 import polars as pl
 from statsmodels.regression.linear_model import OLS
 
-from tweetstock_dagster.evaluation.baselines import KEY
 from tweetstock_dagster.evaluation.bootstrap import holm
-from tweetstock_dagster.evaluation.comparison import Record
-from tweetstock_dagster.evaluation.metrics import as_table
+from tweetstock_dagster.evaluation.metrics import Record, as_table
 from tweetstock_dagster.lake.tables.evaluation import GRANGER_TESTS, NO_EVIDENCE, TOO_LITTLE
-from tweetstock_dagster.lake.tables.features import SCORERS
+from tweetstock_dagster.lake.tables.features import KEY, LAGS, SCORERS
 from tweetstock_dagster.settings.evaluation import EvaluationSettings
 
-LAGS = ("", "_lag1", "_lag2")
 MIN_SCORED_SESSIONS = 20
 
 
@@ -55,7 +52,7 @@ def _test(
     outcome: pl.Series, returns: pl.DataFrame, scores: pl.DataFrame, settings: EvaluationSettings
 ) -> Record:
     """Posts come with volatility, which fools the F test; sparse scores fool the robust test."""
-    scored = (scores.to_series() != 0).sum()
+    scored = (scores.to_series(-1) != 0).sum()
     if len(outcome) < settings.min_sessions or scored < MIN_SCORED_SESSIONS:
         return {}
     design = np.column_stack([np.ones(len(outcome)), returns.to_numpy(), scores.to_numpy()])

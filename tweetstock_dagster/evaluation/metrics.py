@@ -16,6 +16,10 @@ from tweetstock_dagster.settings.evaluation import EvaluationSettings
 THRESHOLD = 0.5
 MIN_RANKED = 3
 SIGNED = ("mcc", "rank_ic")
+# A rule of thumb: the published figures that the audit quotes for StockNet are under 59% accuracy.
+PLAUSIBLE_AUC = 0.6
+
+Record = dict[str, Any]
 
 
 def confusion(probability: pl.Expr) -> dict[str, pl.Expr]:
@@ -67,14 +71,14 @@ def estimates(scores: Mapping[str, np.ndarray], bootstrap: DateBootstrap) -> dic
     return columns
 
 
-def summary(rows: pl.DataFrame, forecast: str, settings: EvaluationSettings) -> dict[str, Any]:
+def summary(rows: pl.DataFrame, forecast: str, settings: EvaluationSettings) -> Record:
     """The size of a test of next-session forecasts, and its scores with their intervals."""
     bootstrap = DateBootstrap(rows["session"], 1, settings)
     scores = estimates(draws(rows, forecast, bootstrap), bootstrap)
     return {"rows": rows.height, "sessions": bootstrap.dates} | scores
 
 
-def as_table(contract: Contract, records: list[dict[str, Any]]) -> pl.DataFrame:
+def as_table(contract: Contract, records: list[Record]) -> pl.DataFrame:
     """The contract's columns of some records, with null for what is absent or undefined."""
     return pl.DataFrame(records, schema=contract.schema).fill_nan(None)
 

@@ -3,7 +3,7 @@
 import polars as pl
 
 from tweetstock_dagster.errors import UserError
-from tweetstock_dagster.evaluation.baselines import KEY
+from tweetstock_dagster.lake.tables.features import KEY
 from tweetstock_dagster.market.symbols import canonical
 from tweetstock_dagster.settings.models import TARGETS
 from tweetstock_dagster.sources.formats import plain

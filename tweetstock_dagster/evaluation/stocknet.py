@@ -6,9 +6,9 @@ import polars as pl
 
 from tweetstock_dagster.errors import UserError
 from tweetstock_dagster.evaluation import metrics
-from tweetstock_dagster.evaluation.baselines import KEY
 from tweetstock_dagster.lake.store import Lake
 from tweetstock_dagster.lake.tables.evaluation import STOCKNET_SPLIT
+from tweetstock_dagster.lake.tables.features import KEY
 from tweetstock_dagster.training import dataset, walk_forward
 from tweetstock_dagster.training.folds import Fold
 

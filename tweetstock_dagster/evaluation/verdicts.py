@@ -8,9 +8,10 @@ import polars as pl
 from sklearn.metrics import roc_curve
 
 from tweetstock_dagster.evaluation import metrics
-from tweetstock_dagster.evaluation.baselines import KEY, with_baselines
+from tweetstock_dagster.evaluation.baselines import with_baselines
 from tweetstock_dagster.evaluation.bootstrap import holm
-from tweetstock_dagster.evaluation.comparison import Comparison, Record, compare
+from tweetstock_dagster.evaluation.comparison import Comparison, compare
+from tweetstock_dagster.evaluation.metrics import Record
 from tweetstock_dagster.lake.tables.evaluation import (
     EVALUATIONS,
     FORECAST_METRICS,
@@ -20,6 +21,7 @@ from tweetstock_dagster.lake.tables.evaluation import (
     TICKER_METRICS,
     TOO_LITTLE,
 )
+from tweetstock_dagster.lake.tables.features import KEY
 from tweetstock_dagster.settings import Settings
 from tweetstock_dagster.settings.evaluation import EvaluationSettings
 from tweetstock_dagster.settings.models import horizon

@@ -12,6 +12,7 @@ from tweetstock_dagster.errors import UserError
 from tweetstock_dagster.lake.sql_models import Query
 from tweetstock_dagster.lake.store import Lake
 
+SESSION_SETTINGS = "SET TimeZone = 'UTC'; SET enable_progress_bar = false"
 # Delta has signed integers and microseconds only, and DuckDB's sums are 128 bits wide.
 _STORED_AS: dict[pl.DataType, pl.DataType] = {
     **{wide(): pl.Int64() for wide in (pl.UInt8, pl.UInt16, pl.UInt32, pl.UInt64, pl.Int128)},
@@ -60,7 +61,7 @@ def run_model(
 @contextmanager
 def _connect(lake: Lake, tables: Iterable[str]) -> Iterator[duckdb.DuckDBPyConnection]:
     with TemporaryDirectory() as spill, duckdb.connect(config={"temp_directory": spill}) as duck:
-        duck.execute("SET TimeZone = 'UTC'; SET enable_progress_bar = false")
+        duck.execute(SESSION_SETTINGS)
         for table in tables:
             create_view(duck, lake, table)
         yield duck

@@ -1,5 +1,6 @@
 """Trading sessions and their cutoffs."""
 
+from calendar import monthrange
 from datetime import date, datetime, timedelta
 from functools import cache
 
@@ -23,6 +24,10 @@ def sessions(market: MarketSettings, first: date, last: date) -> pl.DataFrame:
     return closes.filter(pl.col("session").is_between(first, last)).with_columns(
         cutoff=pl.col("closes_at") - timedelta(minutes=market.minutes_before_close)
     )
+
+
+def month_end(day: date) -> date:
+    return day.replace(day=monthrange(day.year, day.month)[1])
 
 
 def usual_close(market: MarketSettings) -> datetime:

@@ -4,7 +4,7 @@ from collections.abc import Iterator, Sequence
 
 import polars as pl
 
-from tweetstock_dagster.lake.tables.features import SCORERS
+from tweetstock_dagster.lake.tables.features import KEPT, KEY, SCORERS
 from tweetstock_dagster.sentiment import NEUTRAL_BAND
 
 _SCALE = 1e12
@@ -26,12 +26,11 @@ def daily_sentiment(
     posts: pl.LazyFrame, feed: pl.LazyFrame, tickers: Sequence[str]
 ) -> pl.DataFrame:
     """A row for every ticker and session of the feed, from rows of `session_tweets`."""
-    key = ["ticker", "session"]
     posts = posts.filter(pl.col("ticker").is_in(tickers))
-    raw = posts.group_by(key).agg(raw_count=pl.len())
+    raw = posts.group_by(KEY).agg(raw_count=pl.len())
     kept = (
-        posts.filter(pl.col("exclusion_reason").is_null())
-        .group_by(key)
+        posts.filter(KEPT)
+        .group_by(KEY)
         .agg(
             *(statistic for scorer in SCORERS for statistic in _statistics(scorer)),
             post_count=pl.len(),
@@ -42,9 +41,9 @@ def daily_sentiment(
     return (
         feed.select("session", "cutoff", "feed_down")
         .join(pl.LazyFrame({"ticker": tickers}, schema={"ticker": pl.String}), how="cross")
-        .join(raw.join(kept, on=key, how="left"), on=key, how="left")
+        .join(raw.join(kept, on=KEY, how="left"), on=KEY, how="left")
         .with_columns(pl.col("raw_count", "post_count", "author_count").fill_null(0))
-        .with_columns(pl.when(~pl.col("feed_down")).then(pl.exclude(*key, "cutoff", "feed_down")))
+        .with_columns(pl.when(~pl.col("feed_down")).then(pl.exclude(*KEY, "cutoff", "feed_down")))
         .fill_nan(None)
         .sort("session", "ticker")
         .collect()

@@ -12,9 +12,10 @@ from sklearn.impute import SimpleImputer
 from sklearn.pipeline import Pipeline, make_pipeline
 from sklearn.preprocessing import FunctionTransformer, StandardScaler
 
+from tweetstock_dagster.lake.tables.features import LAGS
+
 FeatureSet = Literal["posts", "prices", "swn"]
 
-LAGS = ("_lag2", "_lag1", "")
 PRICES = (
     "return_1d",
     "market_return",

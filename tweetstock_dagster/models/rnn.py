@@ -9,6 +9,7 @@ import polars as pl
 from sklearn.base import BaseEstimator, ClassifierMixin, RegressorMixin
 from sklearn.metrics import log_loss, mean_squared_error
 
+from tweetstock_dagster.lake.tables.features import LAGS
 from tweetstock_dagster.models import inputs, validation
 from tweetstock_dagster.models.encoding import chunks
 
@@ -72,14 +73,14 @@ class _RNN(BaseEstimator):
         return network.predict(chunks(self._steps(X), SCORING_BATCH))
 
     def _steps(self, X: pl.DataFrame) -> np.ndarray:
-        return self.scaler_.transform(X).reshape(X.height, len(inputs.LAGS), -1).astype(np.float32)
+        return self.scaler_.transform(X).reshape(X.height, len(LAGS), -1).astype(np.float32)
 
     def _network(self) -> "Network":
         from tweetstock_dagster.models.backend import keras
         from tweetstock_dagster.models.text_network import seeded
         from tweetstock_dagster.models.trainer import Network
 
-        sessions = len(inputs.LAGS)
+        sessions = len(LAGS)
         activation = "sigmoid" if isinstance(self, ClassifierMixin) else None
         layers = [
             keras.Input((sessions, len(self.columns) // sessions)),

@@ -1,22 +1,12 @@
 """What a fit needs of its data, and the later dates on which a network stops early."""
 
-from __future__ import annotations
-
-from typing import TYPE_CHECKING
-
+import numpy as np
 import polars as pl
 
-from tweetstock_dagster.errors import UserError
-
-if TYPE_CHECKING:
-    import numpy as np
+from tweetstock_dagster.errors import TooLittleData
 
 MIN_PER_CLASS = 3
 VALIDATION_SHARE = 0.15
-
-
-class TooLittleData(UserError):
-    """The message says how much is needed. A run reports it and carries on."""
 
 
 def require_both_classes(labels: np.ndarray, of: str) -> None:

@@ -13,9 +13,8 @@ from scipy import sparse
 from sklearn.preprocessing import normalize
 from sklearn.utils.extmath import randomized_svd
 
-from tweetstock_dagster.errors import UserError
+from tweetstock_dagster.errors import TooLittleData, UserError
 from tweetstock_dagster.models.encoding import FIRST_WORD, Sequences
-from tweetstock_dagster.models.validation import TooLittleData
 
 FITTED = "training posts"
 WINDOW = 5

@@ -6,6 +6,7 @@ from itertools import groupby
 
 import dagster as dg
 
+from tweetstock_dagster.market.calendar import month_end
 from tweetstock_dagster.pipeline.planner import Planner
 from tweetstock_dagster.pipeline.stage import Scope, Stage
 from tweetstock_dagster.settings.models import MODEL_NAMES
@@ -91,9 +92,7 @@ class Partitions:
 
     def _end(self, day: date) -> date:
         """The last day of the day's window."""
-        if not self.monthly:
-            return day
-        return (day.replace(day=1) + timedelta(31)).replace(day=1) - timedelta(1)
+        return month_end(day) if self.monthly else day
 
 
 def register_tickers(instance: dg.DagsterInstance, tracked: Sequence[str]) -> Sequence[str]:

@@ -15,6 +15,7 @@ class Progress:
         self.errors: dict[str, str] = {}
         self._say = say
         self._started = 0.0
+        self._note = None
 
     def start(self, stage: Stage, scope: Scope) -> None:
         self._started = time.perf_counter()
@@ -29,7 +30,9 @@ class Progress:
             self.stages.append(stage.name)
         rows = f"{outcome.rows[stage.assets[0]]:,} rows in " if stage.tables else ""
         self._say(f"{_label(stage, scope)}: {rows}{time.perf_counter() - self._started:.1f} s")
-        if note := outcome.metadata.get("note"):
+        # Every model gives the same reason for not training.
+        if (note := outcome.metadata.get("note")) and note != self._note:
+            self._note = note
             self._say(f"  {note}")
         for (_, check), problem in outcome.problems.items():
             self._say(f"  Warning, {check}: {problem}")

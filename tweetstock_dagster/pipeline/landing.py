@@ -10,8 +10,9 @@ import xxhash
 
 from tweetstock_dagster.lake.files import write_text
 from tweetstock_dagster.lake.store import Lake
-from tweetstock_dagster.sources.ingest import ingest, take_out
+from tweetstock_dagster.sources.ingest import ingest
 from tweetstock_dagster.sources.summary import Summary
+from tweetstock_dagster.sources.undo import take_out
 
 _UNFINISHED = (".part", ".partial", ".tmp", ".crdownload", ".download", ".filepart")
 _SAMPLE = 2**16

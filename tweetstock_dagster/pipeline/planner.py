@@ -12,6 +12,7 @@ from pathlib import Path
 import polars as pl
 
 from tweetstock_dagster.lake.store import Lake
+from tweetstock_dagster.market.calendar import month_end
 from tweetstock_dagster.pipeline import extent, stamps
 from tweetstock_dagster.pipeline.catalog import Catalog
 from tweetstock_dagster.pipeline.request import Request
@@ -176,9 +177,9 @@ def _staged(lake: Lake, stage: Stage) -> Iterator[pl.DataFrame]:
 
 
 def _runs(starts: Iterable[date], grain: str) -> list[tuple[date, date]]:
-    first = pl.Series(list(starts))
     runs: list[tuple[date, date]] = []
-    for start, end in zip(first, first.dt.offset_by(grain).dt.offset_by("-1d"), strict=True):
+    for start in starts:
+        end = month_end(start) if grain == "1mo" else start
         joins = runs and runs[-1][1] + timedelta(1) == start
         runs.append((runs.pop()[0] if joins else start, end))
     return runs

@@ -8,6 +8,7 @@ import polars as pl
 
 from tweetstock_dagster.errors import UserError
 from tweetstock_dagster.lake.store import Lake
+from tweetstock_dagster.market.calendar import month_end
 from tweetstock_dagster.market.symbols import canonical, parse_ticker
 from tweetstock_dagster.pipeline import extent
 from tweetstock_dagster.settings.models import MODEL_NAMES
@@ -71,7 +72,7 @@ def _day(text: str | None) -> date | None:
 def _mentioned(lake: Lake, tickers: Sequence[str]) -> set[str]:
     found: set[str] = set()
     for month in sorted(extent.posts_by_month(lake)):
-        posts = merged_posts(lake, month, pl.Series([month]).dt.month_end().item())
+        posts = merged_posts(lake, month, month_end(month))
         cashtags = posts.select(canonical(pl.col("text").str.extract_all(CASHTAG).explode()))
         found |= {*cashtags.to_series().unique(), *posts["source_tickers"].explode().unique()}
         if found.issuperset(tickers):

@@ -8,7 +8,7 @@ from functools import lru_cache
 import polars as pl
 
 from tweetstock_dagster.errors import UserError
-from tweetstock_dagster.lake.tables.sources import LEVELS
+from tweetstock_dagster.lake.tables.sources import LEVELS, PRICES
 from tweetstock_dagster.market.prices import impossible
 from tweetstock_dagster.market.symbols import canonical
 from tweetstock_dagster.sources import numbers
@@ -18,7 +18,6 @@ from tweetstock_dagster.sources.staging import Rows
 from tweetstock_dagster.sources.times import parse_dates
 
 _PRICES = (*LEVELS, "adj_close")
-_KEY = ("ticker", "session")
 _PAIR = re.compile(r"\('([^']*)', '([^']*)'\)")
 _SUFFIXES = re.compile(r"(?i)(\.(csv|tsv|txt|jsonl?|ndjson|xlsx?|parquet|pq|gz|zstd?|xz|bz2))+$")
 _SYMBOL = re.compile(
@@ -154,7 +153,7 @@ def _unusable(has_adjusted: bool) -> pl.Expr:
 
 def _check_daily(rows: pl.DataFrame) -> None:
     """A session that is repeated now and then is a correction, and the later row counts."""
-    sessions, bars = rows.n_unique(_KEY), rows.n_unique([*_KEY, "close"])
+    sessions, bars = rows.n_unique(PRICES.key), rows.n_unique([*PRICES.key, "close"])
     if bars - sessions >= max(3, sessions // 2):
         raise UserError(
             "It has several bars for one ticker and day. Export daily bars, or if it holds "

@@ -1,7 +1,6 @@
-"""Taking in files and frames, and undoing it."""
+"""Taking in files: which are new, and one commit for all of them."""
 
 import hashlib
-import os
 import shutil
 from collections.abc import Callable, Iterable, Iterator
 from functools import partial
@@ -12,25 +11,22 @@ import xxhash
 
 from tweetstock_dagster.errors import UserError
 from tweetstock_dagster.lake.store import Lake
-from tweetstock_dagster.lake.tables.sources import INGESTED_FILES
-from tweetstock_dagster.market.prices import impossible
+from tweetstock_dagster.lake.tables.sources import USABLE_ROWS
 from tweetstock_dagster.market.symbols import parse_ticker
 from tweetstock_dagster.parallel import THREADS, map_tasks
 from tweetstock_dagster.sources import limits, staging
 from tweetstock_dagster.sources.bars import ticker_in_name
-from tweetstock_dagster.sources.batch import Batch, Entry, sync_rejected
+from tweetstock_dagster.sources.batch import Batch, Entry
 from tweetstock_dagster.sources.formats import plain
 from tweetstock_dagster.sources.options import Options
 from tweetstock_dagster.sources.parse import Found, Job, Parsed, parse
 from tweetstock_dagster.sources.readers import streams
-from tweetstock_dagster.sources.staging import Rows
 from tweetstock_dagster.sources.summary import Summary
 from tweetstock_dagster.sources.walk import Problem, Source, Walk
 from tweetstock_dagster.workers import in_worker
 
 TASK_BYTES = 48 * limits.MIB
-_USABLE_ROWS = pl.sum_horizontal("posts", "prices", "labels", "links")
-_ALL_REJECTED = (_USABLE_ROWS == 0) & (pl.col("rejected") > 0)
+_ALL_REJECTED = (USABLE_ROWS == 0) & (pl.col("rejected") > 0)
 
 
 def ingest(
@@ -170,65 +166,3 @@ def _tasks(jobs: Iterable[Job]) -> Iterator[list[Job]]:
             task, size = [], 0
     if task:
         yield task
-
-
-def ingest_frames(
-    lake: Lake,
-    name: str,
-    posts: pl.DataFrame | None = None,
-    prices: pl.DataFrame | None = None,
-    labels: pl.DataFrame | None = None,
-) -> bool:
-    """Stages frames as one ledger entry, and says whether they were new.
-
-    Columns are those of `raw_tweets`, `prices` and `staging.labels`. Optional ones may be absent.
-    """
-    given: Rows = {}
-    if posts is not None:
-        given["posts"] = staging.conform("posts", posts).with_columns(
-            pl.col("is_repost").fill_null(False), trusted_id=pl.col("post_id").is_not_null()
-        )
-    if prices is not None:
-        given["prices"] = staging.conform("prices", prices).with_columns(line=pl.row_index() + 1)
-        bar = pl.format("{} {}", "ticker", "session")
-        given["rejected"] = (
-            given["prices"].select("line", reason=impossible(), content=bar).drop_nulls("reason")
-        )
-    if labels is not None:
-        given["labels"] = staging.conform("labels", labels)
-    content = "".join(frame.write_ndjson() for frame in given.values())
-    if not content:
-        return False
-    file_id, batch = _hash(content.encode()), Batch(lake)
-    batch.add({kind: frame.with_columns(file_id=pl.lit(file_id)) for kind, frame in given.items()})
-    return not batch.commit([Entry(file_id, name, "frames", file_id)]).is_empty()
-
-
-def undo(lake: Lake, paths: Iterable[Path | str]) -> list[str]:
-    """Takes files out of the lake, and returns their names. A folder or archive means all in it."""
-    file = pl.col("file")
-    with lake.lock():
-        ledger, chosen = staging.ledger(lake), pl.lit(False)
-        for path in paths:
-            full = Path(path).expanduser().absolute()
-            names = {str(path), str(full.resolve()), str(full.parent.resolve() / full.name)}
-            match = pl.any_horizontal((file == n) | file.str.starts_with(f"{n}/") for n in names)
-            if ledger.filter(match).is_empty():
-                raise UserError(
-                    f"Nothing was taken in from {path}. To see what was: "
-                    'tweetstock sql "select file from ingested_files".'
-                )
-            chosen |= match
-        return take_out(lake, chosen)
-
-
-def take_out(lake: Lake, chosen: pl.Expr) -> list[str]:
-    """Takes out the files whose rows of the ledger match, and returns their names."""
-    with lake.lock():
-        ledger = staging.ledger(lake)
-        removed, kept = ledger.filter(chosen), ledger.remove(chosen)
-        lake.write(INGESTED_FILES, kept)
-        sync_rejected(lake, kept)
-        for batch in removed["batch"].unique():
-            os.utime(staging.folder(lake, batch))  # A run may still be reading it: see `sweep`.
-    return removed["file"].sort().to_list()

@@ -10,11 +10,10 @@ from tweetstock_dagster.sources.formats import plain
 from tweetstock_dagster.sources.labels import read_labels
 from tweetstock_dagster.sources.reading import Reading
 from tweetstock_dagster.sources.staging import Rows
-from tweetstock_dagster.sources.times import parse_times
+from tweetstock_dagster.sources.times import TWITTER_EPOCH_MS, parse_times
 from tweetstock_dagster.sources.unescape import clean_text
 
 EARLIEST = datetime(1990, 1, 1, tzinfo=UTC)
-_TWITTER_EPOCH_MS = 1288834974657
 _TEXT, _TIME, _ID = pl.col("text"), pl.col("created_at"), pl.col("post_id")
 _ORIGINAL = pl.col("original_text")
 _FIELDS = (
@@ -127,7 +126,7 @@ def _counts(values: pl.Series) -> pl.Series:
 def _with_times(rows: pl.DataFrame, reading: Reading) -> pl.DataFrame:
     stamps, known, near = reading.stamps(), reading.format, None
     if known.zone_from_id:
-        milliseconds = rows["post_id"].cast(pl.Int64, strict=False) // 2**22 + _TWITTER_EPOCH_MS
+        milliseconds = rows["post_id"].cast(pl.Int64, strict=False) // 2**22 + TWITTER_EPOCH_MS
         near = milliseconds.cast(pl.Datetime("ms")).cast(pl.Datetime("us"))
     zone = reading.options.timezone or ("UTC" if known.utc else None)
     if "utc" in plain(reading.fields["time"][0]):

@@ -20,6 +20,8 @@ _ZONE_HOURS = {
 }
 _COMMON = ("%a %b %d %H:%M:%S %z %Y", "%+")
 _NUMERIC_DAY = r"^(?<a>\d{1,2})(?<mark>[./-]) ?(?<b>\d{1,2})[./-] ?(?<c>\d{4}|\d\d)$"
+# A tweet's id begins with its time, counted from this.
+TWITTER_EPOCH_MS = 1_288_834_974_657
 _SERIAL_OF_1970 = 25569
 _NAIVE = pl.Datetime("us")
 

@@ -7,9 +7,9 @@ import polars as pl
 
 from tweetstock_dagster.errors import UserError
 from tweetstock_dagster.lake.store import Lake
+from tweetstock_dagster.lake.tables.features import KEY
 from tweetstock_dagster.settings import Settings
 from tweetstock_dagster.training import subsets
-from tweetstock_dagster.training.subsets import KEY
 
 GLOVE_DOWNLOAD = "downloads/glove.twitter.27B.zip"
 # An outage is missing data, not silence, so it is neither trained nor tested on.

@@ -6,10 +6,10 @@ from typing import Any
 
 import polars as pl
 
+from tweetstock_dagster.errors import TooLittleData
 from tweetstock_dagster.lake.store import Lake
 from tweetstock_dagster.lake.tables.models import FOLD_PREDICTIONS, TRAINED_MODELS
 from tweetstock_dagster.models import inputs
-from tweetstock_dagster.models.validation import TooLittleData
 from tweetstock_dagster.training import dataset, folds, saved, walk_forward
 from tweetstock_dagster.training.walk_forward import Fit, Task
 

@@ -8,7 +8,7 @@ from itertools import pairwise
 
 import polars as pl
 
-from tweetstock_dagster.models.validation import TooLittleData
+from tweetstock_dagster.errors import TooLittleData
 from tweetstock_dagster.settings import Settings
 from tweetstock_dagster.settings.models import horizon
 from tweetstock_dagster.training.dataset import USABLE

@@ -10,9 +10,10 @@ from scipy import sparse
 from sklearn import metrics
 from sklearn.model_selection import train_test_split
 
+from tweetstock_dagster.errors import TooLittleData
 from tweetstock_dagster.lake.tables.models import POST_CLASSIFICATION
 from tweetstock_dagster.models import registry
-from tweetstock_dagster.models.validation import VALIDATION_SHARE, TooLittleData
+from tweetstock_dagster.models.validation import VALIDATION_SHARE
 from tweetstock_dagster.settings.models import ModelSettings
 from tweetstock_dagster.text import tokens
 from tweetstock_dagster.training import post_features

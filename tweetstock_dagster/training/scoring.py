@@ -6,9 +6,9 @@ from typing import Any
 import polars as pl
 
 from tweetstock_dagster.lake.store import Lake
+from tweetstock_dagster.lake.tables.features import KEY
 from tweetstock_dagster.lake.tables.models import PREDICTIONS
 from tweetstock_dagster.training import dataset, saved
-from tweetstock_dagster.training.subsets import KEY
 from tweetstock_dagster.training.walk_forward import forecast
 
 RECENT_POSTS = pl.sum_horizontal("post_count", "post_count_lag1", "post_count_lag2")

@@ -1,14 +1,14 @@
 """The LSTM paper's augmentation: a session's posts, cut into subsets that share its label."""
 
 from collections.abc import Collection, Iterator
-from datetime import timedelta
 
 import polars as pl
 
 from tweetstock_dagster.lake.store import Lake
+from tweetstock_dagster.lake.tables.features import KEPT, KEY
 from tweetstock_dagster.lake.tables.models import TRAINING_SETS
+from tweetstock_dagster.market.calendar import month_end
 
-KEY = ("ticker", "session")
 # Cleaning removes punctuation, so no word can be mistaken for this.
 POST_END = "</post>"
 
@@ -17,10 +17,10 @@ def kept_posts(lake: Lake, tickers: Collection[str]) -> Iterator[pl.DataFrame]:
     """The tickers' kept posts with their `tokens`, a month of sessions at a time."""
     months = lake.scan("session_tweets").select(pl.col("session").dt.month_start().unique())
     for first in months.collect().to_series().sort():
-        last = (first + timedelta(days=31)).replace(day=1) - timedelta(days=1)
+        last = month_end(first)
         posts = (
             lake.between("session_tweets", first, last)
-            .filter(pl.col("exclusion_reason").is_null(), pl.col("ticker").is_in(list(tickers)))
+            .filter(KEPT, pl.col("ticker").is_in(list(tickers)))
             .select(*KEY, "post_id", "created_at")
             .collect()
         )

@@ -9,14 +9,14 @@ from typing import Any
 
 import polars as pl
 
+from tweetstock_dagster.errors import TooLittleData
 from tweetstock_dagster.lake.store import Lake
+from tweetstock_dagster.lake.tables.features import KEY
 from tweetstock_dagster.lake.tables.models import TUNING_TRIALS
 from tweetstock_dagster.models import registry
-from tweetstock_dagster.models.validation import TooLittleData
 from tweetstock_dagster.settings.models import horizon
 from tweetstock_dagster.training import dataset, folds, search_space, subsets, walk_forward
 from tweetstock_dagster.training.search_space import Trial
-from tweetstock_dagster.training.subsets import KEY
 
 
 @dataclass(frozen=True)

@@ -9,9 +9,10 @@ from typing import Any
 import polars as pl
 from threadpoolctl import threadpool_limits
 
+from tweetstock_dagster.errors import TooLittleData
 from tweetstock_dagster.models import registry
 from tweetstock_dagster.models.inputs import FeatureSet
-from tweetstock_dagster.models.validation import TooLittleData, require_both_classes
+from tweetstock_dagster.models.validation import require_both_classes
 from tweetstock_dagster.parallel import THREADS, Item, Result, map_tasks
 from tweetstock_dagster.settings import Settings
 from tweetstock_dagster.settings.models import ModelSettings, horizon

@@ -2,12 +2,11 @@
 
 import polars as pl
 
+from tweetstock_dagster.errors import TooLittleData
 from tweetstock_dagster.evaluation.audit import lstm_paper, planted, sswn_paper
-from tweetstock_dagster.evaluation.comparison import Record
-from tweetstock_dagster.evaluation.metrics import as_table
+from tweetstock_dagster.evaluation.metrics import Record, as_table
 from tweetstock_dagster.lake.store import Lake
 from tweetstock_dagster.lake.tables.evaluation import LEAKAGE_AUDIT, PLANTED_SIGNALS
-from tweetstock_dagster.models.validation import TooLittleData
 from tweetstock_dagster.training import dataset
 
 

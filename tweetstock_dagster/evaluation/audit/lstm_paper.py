@@ -8,12 +8,12 @@ from sklearn.feature_extraction.text import TfidfVectorizer
 from sklearn.linear_model import LogisticRegression
 from sklearn.pipeline import make_pipeline
 
+from tweetstock_dagster.errors import TooLittleData
 from tweetstock_dagster.evaluation.audit import protocol
 from tweetstock_dagster.evaluation.audit.protocol import TARGET, Forecaster
-from tweetstock_dagster.evaluation.comparison import Record
+from tweetstock_dagster.evaluation.metrics import Record
 from tweetstock_dagster.lake.store import Lake
 from tweetstock_dagster.models import registry
-from tweetstock_dagster.models.validation import TooLittleData
 from tweetstock_dagster.settings.models import ModelSettings
 from tweetstock_dagster.training import dataset, subsets
 

@@ -3,14 +3,14 @@
 import numpy as np
 import polars as pl
 
+from tweetstock_dagster.errors import TooLittleData
 from tweetstock_dagster.evaluation.audit.protocol import TARGET
-from tweetstock_dagster.evaluation.baselines import KEY
-from tweetstock_dagster.evaluation.comparison import Record
+from tweetstock_dagster.evaluation.metrics import Record
 from tweetstock_dagster.evaluation.verdicts import evaluate, planned
 from tweetstock_dagster.lake.store import Lake
 from tweetstock_dagster.lake.tables.evaluation import EVALUATIONS, SKILL, TOO_LITTLE
+from tweetstock_dagster.lake.tables.features import KEY
 from tweetstock_dagster.models import inputs
-from tweetstock_dagster.models.validation import TooLittleData
 from tweetstock_dagster.settings import Settings
 from tweetstock_dagster.training import walk_forward
 

@@ -6,7 +6,7 @@ import numpy as np
 import polars as pl
 
 from tweetstock_dagster.evaluation import metrics
-from tweetstock_dagster.evaluation.comparison import Record
+from tweetstock_dagster.evaluation.metrics import Record
 from tweetstock_dagster.models.validation import require_both_classes
 from tweetstock_dagster.settings import Settings
 from tweetstock_dagster.training import folds

@@ -5,13 +5,13 @@ from functools import partial
 import numpy as np
 import polars as pl
 
+from tweetstock_dagster.errors import TooLittleData
 from tweetstock_dagster.evaluation.audit import protocol
-from tweetstock_dagster.evaluation.baselines import KEY
-from tweetstock_dagster.evaluation.comparison import Record
+from tweetstock_dagster.evaluation.metrics import Record
 from tweetstock_dagster.lake.store import Lake
+from tweetstock_dagster.lake.tables.features import KEY, LAGS
 from tweetstock_dagster.models import inputs
 from tweetstock_dagster.models.elm import ELMRegressor
-from tweetstock_dagster.models.validation import TooLittleData
 from tweetstock_dagster.training.dataset import USABLE
 
 PUBLISHED_ACCURACY = 0.8606
@@ -19,7 +19,7 @@ HIDDEN_UNITS = 20
 MODEL = f"ELM of {HIDDEN_UNITS} units"
 TRAIN_SHARE = 0.7
 BAR = ("open", "high", "low")
-SENTIMENT = [f"sswn_mean{lag}" for lag in inputs.LAGS]
+SENTIMENT = [f"sswn_mean{lag}" for lag in LAGS]
 
 
 def study(lake: Lake, rows: pl.DataFrame) -> list[Record]:

@@ -13,6 +13,10 @@ from tweetstock_dagster.lake.contract import (
 )
 
 SCORERS = ("vader", "swn", "sswn")
+# The key of the daily tables, and the suffixes of a feature's three sessions, oldest first.
+KEY = ("ticker", "session")
+LAGS = ("_lag2", "_lag1", "")
+KEPT = pl.col("exclusion_reason").is_null()
 
 EXCLUSION_REASON = Column(
     "exclusion_reason",
@@ -155,7 +159,7 @@ DAILY_SENTIMENT = Contract(
         ),
         Column("latest_post_at", UTC, "The time of the latest kept post."),
     ),
-    key=("ticker", "session"),
+    key=KEY,
     files_by="year",
     dated_by="session",
 )

@@ -40,6 +40,8 @@ INGESTED_FILES = Contract(
     key=("file_id",),
 )
 
+USABLE_ROWS = pl.sum_horizontal("posts", "prices", "labels", "links")
+
 REJECTED_ROWS = Contract(
     "rejected_rows",
     "One row per input row that was set aside.",

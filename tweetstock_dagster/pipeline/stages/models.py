@@ -4,10 +4,10 @@ import sys
 from collections.abc import Callable
 from functools import partial
 
+from tweetstock_dagster.errors import TooLittleData
 from tweetstock_dagster.lake.contract import Contract
 from tweetstock_dagster.lake.store import Lake
 from tweetstock_dagster.lake.tables import models as tables
-from tweetstock_dagster.models.validation import TooLittleData
 from tweetstock_dagster.pipeline.stage import Output, Scope, Stage
 from tweetstock_dagster.settings.models import MODEL_NAMES
 from tweetstock_dagster.training import dataset, subsets

@@ -5,7 +5,7 @@ from pathlib import Path
 import polars as pl
 
 from tweetstock_dagster.lake.store import Lake
-from tweetstock_dagster.lake.tables.features import TWEET_SENTIMENT
+from tweetstock_dagster.lake.tables.features import KEPT, TWEET_SENTIMENT
 from tweetstock_dagster.lake.tables.lexicon import LABELLED_POSTS, SSWN_LEXICON, UNKNOWN_TERMS
 from tweetstock_dagster.pipeline.stage import Output, Scope, Stage
 
@@ -82,7 +82,7 @@ def _unknown_terms(lake: Lake, scope: Scope) -> Output:
     from tweetstock_dagster.sentiment.lexicons import lake_scorer
     from tweetstock_dagster.sentiment.unknown import unknown_terms
 
-    kept = lake.scan("clean_tweets").filter(pl.col("exclusion_reason").is_null())
+    kept = lake.scan("clean_tweets").filter(KEPT)
     recent = kept.select("post_id", "created_at").top_k(RECENT_POSTS, by=["created_at", "post_id"])
     posts = lake.scan("raw_tweets").join(recent, on="post_id", how="semi").select("text").collect()
     tickers = lake.scan("prices").select(pl.col("ticker").unique()).collect()["ticker"]

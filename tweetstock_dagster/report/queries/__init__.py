@@ -4,8 +4,6 @@ import polars as pl
 
 from tweetstock_dagster.lake.store import Lake
 
-KEY = ["ticker", "session"]
-KEPT = pl.col("exclusion_reason").is_null()
 EXAMPLE_LENGTH = 400
 
 

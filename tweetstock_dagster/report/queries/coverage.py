@@ -7,8 +7,9 @@ from typing import Any
 import polars as pl
 
 from tweetstock_dagster.lake.store import Lake
+from tweetstock_dagster.lake.tables.features import KEPT, KEY
 from tweetstock_dagster.quality import results
-from tweetstock_dagster.report.queries import KEPT, KEY, collect, sample, with_text
+from tweetstock_dagster.report.queries import collect, sample, with_text
 
 EXAMPLES = 3
 MAX_TICKERS = 200

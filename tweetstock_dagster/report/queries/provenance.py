@@ -9,6 +9,7 @@ import polars as pl
 import tomlkit
 
 from tweetstock_dagster.lake.store import Lake
+from tweetstock_dagster.lake.tables.sources import USABLE_ROWS
 from tweetstock_dagster.report import DATA_TABLES, RESULT_TABLES, SHOWN_SETTINGS
 from tweetstock_dagster.report.queries import collect
 
@@ -42,10 +43,9 @@ class Provenance:
     @property
     def files(self) -> pl.DataFrame:
         """The largest files, each with the count of `all` files."""
-        rows = pl.sum_horizontal("posts", "prices", "labels", "links")
         return collect(
             self.lake.scan("ingested_files")
-            .select("file", "file_id", rows=rows, all=pl.len())
+            .select("file", "file_id", rows=USABLE_ROWS, all=pl.len())
             .sort("rows", "file", descending=[True, False])
             .head(MAX_FILES)
         )

@@ -6,14 +6,13 @@ from typing import Any
 
 import polars as pl
 
+from tweetstock_dagster.evaluation.metrics import PLAUSIBLE_AUC
 from tweetstock_dagster.lake.tables.evaluation import SKILL, TOO_LITTLE
 from tweetstock_dagster.settings.models import TARGETS
 
 BEATS_BASELINES = pl.col("verdict") == SKILL
 BEATS_PRICES = pl.col("verdict_vs_prices") == SKILL
 JUDGED = pl.col("verdict") != TOO_LITTLE
-# A rule of thumb: the published figures that the audit quotes for StockNet are under 59% accuracy.
-PLAUSIBLE_AUC = 0.6
 
 
 @dataclass

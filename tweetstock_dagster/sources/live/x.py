@@ -18,6 +18,7 @@ from tweetstock_dagster.sources.live.feed import Cursor, Page, read_streams
 from tweetstock_dagster.sources.live.journal import Journal
 from tweetstock_dagster.sources.live.outcome import RefusedError, Summary, TransientError
 from tweetstock_dagster.sources.live.retries import TIMEOUT_SECONDS, rate_limited, retrying
+from tweetstock_dagster.sources.times import TWITTER_EPOCH_MS
 
 TOKEN_VARIABLE = "X_BEARER_TOKEN"
 # No expansions, because they are billed on top of the posts that the cap counts.
@@ -25,7 +26,6 @@ FIELDS = ["created_at", "lang", "author_id", "public_metrics", "note_tweet", "re
 RATE_WINDOW_SECONDS = 15 * 60
 # Search reaches back 7 days and refuses older ids. The margin keeps an id valid while we wait.
 REACH_SECONDS = 7 * 86_400 - 3_600
-ID_EPOCH_MS = 1_288_834_974_657
 
 
 def poll(lake: Lake) -> Summary:
@@ -135,4 +135,4 @@ class _Search:
 
 def _first_id_at(epoch_seconds: float) -> int:
     """An id begins with its time, so ids alone can bound a search."""
-    return (int(epoch_seconds * 1000) - ID_EPOCH_MS) << 22
+    return (int(epoch_seconds * 1000) - TWITTER_EPOCH_MS) << 22

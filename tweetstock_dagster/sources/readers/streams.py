@@ -9,41 +9,27 @@ import zipfile
 import zlib
 from collections.abc import Callable, Iterator
 from contextlib import ExitStack, contextmanager
+from functools import partial
 from pathlib import Path
 from typing import IO, Any, AnyStr
+
+import pyzstd
 
 from tweetstock_dagster.errors import UserError
 from tweetstock_dagster.sources import limits
 
 Content = bytes | Path
 HEAD_BYTES = 1 << 16
-
-
-class _Zstandard(io.RawIOBase):
-    """Unlike the library's own reader, this tells a file that was cut short from a whole one."""
-
-    def __init__(self, packed: IO[bytes]) -> None:
-        import zstandard
-
-        self._error = zstandard.ZstdError
-        # Reddit's dumps use the longest window.
-        self._codec = zstandard.ZstdDecompressor(max_window_size=1 << 31)
-        self._packed, self._frame, self._ready = packed, self._codec.decompressobj(), io.BytesIO()
-
-    def readinto(self, buffer: Any) -> int:
-        while not (count := self._ready.readinto(buffer)):
-            # Small reads, because each may grow 30,000 times.
-            if not (packed := self._frame.unused_data or self._packed.read(4096)):
-                if self._frame.eof:
-                    return 0
-                raise EOFError("the compressed data ends early")
-            if self._frame.eof:
-                self._frame = self._codec.decompressobj()
-            try:
-                self._ready = io.BytesIO(self._frame.decompress(packed))
-            except self._error as error:
-                raise OSError(error) from None
-        return count
+# Reddit's dumps need it.
+_LONGEST_WINDOW = {pyzstd.DParameter.windowLogMax: 31}
+_DAMAGED = (
+    EOFError,
+    zlib.error,
+    lzma.LZMAError,
+    pyzstd.ZstdError,
+    tarfile.TarError,
+    zipfile.BadZipFile,
+)
 
 
 class _Limited(io.RawIOBase):
@@ -63,7 +49,7 @@ class _Limited(io.RawIOBase):
 
 _CODECS: dict[bytes, Callable[[IO[bytes]], Any]] = {
     b"\x1f\x8b": gzip.open,
-    b"\x28\xb5\x2f\xfd": _Zstandard,
+    b"\x28\xb5\x2f\xfd": partial(pyzstd.open, level_or_option=_LONGEST_WINDOW),
     b"\xfd7zXZ\x00": lzma.open,
     b"BZh": bz2.open,
 }
@@ -132,7 +118,7 @@ def explained() -> Iterator[None]:
     """Turns what the libraries raise on a damaged file into a sentence."""
     try:
         yield
-    except (EOFError, zlib.error, lzma.LZMAError, tarfile.TarError, zipfile.BadZipFile) as error:
+    except _DAMAGED as error:
         raise UserError(f"It is damaged ({error}). Download or export it again.") from None
     except UnicodeError as error:
         raise UserError(f"It is not readable text ({error}). Use --encoding.") from None

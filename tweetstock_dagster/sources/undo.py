@@ -1,0 +1,43 @@
+"""Taking files out of the lake again."""
+
+import os
+from collections.abc import Iterable
+from pathlib import Path
+
+import polars as pl
+
+from tweetstock_dagster.errors import UserError
+from tweetstock_dagster.lake.store import Lake
+from tweetstock_dagster.lake.tables.sources import INGESTED_FILES
+from tweetstock_dagster.sources import staging
+from tweetstock_dagster.sources.batch import sync_rejected
+
+
+def undo(lake: Lake, paths: Iterable[Path | str]) -> list[str]:
+    """Takes files out of the lake, and returns their names. A folder or archive means all in it."""
+    file = pl.col("file")
+    with lake.lock():
+        ledger, chosen = staging.ledger(lake), pl.lit(False)
+        for path in paths:
+            full = Path(path).expanduser().absolute()
+            names = {str(path), str(full.resolve()), str(full.parent.resolve() / full.name)}
+            match = pl.any_horizontal((file == n) | file.str.starts_with(f"{n}/") for n in names)
+            if ledger.filter(match).is_empty():
+                raise UserError(
+                    f"Nothing was taken in from {path}. To see what was: "
+                    'tweetstock sql "select file from ingested_files".'
+                )
+            chosen |= match
+        return take_out(lake, chosen)
+
+
+def take_out(lake: Lake, chosen: pl.Expr) -> list[str]:
+    """Takes out the files whose rows of the ledger match, and returns their names."""
+    with lake.lock():
+        ledger = staging.ledger(lake)
+        removed, kept = ledger.filter(chosen), ledger.remove(chosen)
+        lake.write(INGESTED_FILES, kept)
+        sync_rejected(lake, kept)
+        for batch in removed["batch"].unique():
+            os.utime(staging.folder(lake, batch))  # A run may still be reading it: see `sweep`.
+    return removed["file"].sort().to_list()
