@@ -12,21 +12,25 @@ import threading
 from collections.abc import Callable, Iterator
 from concurrent.futures import ProcessPoolExecutor
 from concurrent.futures.process import BrokenProcessPool
-from contextlib import contextmanager
+from contextlib import contextmanager, suppress
+from types import ModuleType
 from typing import Any, TypeVar
 
 from tweetstock_dagster.errors import UserError
 
 Result = TypeVar("Result")
 _pools: list[ProcessPoolExecutor] = []
+_to_import: list[str] = []
+# Some libraries' modules import each other in circles, which two threads must not do at once.
+_IMPORTING = threading.Lock()
 
 
 @contextmanager
 def worker_processes(count: int, *modules: str) -> Iterator[None]:
-    """Lets `in_worker` use up to `count` processes. One imports `modules` in the meantime."""
+    """Lets `in_worker` use up to `count` processes, which import `modules` while they are idle."""
     _pools.append(pool := ProcessPoolExecutor(count, multiprocessing.get_context("spawn"), _start))
-    for module in modules:
-        pool.submit(_import, module)
+    _to_import[:] = modules
+    _import_next()
     try:
         yield
     finally:
@@ -42,20 +46,37 @@ def in_worker(function: Callable[..., Result], *arguments: Any) -> Result:
     if not _pools:
         return function(*arguments)
     try:
-        return _pools[-1].submit(function, *arguments).result()
+        result = _pools[-1].submit(function, *arguments)
+        _import_next()
+        return result.result()
     except BrokenProcessPool:
         raise UserError(
             "A worker process was killed, perhaps for lack of memory. Repeat the command."
         ) from None
 
 
-def collect_garbage_seldom() -> None:
-    """Imports make millions of lasting objects, which the default would keep scanning."""
-    gc.set_threshold(200_000, 50, 100)
+def load(module: str) -> ModuleType:
+    with _IMPORTING:
+        return importlib.import_module(module)
+
+
+def call(module: str, function: str, *arguments: Any) -> Any:
+    """For `in_worker`, with a function whose module this process need then never import."""
+    return getattr(load(module), function)(*arguments)
+
+
+@contextmanager
+def lasting_objects() -> Iterator[None]:
+    """For heavy imports, whose millions of objects the garbage collector would scan in vain."""
+    gc.disable()
+    try:
+        yield
+    finally:
+        gc.freeze()
+        gc.enable()
 
 
 def _start() -> None:
-    collect_garbage_seldom()
     signal.signal(signal.SIGINT, signal.SIG_IGN)
     threading.Thread(target=_end_with_parent, daemon=True).start()
 
@@ -66,5 +87,11 @@ def _end_with_parent() -> None:
         os._exit(1)
 
 
+def _import_next() -> None:
+    with suppress(IndexError):
+        _pools[-1].submit(_import, _to_import.pop(0))
+
+
+@lasting_objects()
 def _import(module: str) -> None:
-    importlib.import_module(module)
+    load(module)

@@ -1,7 +1,10 @@
 -- One row per tracked ticker and hour that has posts, for watching a session as it happens.
 -- key: ticker, hour
 with posts as (
-    select ticker, date_trunc('hour', created_at) as hour, exclusion_reason is null as kept, vader, swn, sswn
+    select
+        ticker, exclusion_reason is null as kept, vader, swn, sswn,
+        -- `date_trunc` would look up the time zone for each row.
+        make_timestamptz(epoch_us(created_at) // 3_600_000_000 * 3_600_000_000) as hour
     from {{ source('session_tweets') }}
     where ticker in (select ticker from {{ source('daily_sentiment') }})
 )

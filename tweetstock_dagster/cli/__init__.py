@@ -10,7 +10,6 @@ import typer
 
 from tweetstock_dagster.cli.common import say
 from tweetstock_dagster.errors import UserError
-from tweetstock_dagster.workers import collect_garbage_seldom
 
 
 def build_app() -> typer.Typer:
@@ -27,7 +26,8 @@ def build_app() -> typer.Typer:
 
 
 def main() -> None:
-    collect_garbage_seldom()
+    # Imports make millions of lasting objects, which the default would keep scanning.
+    gc.set_threshold(200_000, 50, 100)
     try:
         build_app()(prog_name="tweetstock")
     except Exception as error:
@@ -40,5 +40,5 @@ def main() -> None:
             raise
         sys.exit(1)
     finally:
-        # Collecting every object on the way out would take over a second.
+        # Collecting them all on the way out would take over a second.
         gc.freeze()

@@ -1,14 +1,15 @@
 """What the commands share. Results go to standard output, progress to standard error."""
 
 import sys
-from collections.abc import Callable, Iterable, Sequence
-from contextlib import AbstractContextManager
+from collections.abc import Callable, Iterable, Iterator, Sequence
+from contextlib import contextmanager
 from pathlib import Path
 from typing import TYPE_CHECKING, Annotated, Any
 
 import typer
 
-from tweetstock_dagster.workers import worker_processes
+from tweetstock_dagster import quality
+from tweetstock_dagster.workers import lasting_objects, worker_processes
 
 if TYPE_CHECKING:
     from tweetstock_dagster.lake.store import Lake
@@ -38,17 +39,20 @@ def open_lake(path: Path | None) -> "Lake":
     return lake
 
 
-def slow_imports_aside() -> AbstractContextManager[None]:
-    """For a command that runs stages: a worker loads the checks and the stemmer meanwhile."""
-    return worker_processes(1, "tweetstock_dagster.quality.engine", "nltk.stem.porter")
-
-
 def update(lake: "Lake", say: Callable[[str], None] = say, **what: Any) -> list[str]:
     """Runs the stages that are out of date, and returns their names."""
-    with slow_imports_aside():
-        from tweetstock_dagster.orchestration import runner
+    with running() as run:
+        return run(lake, say=say, **what)
 
-        return runner.run(lake, say=say, **what)
+
+@contextmanager
+def running() -> Iterator[Callable[..., list[str]]]:
+    """Gives `runner.run`. Meanwhile a worker loads the checks and the stemmer."""
+    with worker_processes(1, quality.ENGINE, "nltk.stem.porter"):
+        with lasting_objects():
+            from tweetstock_dagster.orchestration import runner
+
+        yield runner.run
 
 
 def as_text(value: str) -> str:

@@ -9,8 +9,8 @@ from tweetstock_dagster.cli.common import (
     LakeOption,
     open_lake,
     print_table,
+    running,
     say,
-    slow_imports_aside,
     split_names,
     update,
 )
@@ -39,8 +39,7 @@ def run(
     """Materialise what is out of date, through Dagster."""
     if force and not only:
         raise UserError("--force needs the assets to recompute, as in --only trained_models.")
-    with slow_imports_aside():
-        from tweetstock_dagster.orchestration import runner
+    with running() as run_stages:
         from tweetstock_dagster.pipeline.request import parse_request
 
         opened, request = parse_request(
@@ -48,7 +47,7 @@ def run(
         )
         if opened.read("ingested_files", ["file_id"]).is_empty():
             say("The lake has no data yet. Add posts and prices with `tweetstock ingest PATH`.")
-        ran = runner.run(opened, until, split_names(only), force, request, say=say)
+        ran = run_stages(opened, until, split_names(only), force, request, say=say)
     if not ran:
         say("Nothing to do: all that was asked for is up to date.")
     _print_results(opened, ran)

@@ -36,7 +36,7 @@ def create_view(connection: duckdb.DuckDBPyConnection, lake: Lake, table: str) -
         columns = zip(empty.columns, empty.types, strict=True)
         nulls = ", ".join(f"NULL::{kind} AS {identifier(name)}" for name, kind in columns)
         select = f"SELECT {nulls} LIMIT 0"
-    connection.execute(f"CREATE VIEW {identifier(table)} AS {select}")
+    connection.execute(f"CREATE OR REPLACE VIEW {identifier(table)} AS {select}")
 
 
 def identifier(name: str) -> str:

@@ -25,13 +25,6 @@ from tweetstock_dagster.lake.tables import contracts
 FORMAT = 2
 # Delta keeps a partition column out of its files, so it gets a column of its own.
 PART = "part"
-# Building a dictionary of values that seldom repeat only costs time.
-_PARQUET = WriterProperties(
-    compression="SNAPPY",
-    column_properties=dict.fromkeys(
-        ("post_id", "created_at", "text"), ColumnProperties(dictionary_enabled=False)
-    ),
-)
 SETTINGS_FILE = "tweetstock.toml"
 DAGSTER_HOME = "dagster"
 FIRST_FILES = {
@@ -190,7 +183,7 @@ class Lake:
                 partition_by=[PART] if contract.files_by else None,
                 predicate=predicate,
                 schema_mode=None if predicate else "overwrite",
-                writer_properties=_PARQUET,
+                writer_properties=_parquet(frame.schema),
             )
 
 
@@ -198,6 +191,14 @@ class Lake:
 def _current_files(commit: Path, modified: int) -> tuple[str, ...]:
     delta = DeltaTable(commit.parents[1], version=int(commit.stem))
     return tuple(sorted(map(unquote, delta.get_add_actions().column("path").to_pylist())))
+
+
+def _parquet(schema: pl.Schema) -> WriterProperties:
+    """Building a dictionary of values that seldom repeat only costs time."""
+    floats = (name for name, dtype in schema.items() if dtype.is_float())
+    plain = ColumnProperties(dictionary_enabled=False)
+    columns = dict.fromkeys(("post_id", "created_at", "text", *floats), plain)
+    return WriterProperties(compression="SNAPPY", column_properties=columns)
 
 
 def _part_name(value: str) -> str:

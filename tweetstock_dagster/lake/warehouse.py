@@ -2,6 +2,7 @@
 
 import json
 import logging
+import shutil
 import uuid
 import zlib
 from contextlib import suppress
@@ -20,20 +21,24 @@ NAME = "warehouse.duckdb"
 
 
 def publish(lake: Lake) -> Path:
-    """Rebuilds the warehouse if a table has changed or the lake has moved."""
+    """Renews the views of the tables that have changed, and all of them if the lake has moved."""
     path, record = lake.root / NAME, lake.root / "state" / "warehouse.json"
-    if _published(record).get("basis") == _basis(lake) and _is_ours(path, record):
+    if _published(record).get("views") == _states(lake) and _is_ours(path, record):
         return path
     with lake.lock():
         if path.exists() and not _is_ours(path, record):
             _set_aside(path)
+        states, before = _states(lake), _published(record).get("views", {})
         with replacing(path) as aside:
-            _build(lake, aside)
+            if path.exists() and before and before.keys() <= states.keys():
+                shutil.copyfile(path, aside)
+            changed = (name for name in states if states[name] != before.get(name))
+            _build(lake, aside, list(changed if aside.exists() else states))
             aside.chmod(0o444)
             # Recorded first, with the old file's digest too, so a kill here disowns neither.
             ours = [_digest(file) for file in (aside, path) if file.exists()]
             write_text(record, json.dumps({"digests": ours}))
-        write_text(record, json.dumps({"digests": ours[:1], "basis": _basis(lake)}))
+        write_text(record, json.dumps({"digests": ours[:1], "views": states}))
     return path
 
 
@@ -41,10 +46,13 @@ def _published(record: Path) -> dict[str, Any]:
     return json.loads(record.read_text()) if record.exists() else {}
 
 
-def _basis(lake: Lake) -> str:
-    """The lake's place and each table's latest commit."""
-    commits = [lake.last_commit(folder.name) for folder in sorted(lake.root.glob("tables/*"))]
-    return repr((lake.root, sorted(contracts()), commits))
+def _states(lake: Lake) -> dict[str, int]:
+    """For each table, a hash of its latest commit's place and time, and of its contract."""
+    commits = {folder.name: lake.last_commit(folder.name) for folder in lake.root.glob("tables/*")}
+    return {
+        table: zlib.crc32(repr((commits.get(table), contracts().get(table))).encode())
+        for table in sorted({*contracts(), *filter(commits.get, commits)})
+    }
 
 
 def _digest(path: Path) -> int:
@@ -74,21 +82,19 @@ def _set_aside(path: Path) -> None:
     )
 
 
-def _build(lake: Lake, path: Path) -> None:
+def _build(lake: Lake, path: Path, tables: list[str]) -> None:
     import duckdb
 
     from tweetstock_dagster.lake.duck import create_view, identifier, literal
 
     described: dict[str, Contract] = dict(contracts())
-    # A fault in an analyst's SQL file is reported by `run`, and here costs only its comments.
-    with suppress(UserError):
-        described |= {q.name: q.contract for q in load_queries(lake.root) if not q.is_test}
-    written = {
-        folder.name for folder in lake.root.glob("tables/*") if lake.last_commit(folder.name)
-    }
+    if set(tables) - described.keys():
+        # A fault in an analyst's SQL file is reported by `run`, and here costs only its comments.
+        with suppress(UserError):
+            described |= {q.name: q.contract for q in load_queries(lake.root) if not q.is_test}
     with duckdb.connect(path) as connection:
         connection.begin()
-        for table in sorted({*contracts(), *written}):
+        for table in tables:
             create_view(connection, lake, table)
             if contract := described.get(table):
                 view, present = identifier(table), connection.view(table).columns

@@ -1,9 +1,6 @@
 """Checks a frame before it is committed."""
 
-import importlib
-import threading
 from dataclasses import dataclass
-from types import ModuleType
 
 import polars as pl
 
@@ -12,11 +9,9 @@ from tweetstock_dagster.lake.store import Lake
 from tweetstock_dagster.quality.contract_rules import contract_rules
 from tweetstock_dagster.quality.domain_rules import domain_rules
 from tweetstock_dagster.quality.rule import Probe, Rule, never
-from tweetstock_dagster.workers import in_worker
+from tweetstock_dagster.quality.screening import unexpected_rows
 
 SHOWN_CHARACTERS = 60
-# Great Expectations' modules import each other in circles, which two threads must not do at once.
-_IMPORTING = threading.Lock()
 
 
 @dataclass(frozen=True)
@@ -82,12 +77,6 @@ def of_test(name: str, wrong_rows: pl.DataFrame | None) -> Check:
     return Check(rule, (Fault(rule.probes[0], rows),))
 
 
-def load_engine() -> ModuleType:
-    """Imports Great Expectations. That takes seconds, so it waits for the first rows to check."""
-    with _IMPORTING:
-        return importlib.import_module("tweetstock_dagster.quality.engine")
-
-
 def validate(lake: Lake, contract: Contract, frame: pl.DataFrame) -> Validation:
     """Sets aside the rows that a quarantine rule finds, then checks the rest. Writes nothing."""
     rules = declared(contract)
@@ -115,15 +104,11 @@ def _faults(
     if frame.is_empty() or not probes:
         return {}
     columns = frame.select(probe.expression(lake, frame) for probe in probes.values())
-    unexpected = in_worker(_unexpected_rows, columns, list(probes.values()))
+    unexpected = unexpected_rows(columns, list(probes.values()))
     return {
         column: describe(contract, probes[column], frame, columns[column], positions)
         for column, positions in unexpected.items()
     }
-
-
-def _unexpected_rows(columns: pl.DataFrame, probes: list[Probe]) -> dict[str, list[int]]:
-    return load_engine().unexpected_rows(columns, probes)
 
 
 def describe(

@@ -11,15 +11,15 @@ import polars as pl
 
 from tweetstock_dagster.lake.files import write_text
 from tweetstock_dagster.lake.store import Lake
-from tweetstock_dagster.quality import results
-from tweetstock_dagster.quality.checks import load_engine
+from tweetstock_dagster.quality import ENGINE, results
+from tweetstock_dagster.workers import load
 
 SAMPLES = 20
 
 
 def build(lake: Lake) -> Path:
     """Writes one self-contained page, and returns its path."""
-    load_engine()
+    load(ENGINE)
     from great_expectations.render.view import DefaultJinjaPageView
 
     outcomes = _outcomes(lake)
@@ -60,7 +60,7 @@ def _section(check: pl.DataFrame) -> dict[str, Any]:
     outcomes = [
         ExpectationValidationResult(
             success=row["passed"],
-            expectation_config=load_engine().expectation(row["expectation"]),
+            expectation_config=load(ENGINE).expectation(row["expectation"]),
             result={"observed_value": f"{row['bad_rows']:,} at fault"},
         )
         for row in check.iter_rows(named=True)

@@ -1,14 +1,14 @@
-"""Runs probes through Great Expectations. Importing this takes seconds."""
+"""Runs expectations through Great Expectations. Importing this takes seconds."""
 
 import json
 import threading
-from collections.abc import Sequence
+from collections.abc import Mapping
 from functools import cache
 from typing import Any
 
 import great_expectations as gx
+import numpy as np
 import pandas as pd
-import polars as pl
 from great_expectations.core.batch_definition import BatchDefinition
 from great_expectations.data_context import EphemeralDataContext
 from great_expectations.data_context.types.base import (
@@ -21,48 +21,25 @@ from great_expectations.expectations.expectation_configuration import Expectatio
 from great_expectations.validator.v1_validator import Validator
 from tqdm.auto import tqdm
 
-from tweetstock_dagster.quality.rule import Probe, never
-
 # The context's engine holds one active batch, so threads take turns.
 _TURN = threading.Lock()
-_ANY_FLAG = "any flag"
 # By default every batch is hashed for a fingerprint, which nothing here reads.
 pandas_execution_engine.HASH_THRESHOLD = 0
 # Even a hidden progress bar makes a system semaphore, which a worker process would leave behind.
 tqdm.set_lock(threading.RLock())
 
 
-def unexpected_rows(columns: pl.DataFrame, probes: Sequence[Probe]) -> dict[str, list[int]]:
-    """The positions of the rows that fail, by the column of each probe that has any.
-
-    An expectation costs milliseconds however few the rows. So a first pass takes all flags as one
-    and asks only for yes or no, and a second lists the rows of what failed.
-    """
-    columns = columns.with_columns(pl.col(pl.Boolean).fill_null(False))
-    flags = [probe for probe in probes if columns.schema[probe.column] == pl.Boolean]
-    numbers = [probe for probe in probes if columns.schema[probe.column] != pl.Boolean]
-    screen = list(numbers)
-    if flags:
-        screen.append(never(_ANY_FLAG, pl.col(_ANY_FLAG)))
-        columns = columns.with_columns(pl.any_horizontal(pl.col(pl.Boolean)).alias(_ANY_FLAG))
-    failed = _failures(columns, screen, "BOOLEAN_ONLY")
-    if not failed:
-        return {}
-    suspects = [p for p in numbers if p.column in failed] + (flags if _ANY_FLAG in failed else [])
-    listed = _failures(columns, suspects, "COMPLETE")
-    return {column: result["unexpected_index_list"] for column, result in listed.items()}
-
-
-def _failures(columns: pl.DataFrame, probes: Sequence[Probe], detail: str) -> dict[str, Any]:
-    data = pd.DataFrame({p.column: columns[p.column].to_numpy() for p in probes}, copy=False)
+def failures(
+    columns: Mapping[str, np.ndarray], configurations: tuple[str, ...], detail: str
+) -> dict[str, Any]:
+    """The result of each expectation that fails, by its column. `detail` is a result format."""
+    data = pd.DataFrame(columns, copy=False)
     with _TURN:
         # `Batch.validate` builds this same validator, but loads the batch twice.
         validator = Validator(
             _batch_definition(), {"result_format": detail}, batch_parameters={"dataframe": data}
         )
-        outcome = validator.validate_expectation_suite(
-            _suite(tuple(probe.configuration for probe in probes))
-        )
+        outcome = validator.validate_expectation_suite(_suite(configurations))
     for result in outcome.results:
         if not result.success and result.exception_info.get("raised_exception", True):
             raise RuntimeError(f"Great Expectations could not run a check: {result}")
