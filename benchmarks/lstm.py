@@ -17,6 +17,7 @@ import numpy as np
 import polars as pl
 from sklearn.metrics import log_loss
 
+from benchmarks.timing import print_markdown
 from tweetstock_dagster.lake.store import Lake
 from tweetstock_dagster.models import encoding, vectors
 from tweetstock_dagster.models.encoding import Sequences
@@ -107,15 +108,18 @@ def main() -> None:
     print(
         f"{TRAIN:,} subsets of {lengths.mean():.0f} tokens on average, at most {lengths.max()}.\n"
     )
-    print("| Training | Seconds | CPU seconds | Validation loss | Times as long |")
-    print("|---|---|---|---|---|")
-    spawn = multiprocessing.get_context("spawn")
-    with ProcessPoolExecutor(1, spawn, max_tasks_per_child=1) as pool:
-        ours = 0.0
-        for way in (OURS, PADDED, BUCKETED):
-            (seconds, cpu), loss = pool.submit(train, way, texts, labels).result()
-            ours = ours or seconds
-            print(f"| {way} | {seconds:.1f} | {cpu:.1f} | {loss:.3f} | {seconds / ours:.1f} |")
+    with ProcessPoolExecutor(
+        1, multiprocessing.get_context("spawn"), max_tasks_per_child=1
+    ) as pool:
+        runs = {w: pool.submit(train, w, texts, labels).result() for w in (OURS, PADDED, BUCKETED)}
+    (ours, _), _ = runs[OURS]
+    print_markdown(
+        ["Training", "Seconds", "CPU seconds", "Validation loss", "Times as long"],
+        (
+            [way, f"{seconds:.1f}", f"{cpu:.1f}", f"{loss:.3f}", f"{seconds / ours:.1f}"]
+            for way, ((seconds, cpu), loss) in runs.items()
+        ),
+    )
 
 
 if __name__ == "__main__":

@@ -4,6 +4,7 @@ import tempfile
 
 import polars as pl
 
+from benchmarks.timing import print_markdown
 from tweetstock_dagster.lake.store import Lake
 from tweetstock_dagster.pipeline.execute import build
 from tweetstock_dagster.settings import Settings
@@ -34,9 +35,10 @@ def main() -> None:
         "Word order allows 80%": rows_of(synthetic.market(accuracy=0.8, signal="order")),
         "No signal": rows_of(synthetic.market(accuracy=0.5)),
     }
-    print(f"| Model | {' | '.join(markets)} |\n|---|---|---|---|")
-    for model in MODEL_NAMES:
-        print(f"| {model} | {' | '.join(accuracy(rows, model) for rows in markets.values())} |")
+    print_markdown(
+        ["Model", *markets],
+        ([model, *(accuracy(rows, model) for rows in markets.values())] for model in MODEL_NAMES),
+    )
 
 
 if __name__ == "__main__":

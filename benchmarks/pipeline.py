@@ -4,25 +4,26 @@ python -m benchmarks.pipeline [DATA_DIR]
 """
 
 import json
-import re
 import shutil
 import sys
 import tarfile
-import time
 from datetime import date
 from pathlib import Path
 from tempfile import TemporaryDirectory
 
-import duckdb
-
+from benchmarks.queries import manual_queries
 from benchmarks.timing import TWEETSTOCK, Cost, fastest, measure, print_markdown
 
+# An average day of StockNet x10.
+DAY_POSTS = 1500
 FEATURES = ("run", "--until", "features")
 WITHOUT_DAGSTER = """import sys
 from tweetstock_dagster.lake.store import Lake
 from tweetstock_dagster.lake.warehouse import publish
 from tweetstock_dagster.pipeline.execute import build
-build(Lake.open(sys.argv[1]), "features")
+from tweetstock_dagster.workers import worker_processes
+with worker_processes(1, "tweetstock_dagster.quality.engine", "nltk.stem.porter"):
+    build(Lake.open(sys.argv[1]), "features")
 publish(Lake.open(sys.argv[1]))"""
 BACKFILL = """import sys
 from tweetstock_dagster.lake.store import Lake
@@ -36,7 +37,7 @@ with open_instance(lake) as instance:
     job.execute_in_process(instance=instance, tags=tags)"""
 
 
-def full_build(name: str, data: Path, lake: Path, shared: Path) -> tuple[list[object], Cost]:
+def full_build(data: Path, lake: Path, shared: Path) -> tuple[list[object], Cost]:
     script = measure(
         sys.executable,
         shared / "baseline" / "plain_pipeline.py",
@@ -51,24 +52,35 @@ def full_build(name: str, data: Path, lake: Path, shared: Path) -> tuple[list[ob
     ours = ingest + run
     parts = (ingest.seconds, computing, run.seconds - computing)
     ratio = f"{script.seconds / ours.seconds:.2f}"
-    return [name, script, ours, ratio, *(f"{seconds:.1f} s" for seconds in parts)], ours
+    return [script, ours, ratio, *(f"{seconds:.1f} s" for seconds in parts)], ours
 
 
-def one_more_day(data: Path, lake: Path, folder: Path) -> Cost:
-    """As many posts as an average day has, and a new bar for every ticker."""
-    folder.mkdir()
-    with (folder / "posts.jsonl").open("w") as out:
-        for number, path in enumerate(sorted(data.glob("tweet/raw/*/*"))):
-            for line in path.read_text().splitlines()[:2]:
-                post, post_id = json.loads(line), 2 * 10**18 + out.tell() + number
+def one_more_day(source: Path, lake: Path, posted: date, session: date) -> Cost:
+    """`ingest` and `run` of a day's posts, and of a file for each ticker with one more bar."""
+    with TemporaryDirectory() as name:
+        folder = Path(name)
+        with (folder / "posts.jsonl").open("w") as out:
+            for number, path in enumerate(sorted(source.glob("tweet/raw/*/*"))[:DAY_POSTS]):
+                post = json.loads(path.read_text().partition("\n")[0])
+                post_id = int(f"2{posted:%Y%m%d}{number:010}")
                 post |= {"id": post_id, "id_str": str(post_id), "timestamp_ms": None}
-                post["created_at"] = "Fri Apr 01 15:00:00 +0000 2016"
+                post["created_at"] = f"{posted:%a %b %d 15:00:00 +0000 %Y}"
                 out.write(json.dumps(post) + "\n")
-    for path in data.glob("price/raw/*.csv"):
-        header, *_, last = path.read_text().splitlines()
-        (folder / path.name).write_text(f"{header}\n{last}\n{date(2017, 9, 5)}{last[10:]}\n")
-    ingest = measure(*TWEETSTOCK, "ingest", folder, "--lake", lake)
+        for path in source.glob("price/raw/*.csv"):
+            header, *_, last = path.read_text().splitlines()
+            (folder / path.name).write_text(f"{header}\n{last}\n{session}{last[10:]}\n")
+        ingest = measure(*TWEETSTOCK, "ingest", folder, "--lake", lake)
     return ingest + measure(*TWEETSTOCK, *FEATURES, "--lake", lake)
+
+
+def updates(source: Path, lake: Path) -> dict[str, Cost]:
+    return {
+        "One more day": one_more_day(source, lake, date(2016, 4, 1), date(2017, 9, 5)),
+        "A late day, in a full month": one_more_day(
+            source, lake, date(2016, 3, 15), date(2017, 9, 6)
+        ),
+        "Dagster backfill of one ticker's year": measure(sys.executable, "-c", BACKFILL, lake),
+    }
 
 
 def quick_commands(lake: Path, small_file: Path) -> None:
@@ -87,46 +99,6 @@ def quick_commands(lake: Path, small_file: Path) -> None:
     )
 
 
-def manual_queries(lake: Path) -> None:
-    page = (Path(__file__).parents[1] / "docs" / "queries.md").read_text()
-    queries = re.findall(r"([^\n]+):\n\n```sql\n(.*?)```", page, re.DOTALL)
-    with TemporaryDirectory() as folder:
-        with duckdb.connect(f"{folder}/native.duckdb") as copy:
-            copy.execute(
-                f"attach {duckdb.ConstantExpression(str(lake / 'warehouse.duckdb'))} (read_only)"
-            )
-            for (table,) in copy.execute("show tables from warehouse").fetchall():
-                copy.execute(f'create table "{table}" as from warehouse."{table}"')
-        views, native = (
-            [_query_seconds(path, query) for _, query in queries]
-            for path in (lake / "warehouse.duckdb", Path(folder, "native.duckdb"))
-        )
-    rows = zip(
-        [*(title for title, _ in queries), "All ten"],
-        [*views, sum(views)],
-        [*native, sum(native)],
-        strict=True,
-    )
-    print_markdown(
-        ["Query, on the x10 lake", "Warehouse", "Native tables", "Ratio"],
-        (
-            [title, f"{a * 1000:.0f} ms", f"{b * 1000:.0f} ms", f"{a / b:.1f}"]
-            for title, a, b in rows
-        ),
-    )
-
-
-def _query_seconds(path: Path, query: str) -> float:
-    """The best of five, each on a new connection, as with `tweetstock sql`."""
-    times = []
-    for _ in range(5):
-        with duckdb.connect(path, read_only=True) as connection:
-            started = time.perf_counter()
-            connection.execute(query).fetchall()
-            times.append(time.perf_counter() - started)
-    return min(times)
-
-
 def main() -> None:
     shared = Path(sys.argv[1] if len(sys.argv) > 1 else "../shared").resolve()
     with TemporaryDirectory() as name:
@@ -135,19 +107,23 @@ def main() -> None:
             archive.extractall(work, filter="data")
         small, large, lake = work / "stocknet-dataset", work / "x10", work / "large"
         measure(sys.executable, shared / "baseline" / "enlarge.py", small, large, "10")
-        first, _ = full_build("StockNet", small, work / "small", shared)
-        second, build = full_build("StockNet x10", large, lake, shared)
+        builds = {
+            "StockNet": full_build(small, work / "small", shared),
+            "StockNet x10": full_build(large, lake, shared),
+        }
+        on_large, on_small = updates(small, lake), updates(small, work / "small")
         parts = ["`ingest`", "Computing and checks", "Dagster"]
         print_markdown(
-            ["Data", "Plain script", "tweetstock", "Times faster", *parts], [first, second]
+            ["Data", "Plain script", "tweetstock", "Times faster", *parts],
+            ([name, *cells] for name, (cells, _) in builds.items()),
         )
-        updates = {
-            "One more day, `ingest` and `run`": one_more_day(large, lake, work / "day"),
-            "Dagster backfill of one ticker's year": measure(sys.executable, "-c", BACKFILL, lake),
-        }
+        whole = builds["StockNet x10"][1].seconds
         print_markdown(
-            ["Update, on the x10 lake", "Cost", "Share of the full build"],
-            ([name, cost, f"{cost.seconds / build.seconds:.2f}"] for name, cost in updates.items()),
+            ["Update", "StockNet", "StockNet x10", "Share of x10's full build"],
+            (
+                [name, on_small[name], cost, f"{cost.seconds / whole:.2f}"]
+                for name, cost in on_large.items()
+            ),
         )
         quick_commands(lake, shared / "data" / "labelled" / "surge.csv")
         manual_queries(lake)

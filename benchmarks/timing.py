@@ -5,9 +5,13 @@ import subprocess
 import sys
 import time
 from collections.abc import Iterable, Mapping, Sequence
+from concurrent.futures import ThreadPoolExecutor
+from contextlib import suppress
 from dataclasses import dataclass
 from pathlib import Path
 from tempfile import TemporaryFile
+
+import psutil
 
 TWEETSTOCK = (sys.executable, "-m", "tweetstock_dagster")
 
@@ -16,30 +20,38 @@ TWEETSTOCK = (sys.executable, "-m", "tweetstock_dagster")
 class Cost:
     seconds: float
     gigabytes: float
-    errors: str = ""
 
     def __add__(self, other: "Cost") -> "Cost":
         """The cost of one after the other."""
-        peak = max(self.gigabytes, other.gigabytes)
-        return Cost(self.seconds + other.seconds, peak, self.errors + other.errors)
+        return Cost(self.seconds + other.seconds, max(self.gigabytes, other.gigabytes))
 
     def __str__(self) -> str:
         return f"{self.seconds:.1f} s, {self.gigabytes:.2f} GB"
 
 
 def measure(*command: str | Path, env: Mapping[str, str] | None = None) -> Cost:
-    with TemporaryFile("w+") as log:
+    """Memory is the peak of the command and its worker processes together."""
+    with TemporaryFile("w+") as log, ThreadPoolExecutor(1) as watcher:
         started = time.perf_counter()
-        process = subprocess.Popen(
+        process = psutil.Popen(
             command, stdout=subprocess.DEVNULL, stderr=log, env={**os.environ, **(env or {})}
         )
+        sampled = watcher.submit(_peak_bytes, process)
         _, status, usage = os.wait4(process.pid, 0)
-        seconds, process.returncode = time.perf_counter() - started, status
-        log.seek(0)
-        errors = log.read()
-    if status:
-        sys.exit(f"{command} failed:\n{errors}")
-    return Cost(seconds, usage.ru_maxrss / 1e6, errors)
+        seconds = time.perf_counter() - started
+        if status:
+            log.seek(0)
+            sys.exit(f"{command} failed:\n{log.read()}")
+    return Cost(seconds, max(usage.ru_maxrss * 1024, sampled.result()) / 1e9)
+
+
+def _peak_bytes(process: psutil.Process) -> int:
+    peak = 0
+    while process.is_running():
+        with suppress(psutil.NoSuchProcess):
+            peak = max(peak, sum(p.memory_info().rss for p in (process, *process.children())))
+        time.sleep(0.1)
+    return peak
 
 
 def fastest(*command: str | Path, repeats: int = 3) -> float:

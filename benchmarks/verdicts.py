@@ -10,6 +10,7 @@ from itertools import product
 import numpy as np
 import polars as pl
 
+from benchmarks.timing import print_markdown
 from tweetstock_dagster.evaluation.verdicts import evaluate, planned
 from tweetstock_dagster.lake.store import Lake
 from tweetstock_dagster.pipeline.execute import build
@@ -54,30 +55,35 @@ def forecast(market: synthetic.Market, settings: Settings) -> tuple[pl.DataFrame
     return forecasts, labels
 
 
-def report(name: str, tables: list[pl.DataFrame]) -> None:
+def tally(name: str, tables: list[pl.DataFrame]) -> list[object]:
     """The markets in which any model got each verdict."""
     skill = pl.concat(t.select((pl.col("^verdict.*$") == "skill").any()) for t in tables).sum()
     accuracy = pl.concat(tables).select(pl.mean("accuracy")).item()
-    cells = (name, tables[0].height, len(tables), *skill.row(0), f"{accuracy:.1%}")
-    print(f"| {' | '.join(map(str, cells))} |", flush=True)
+    return [name, tables[0].height, len(tables), *skill.row(0), f"{accuracy:.1%}"]
 
 
 def main(null_markets: int = 100, planted_markets: int = 40) -> None:
-    print("| Signal | Hypotheses | Markets | Any `skill` | Any against prices | Mean accuracy |")
-    print("|---|---|---|---|---|---|")
     # A small family is the harder test of false verdicts, and a large one of missed verdicts.
     targets = ("direction_1d", "direction_5d")
     settings = Settings().override({"models": {"names": CHEAP, "targets": targets}})
     runs = (forecast(null_market(seed), settings) for seed in range(null_markets))
-    report("none", [evaluate(*run, settings.evaluation)["evaluations"] for run in runs])
+    rows = [tally("none", [evaluate(*run, settings.evaluation)["evaluations"] for run in runs])]
 
     settings = Settings().override({"models": {"names": CHEAP}})
     markets = (synthetic.market(seed, TICKERS, SESSIONS, 0.6) for seed in range(planted_markets))
     planted = [forecast(market, settings) for market in markets]
     for family in (planned(Settings()), list(product(MODEL_NAMES, TARGETS))):
-        report(
-            "60%", [evaluate(*run, settings.evaluation, family)["evaluations"] for run in planted]
-        )
+        tables = [evaluate(*run, settings.evaluation, family)["evaluations"] for run in planted]
+        rows.append(tally("60%", tables))
+    header = [
+        "Signal",
+        "Hypotheses",
+        "Markets",
+        "Any `skill`",
+        "Any against prices",
+        "Mean accuracy",
+    ]
+    print_markdown(header, rows)
 
 
 if __name__ == "__main__":
