@@ -81,6 +81,7 @@ def test_a_cut_download_is_refused_whole(lake, pack):
         (b"\x89PNG\r\n\x1a\n\0\0\0", "not text"),
         (b"PAR1 and no more", "Parquet"),
         (b'[{"text": "a"},\n {"text": ', "Line 2"),
+        (b'// posts\n{\n "text": "a"\n}', "Line 1 is not valid JSON"),
         (b"[" * 5000 + b"]" * 5000, "nested"),
         (b"time,text\nsoon,hello\n", "Every row"),
         (

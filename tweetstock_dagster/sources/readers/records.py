@@ -23,8 +23,10 @@ from tweetstock_dagster.sources.readers.table import (
     frame,
 )
 
-_JSON = re.compile(r'\s*(\[\s*[{\[\]]|\{\s*["}])|(.*\n){1,3}\{"')
-_DOCUMENT = re.compile(r"\s*(\[|\{\s*\n(?!\{)|\{.*[\[{,]\s*\n(?!\{)|\{.*\[\s*\n)")
+# A document under a comment or a code fence, which is to be refused as JSON and not as CSV.
+_PASTED = r"(//|```).*\n\s*[\[{]\s*\n"
+_JSON = re.compile(r'\s*(\[\s*[{\[\]]|\{\s*["}])|(.*\n){1,3}\{"|' + _PASTED)
+_DOCUMENT = re.compile(r"\s*(\[|\{\s*\n(?!\{)|\{.*[\[{,]\s*\n(?!\{)|\{.*\[\s*\n)|" + _PASTED)
 _BETWEEN_OBJECTS = re.compile(r"[\s,\]]*(\[[\s\]]*)?")
 _TOO_DEEP = "the JSON is nested beyond the limit of about 1,000 levels"
 _BLOCK_BYTES = 16 * limits.MIB
