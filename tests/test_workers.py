@@ -8,10 +8,10 @@ import sys
 import pytest
 from polars.testing import assert_frame_equal
 
-from tests.files.support import SAMPLES, bars, posts
+from tests.files.support import SAMPLES, V1, bars, expected_posts, posts, write
 from tweetstock_dagster.errors import UserError
 from tweetstock_dagster.lake.store import Lake
-from tweetstock_dagster.sources import ingest
+from tweetstock_dagster.sources import ingest, tasks
 from tweetstock_dagster.workers import in_worker, worker_processes
 
 
@@ -28,6 +28,14 @@ def test_a_killed_worker_gets_a_sentence():
         in_worker(signal.raise_signal, signal.SIGKILL)
 
 
+def test_a_workers_error_is_raised_here_and_its_printing_does_no_harm():
+    with worker_processes(1):
+        assert in_worker(os.write, 1, b"noise") == 5
+        with pytest.raises(ValueError, match="invalid literal"):
+            in_worker(int, "x")
+        assert in_worker(int, "7") == 7
+
+
 def test_a_killed_command_leaves_no_worker_holding_its_output():
     script = """import os, signal
 from tweetstock_dagster.workers import in_worker, worker_processes
@@ -41,10 +49,24 @@ with worker_processes(1):
 def test_workers_read_files_as_the_command_itself_does(lake, tmp_path, monkeypatch):
     folders = [SAMPLES / "posts", SAMPLES / "prices"]
     here = ingest.ingest(lake, folders)
-    monkeypatch.setattr(ingest, "TASK_BYTES", 1)
+    monkeypatch.setattr(tasks, "TASK_BYTES", 1)
     with worker_processes(2):
         there = ingest.ingest(other := Lake.open(tmp_path / "other"), folders)
     assert there == here
     assert len(posts(lake)) > 0
     assert_frame_equal(posts(other), posts(lake))
     assert_frame_equal(bars(other), bars(lake))
+
+
+@pytest.mark.parametrize("change", [lambda path: path.write_text(""), lambda path: path.unlink()])
+def test_a_file_counts_as_it_was_when_it_was_hashed(lake, monkeypatch, change):
+    path = write(lake, "posts.jsonl", V1.read_bytes())
+
+    def after_a_change(*arguments):
+        change(path)
+        return in_worker(*arguments)
+
+    monkeypatch.setattr(tasks, "TASK_BYTES", 1)
+    monkeypatch.setattr(tasks, "in_worker", after_a_change)
+    assert not ingest.ingest(lake, [path]).failed
+    assert len(posts(lake)) == len(expected_posts())

@@ -17,6 +17,7 @@ from tweetstock_dagster.lake.tables import contracts
 from tweetstock_dagster.lake.tables.sources import PRICES
 from tweetstock_dagster.lake.warehouse import publish
 from tweetstock_dagster.pipeline.cleanup import clean_up
+from tweetstock_dagster.pipeline.execute import build
 
 
 def ask(lake, query):
@@ -79,6 +80,14 @@ def test_an_empty_lake_has_every_table_with_its_comments(lake):
         for column in table.columns
     }
     assert ask(lake, "select count(*) from daily_sentiment") == [(0,)]
+
+
+def test_a_new_description_reaches_the_warehouse_without_a_commit(lake):
+    (lake.root / "dbt_like_sql").mkdir()
+    for text in ("First.", "Second."):
+        (lake.root / "dbt_like_sql" / "mine.sql").write_text(f"-- {text}\nselect 1 as one")
+        build(lake, stages=["mine"])
+        assert ask(lake, "select comment from duckdb_views() where view_name = 'mine'") == [(text,)]
 
 
 def test_a_moved_lake_is_read_at_its_new_place(lake, tmp_path):

@@ -2,6 +2,7 @@
 
 import keyword
 import re
+from collections.abc import Iterator
 from dataclasses import dataclass
 from functools import cache
 from pathlib import Path
@@ -64,15 +65,20 @@ class Query:
         )
 
 
+def sql_files(lake_root: Path) -> Iterator[tuple[Path, Path]]:
+    """Each folder with each of its files: the shipped ones, then the lake's."""
+    for folder in (Path(dbt_like_sql.__file__).parent, lake_root / FOLDER):
+        yield from ((folder, path) for path in sorted(folder.rglob("[!.]*.sql")))
+
+
 def load_queries(lake_root: Path) -> list[Query]:
     """Every model and test. A file in the lake replaces the shipped file of the same name."""
     paths: dict[tuple[bool, str], Path] = {}
-    for folder in (Path(dbt_like_sql.__file__).parent, lake_root / FOLDER):
-        for path in sorted(folder.rglob("[!.]*.sql")):
-            twin = paths.get((path.parent.name == "tests", path.stem.lower()))
-            if twin and twin.is_relative_to(folder):
-                raise UserError(f"{twin} and {path} have the same name. Rename one.")
-            paths[path.parent.name == "tests", path.stem.lower()] = path
+    for folder, path in sql_files(lake_root):
+        twin = paths.get((path.parent.name == "tests", path.stem.lower()))
+        if twin and twin.is_relative_to(folder):
+            raise UserError(f"{twin} and {path} have the same name. Rename one.")
+        paths[path.parent.name == "tests", path.stem.lower()] = path
     queries = [_render(path, path.read_bytes()) for path in paths.values()]
     known = {*contracts(), *(query.name for query in queries if not query.is_test)}
     for query in queries:

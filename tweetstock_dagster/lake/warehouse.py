@@ -13,7 +13,7 @@ from typing import Any
 from tweetstock_dagster.errors import UserError
 from tweetstock_dagster.lake.contract import Contract
 from tweetstock_dagster.lake.files import replacing, write_text
-from tweetstock_dagster.lake.sql_models import load_queries
+from tweetstock_dagster.lake.sql_models import load_queries, sql_files
 from tweetstock_dagster.lake.store import Lake
 from tweetstock_dagster.lake.tables import contracts
 
@@ -47,10 +47,11 @@ def _published(record: Path) -> dict[str, Any]:
 
 
 def _states(lake: Lake) -> dict[str, int]:
-    """For each table, a hash of its latest commit's place and time, and of its contract."""
+    """For each table, a hash of its latest commit's place and time, and of its description."""
     commits = {folder.name: lake.last_commit(folder.name) for folder in lake.root.glob("tables/*")}
+    sql = [path.read_bytes() for _, path in sql_files(lake.root) if path.is_file()]
     return {
-        table: zlib.crc32(repr((commits.get(table), contracts().get(table))).encode())
+        table: zlib.crc32(repr((commits.get(table), contracts().get(table, sql))).encode())
         for table in sorted({*contracts(), *filter(commits.get, commits)})
     }
 

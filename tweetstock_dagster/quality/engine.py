@@ -19,14 +19,11 @@ from great_expectations.data_context.types.base import (
 from great_expectations.execution_engine import pandas_execution_engine
 from great_expectations.expectations.expectation_configuration import ExpectationConfiguration
 from great_expectations.validator.v1_validator import Validator
-from tqdm.auto import tqdm
 
 # The context's engine holds one active batch, so threads take turns.
 _TURN = threading.Lock()
 # By default every batch is hashed for a fingerprint, which nothing here reads.
 pandas_execution_engine.HASH_THRESHOLD = 0
-# Even a hidden progress bar makes a system semaphore, which a worker process would leave behind.
-tqdm.set_lock(threading.RLock())
 
 
 def failures(

@@ -1,12 +1,12 @@
 """Taking in posts, prices and labels that are frames already."""
 
 import polars as pl
-import xxhash
 
 from tweetstock_dagster.lake.store import Lake
 from tweetstock_dagster.market.prices import impossible
 from tweetstock_dagster.sources import staging
 from tweetstock_dagster.sources.batch import Batch, Entry
+from tweetstock_dagster.sources.readers import streams
 from tweetstock_dagster.sources.staging import Rows
 
 
@@ -37,6 +37,6 @@ def ingest_frames(
     content = "".join(frame.write_ndjson() for frame in given.values())
     if not content:
         return False
-    file_id, batch = xxhash.xxh3_128_hexdigest(content.encode()), Batch(lake)
+    file_id, batch = streams.digest(content.encode()), Batch(lake)
     batch.add({kind: frame.with_columns(file_id=pl.lit(file_id)) for kind, frame in given.items()})
     return not batch.commit([Entry(file_id, name, "frames", file_id)]).is_empty()

@@ -1,31 +1,27 @@
 """Taking in files: which are new, and one commit for all of them."""
 
-import hashlib
 import shutil
 from collections.abc import Callable, Iterable, Iterator
 from functools import partial
 from pathlib import Path
 
 import polars as pl
-import xxhash
 
 from tweetstock_dagster.errors import UserError
 from tweetstock_dagster.lake.store import Lake
 from tweetstock_dagster.lake.tables.sources import USABLE_ROWS
 from tweetstock_dagster.market.symbols import parse_ticker
 from tweetstock_dagster.parallel import THREADS, map_tasks
-from tweetstock_dagster.sources import limits, staging
+from tweetstock_dagster.sources import staging, tasks
 from tweetstock_dagster.sources.bars import ticker_in_name
 from tweetstock_dagster.sources.batch import Batch, Entry
 from tweetstock_dagster.sources.formats import plain
 from tweetstock_dagster.sources.options import Options
-from tweetstock_dagster.sources.parse import Found, Job, Parsed, parse
+from tweetstock_dagster.sources.parse import Found, Job
 from tweetstock_dagster.sources.readers import streams
 from tweetstock_dagster.sources.summary import Summary
 from tweetstock_dagster.sources.walk import Problem, Source, Walk
-from tweetstock_dagster.workers import in_worker
 
-TASK_BYTES = 48 * limits.MIB
 _ALL_REJECTED = (USABLE_ROWS == 0) & (pl.col("rejected") > 0)
 
 
@@ -57,9 +53,9 @@ def _ingest(
     files: dict[str, tuple[Entry, Found]] = {}
     symbols: set[str] = set()
     try:
-        tasks = _tasks(_new_jobs(lake, sources, options, summary, symbols))
-        task = partial(_parse, batch=batch.fork(), options=options)
-        for parsed in map_tasks(task, tasks, lake.settings, THREADS):
+        jobs = _new_jobs(lake, sources, options, summary, symbols)
+        task = partial(tasks.run, batch=batch.fork(), options=options)
+        for parsed in map_tasks(task, tasks.grouped(jobs), lake.settings, THREADS):
             batch.add(parsed.rows)
             summary.problems += parsed.problems
             for entry, found in parsed.files:
@@ -86,14 +82,6 @@ def _ingest(
     for file in staging.ledger(lake).filter(ours, _ALL_REJECTED)["file"]:
         summary.problems.append(Problem(file, "Every row was rejected: rejected_rows says why."))
     return summary
-
-
-def _parse(jobs: list[Job], batch: Batch, options: Options) -> Parsed:
-    """A task that is not full is the last, and perhaps the only one: too little for a process."""
-    if sum(streams.size(job.source.content) for job in jobs) < TASK_BYTES:
-        return parse(jobs, batch, options)
-    jobs = [job._replace(source=job.source.by_path()) for job in jobs]
-    return in_worker(parse, jobs, batch, options)
 
 
 def _check_map(options: Options, found: Iterable[Found]) -> None:
@@ -137,32 +125,12 @@ def _new_jobs(
         if isinstance(source, Problem):
             summary.problems.append(source)
             continue
-        content_hash, symbol = _hash(source.content), ticker_in_name(source.name)
+        content_hash, symbol = streams.digest(source.content), ticker_in_name(source.name)
         if symbol and symbol.isupper():
             symbols.add(symbol)
-        file_id = _hash(f"{content_hash} {stated} {symbol}".encode())
+        file_id = streams.digest(f"{content_hash} {stated} {symbol}".encode())
         if file_id in seen or content_hash in seen:
             summary.known += 1
         else:
             seen.add(file_id)
             yield Job(source, file_id, content_hash)
-
-
-def _hash(content: streams.Content) -> str:
-    if isinstance(content, bytes):
-        return xxhash.xxh3_128_hexdigest(content)
-    with content.open("rb") as file:
-        return hashlib.file_digest(file, xxhash.xxh3_128).hexdigest()
-
-
-def _tasks(jobs: Iterable[Job]) -> Iterator[list[Job]]:
-    task: list[Job] = []
-    size = 0
-    for job in jobs:
-        task.append(job)
-        size += streams.size(job.source.content)
-        if size >= TASK_BYTES:
-            yield task
-            task, size = [], 0
-    if task:
-        yield task

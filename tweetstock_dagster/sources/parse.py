@@ -16,7 +16,7 @@ from tweetstock_dagster.sources.readers import streams, tweets
 from tweetstock_dagster.sources.readers.table import FILE_ID, NotData, Table, frame
 from tweetstock_dagster.sources.reading import Reading
 from tweetstock_dagster.sources.staging import Rows
-from tweetstock_dagster.sources.walk import IN_MEMORY_BYTES, Problem, Source
+from tweetstock_dagster.sources.walk import Problem, Source
 
 _DATA_SUFFIX = re.compile(r"(?i)\.(csv|tsv|jsonl?|ndjson|xlsx?|parquet|gz|zst|xz|bz2|zip|tar)$")
 
@@ -89,9 +89,8 @@ def _parse_tweets(jobs: list[Job], batch: Batch, options: Options) -> dict[str, 
         return {}
     found: list[tweets.Tweet] = []
     counts: dict[str, int] = {}
-    for source, file_id, _ in jobs:
-        is_small = streams.size(source.content) <= IN_MEMORY_BYTES
-        if is_small and (more := tweets.decode(io.BytesIO(streams.whole(source.content)))):
+    for (_, content, *_), file_id, _ in jobs:
+        if isinstance(content, bytes) and (more := tweets.decode(io.BytesIO(content))):
             found += more
             counts[file_id] = len(more)
     if not found:

@@ -36,10 +36,6 @@ class Source(NamedTuple):
     named: bool = False
     path: Path | None = None
 
-    def by_path(self) -> "Source":
-        """For another process, which reads a file far sooner than it is sent one."""
-        return self._replace(content=self.path or self.content)
-
 
 class Problem(NamedTuple):
     """A file that was not read: skipped as no data, or failed."""

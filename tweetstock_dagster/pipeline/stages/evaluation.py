@@ -110,7 +110,7 @@ STAGES = (
         _granger_tests,
         (tables.GRANGER_TESTS,),
         deps=("feature_panel", "labels"),
-        code=(*STATISTICS, "evaluation/granger.py"),
+        code=(*STATISTICS, "evaluation/granger.py", "lake/tables/features.py"),
         inputs=_statistics,
     ),
     Stage(

@@ -17,6 +17,7 @@ PANEL = ("feature_panel", "labels")
 NOT_SHARED = {"names", "subsets", "lstm", "elm", "rnn", "tuning", "max_labelled_posts"}
 FITTING_CODE = (
     "models",
+    "lake/tables/features.py",
     *(f"training/{name}.py" for name in ("dataset", "subsets", "folds", "walk_forward")),
 )
 

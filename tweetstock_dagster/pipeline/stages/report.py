@@ -67,7 +67,7 @@ STAGES = (
         "report",
         _report,
         deps=SHOWN_TABLES,
-        code=("report",),
+        code=("report", "evaluation/metrics.py"),
         inputs=_report_inputs,
         description="One self-contained HTML file: the verdicts, and the evidence behind them.",
         files=(REPORT_FILE,),

@@ -77,7 +77,7 @@ def _sheets(whole: Content) -> dict[str, pl.DataFrame]:
                     f"{limits.UNPACKED_BYTES // limits.MIB:,} MiB. Save it as CSV."
                 )
     try:
-        book = fastexcel.read_excel(streams.whole(whole))
+        book = fastexcel.read_excel(whole if isinstance(whole, bytes) else whole.read_bytes())
         return {
             name: book.load_sheet(name, header_row=None, skip_rows=0, dtypes="string")
             .to_polars()

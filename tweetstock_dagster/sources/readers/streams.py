@@ -2,6 +2,7 @@
 
 import bz2
 import gzip
+import hashlib
 import io
 import lzma
 import tarfile
@@ -14,6 +15,7 @@ from pathlib import Path
 from typing import IO, Any, AnyStr
 
 import pyzstd
+import xxhash
 
 from tweetstock_dagster.errors import UserError
 from tweetstock_dagster.sources import limits
@@ -60,8 +62,11 @@ def size(content: Content) -> int:
     return len(content) if isinstance(content, bytes) else content.stat().st_size
 
 
-def whole(content: Content) -> bytes:
-    return content if isinstance(content, bytes) else content.read_bytes()
+def digest(content: Content) -> str:
+    if isinstance(content, bytes):
+        return xxhash.xxh3_128_hexdigest(content)
+    with content.open("rb") as file:
+        return hashlib.file_digest(file, xxhash.xxh3_128).hexdigest()
 
 
 def is_compressed(content: Content) -> bool:
