@@ -131,3 +131,32 @@ def test_a_synthetic_lake_takes_no_files(tmp_path, lake, tweetstock):
     demo = type(lake).open(tmp_path / "demo", synthetic=True)
     assert "--lake" in tweetstock("ingest", V1, "--lake", demo.root, status=1).stderr
     assert posts(demo).is_empty()
+
+
+def test_a_folder_gives_nothing_of_another_lake_in_it(tmp_path, lake):
+    demo = type(lake).open(tmp_path / "demo", synthetic=True)
+    (demo.root / "AAPL.csv").write_text(YAHOO.read_text())
+    write(lake, "lake.json", V1.read_text())
+    assert ingest(lake, [tmp_path]).skipped == [f"{demo.root} (another lake)"]
+    assert bars(lake).is_empty()
+    assert len(posts(lake)) == 6
+
+
+@pytest.mark.parametrize("undo", [[], ["--undo"]])
+def test_an_empty_path_is_not_the_current_folder(lake, tweetstock, undo):
+    take(lake, "AAPL.csv", YAHOO.read_text())
+    folder = write(lake, "MSFT.csv", YAHOO.read_text()).parent
+    assert "path is empty" in tweetstock("ingest", "", *undo, cwd=folder, status=1).stderr
+    assert set(bars(lake)["ticker"]) == {"AAPL"}
+
+
+def test_a_file_that_was_given_its_options_is_not_asked_about_again(lake):
+    content = "when,said\n2021-03-10 09:00,$AAPL up\n"
+    columns = {"time": "when", "text": "said"}
+    take(lake, "mine.csv", content, columns=columns, timezone="Asia/Tokyo")
+    assert take(lake, "mine.csv", content).known == 1
+    assert "--timezone" in refusal(lake, "mine.csv", content, columns=columns)
+    assert refusal(lake, "mine.csv", content + "2021-03-10 10:00,$AAPL down\n")
+    again = take(lake, "mine.csv", content, columns=columns, timezone="UTC")
+    assert "Replaced a reading with other options: 1 file" in again.lines()
+    assert posts(lake)["created_at"].dt.hour().to_list() == [9]

@@ -1,7 +1,6 @@
 """`tweetstock ingest`."""
 
 import re
-from pathlib import Path
 from typing import Annotated
 
 import typer
@@ -19,9 +18,7 @@ def _text(metavar: str, about: str) -> typer.models.OptionInfo:
 
 @app.command()
 def ingest(
-    paths: Annotated[
-        list[Path], typer.Argument(help="Files, folders and archives.", readable=False)
-    ],
+    paths: Annotated[list[str], typer.Argument(help="Files, folders and archives.")],
     ticker: Annotated[
         str | None, _text("T", "The ticker that the posts or prices are for.")
     ] = None,

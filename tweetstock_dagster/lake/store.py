@@ -19,7 +19,7 @@ from tweetstock_dagster import settings as config
 from tweetstock_dagster.errors import UserError
 from tweetstock_dagster.lake.contract import Contract
 from tweetstock_dagster.lake.files import write_text
-from tweetstock_dagster.lake.location import lake_root
+from tweetstock_dagster.lake.location import MARKER, lake_root
 from tweetstock_dagster.lake.tables import contracts
 
 FORMAT = 2
@@ -58,7 +58,7 @@ class Lake:
     def open(cls, path: Path | str | None = None, *, synthetic: bool = False) -> "Lake":
         """Opens the lake, and creates it on first use."""
         root = lake_root(path)
-        marker = root / "lake.json"
+        marker = root / MARKER
         if not marker.exists():
             if root.is_file():
                 raise UserError(f"{root} is a file. A lake is a folder: name one with --lake.")

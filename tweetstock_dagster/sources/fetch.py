@@ -123,7 +123,10 @@ def _download(mirror: str | None, route: str, target: Path) -> None:
 
 
 def _not_downloaded(what: str, error: Exception) -> UserError:
-    cause = " ".join(str(error).split()) or type(error).__name__
+    first: BaseException = error  # The HTTP clients wrap it in pages of their own detail.
+    while earlier := first.__cause__ or first.__context__:
+        first = earlier
+    cause = " ".join(str(first).split()).rstrip(".") or type(first).__name__
     return UserError(f"Could not download {what}: {cause}. Try again, or name a --mirror.")
 
 

@@ -2,6 +2,7 @@
 
 import shutil
 from collections.abc import Callable, Iterable, Iterator
+from dataclasses import dataclass, field
 from functools import partial
 from pathlib import Path
 
@@ -20,9 +21,17 @@ from tweetstock_dagster.sources.options import Options
 from tweetstock_dagster.sources.parse import Found, Job
 from tweetstock_dagster.sources.readers import streams
 from tweetstock_dagster.sources.summary import Summary
-from tweetstock_dagster.sources.walk import Problem, Source, Walk
+from tweetstock_dagster.sources.walk import Problem, Source, Walk, as_paths
 
 _ALL_REJECTED = (USABLE_ROWS == 0) & (pl.col("rejected") > 0)
+
+
+@dataclass
+class _Names:
+    """The tickers in the files' names, and the files that the lake has in some reading."""
+
+    symbols: set[str] = field(default_factory=set)
+    read_before: set[str] = field(default_factory=set)
 
 
 def ingest(
@@ -33,7 +42,7 @@ def ingest(
 ) -> Summary:
     """Takes in files, folders and archives in one commit. A bad file is in `Summary.failed`."""
     batch = Batch(lake)
-    sources = Walk(batch.spool, lake.root)(map(Path, paths))
+    sources = Walk(batch.spool, lake.root)(as_paths(paths))
     return _ingest(batch, sources, options or Options(), progress)
 
 
@@ -51,13 +60,18 @@ def _ingest(
 ) -> Summary:
     lake, summary = batch.lake, Summary()
     files: dict[str, tuple[Entry, Found]] = {}
-    symbols: set[str] = set()
+    ledger = staging.ledger(lake).remove(_ALL_REJECTED)
+    names = _Names()
     try:
-        jobs = _new_jobs(lake, sources, options, summary, symbols)
+        jobs = _new_jobs(ledger, sources, options, summary, names)
         task = partial(tasks.run, batch=batch.fork(), options=options)
         for parsed in map_tasks(task, tasks.grouped(jobs), lake.settings, THREADS):
             batch.add(parsed.rows)
-            summary.problems += parsed.problems
+            for fault in parsed.problems:
+                if fault.name in names.read_before and options == Options():
+                    summary.known += 1  # It needed options, and was given them then.
+                else:
+                    summary.problems.append(fault)
             for entry, found in parsed.files:
                 # Under another name, the same prices are another ticker's, and posts are a copy.
                 key = entry.file_id if found.has_prices else entry.content_hash
@@ -73,11 +87,11 @@ def _ingest(
     shutil.rmtree(batch.spool, ignore_errors=True)
     entries = []
     for entry, found in files.values():
-        if problem := _other_security(entry, found, symbols):
+        if problem := _other_security(entry, found, names.symbols):
             summary.problems.append(problem)
         else:
             entries.append(entry)
-    summary.count(lake, batch.commit(entries))
+    summary.count(lake, batch.commit(entries), ledger)
     ours = pl.col("file_id").is_in([entry.file_id for entry in entries])
     for file in staging.ledger(lake).filter(ours, _ALL_REJECTED)["file"]:
         summary.problems.append(Problem(file, "Every row was rejected: rejected_rows says why."))
@@ -108,18 +122,18 @@ def _other_security(entry: Entry, found: Found, symbols: set[str]) -> Problem | 
 
 
 def _new_jobs(
-    lake: Lake,
+    ledger: pl.DataFrame,
     sources: Iterable[Source | Problem],
     options: Options,
     summary: Summary,
-    symbols: set[str],
+    names: _Names,
 ) -> Iterator[Job]:
-    """The files not read before with these options. `symbols` gets the tickers in all names."""
-    ledger = staging.ledger(lake).remove(_ALL_REJECTED)
+    """The files not read before with these options. Fills in `names` as it goes."""
     alike = ledger.filter(
         pl.col("named_ticker").eq_missing(options.ticker), options=options.reading
     )
     seen = {*ledger["file_id"], *alike.filter(prices=0)["content_hash"]}
+    read = set(ledger.select("file", "content_hash").rows())
     stated = f"{options.ticker} {options.reading}"
     for source in sources:
         if isinstance(source, Problem):
@@ -127,7 +141,9 @@ def _new_jobs(
             continue
         content_hash, symbol = streams.digest(source.content), ticker_in_name(source.name)
         if symbol and symbol.isupper():
-            symbols.add(symbol)
+            names.symbols.add(symbol)
+        if (source.name, content_hash) in read:
+            names.read_before.add(source.name)
         file_id = streams.digest(f"{content_hash} {stated} {symbol}".encode())
         if file_id in seen or content_hash in seen:
             summary.known += 1

@@ -38,12 +38,16 @@ class Taken:
 
 @dataclass
 class Summary:
-    """`formats` counts the files taken in, and `known` those that the lake already had."""
+    """`formats` counts the files taken in, and `known` those that the lake already had.
+
+    `replaced` counts the earlier readings that gave way to one with other options.
+    """
 
     formats: Counter[str] = field(default_factory=Counter)
     taken: dict[Kind, Taken] = field(default_factory=dict)
     rejected: Counter[str] = field(default_factory=Counter)
     known: int = 0
+    replaced: int = 0
     problems: list[Problem] = field(default_factory=list)
 
     @property
@@ -54,9 +58,10 @@ class Summary:
     def skipped(self) -> list[str]:
         return [problem.name for problem in self.problems if not problem.failed]
 
-    def count(self, lake: Lake, entries: pl.DataFrame) -> None:
-        """Fills in the figures of the ledger's new entries."""
+    def count(self, lake: Lake, entries: pl.DataFrame, before: pl.DataFrame) -> None:
+        """Fills in the figures of the ledger's new entries. `before` is the ledger without them."""
         earlier = staging.ledger(lake).join(entries, on="file_id", how="anti")
+        self.replaced = before.join(earlier, on="file_id", how="anti").height
         self.formats.update(entries["format"])
         for kind in _NOUNS:
             if entries[kind].sum():
@@ -74,6 +79,8 @@ class Summary:
             lines.append(line)
         for reason, count in self.rejected.most_common():
             lines.append(f"Rejected {count:,} (see rejected_rows): {reason}")
+        if self.replaced:
+            lines.append(f"Replaced a reading with other options: {_files(self.replaced)}")
         if self.known:
             lines.append(f"Not read again, as the lake has the same content: {_files(self.known)}")
         lines += [f"Skipped, not data: {name}" for name in self.skipped[: 2 * SHOWN]]

@@ -11,6 +11,7 @@ from tweetstock_dagster.lake.store import Lake
 from tweetstock_dagster.lake.tables.sources import INGESTED_FILES
 from tweetstock_dagster.sources import staging
 from tweetstock_dagster.sources.batch import sync_rejected
+from tweetstock_dagster.sources.walk import as_paths
 
 
 def undo(lake: Lake, paths: Iterable[Path | str]) -> list[str]:
@@ -18,8 +19,8 @@ def undo(lake: Lake, paths: Iterable[Path | str]) -> list[str]:
     file = pl.col("file")
     with lake.lock():
         ledger, chosen = staging.ledger(lake), pl.lit(False)
-        for path in paths:
-            full = Path(path).expanduser().absolute()
+        for path in as_paths(paths):
+            full = path.expanduser().absolute()
             names = {str(path), str(full.resolve()), str(full.parent.resolve() / full.name)}
             match = pl.any_horizontal((file == n) | file.str.starts_with(f"{n}/") for n in names)
             if ledger.filter(match).is_empty():

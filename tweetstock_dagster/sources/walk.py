@@ -13,6 +13,7 @@ from pathlib import Path
 from typing import IO, NamedTuple
 
 from tweetstock_dagster.errors import UserError
+from tweetstock_dagster.lake.location import MARKER
 from tweetstock_dagster.sources import limits
 from tweetstock_dagster.sources.readers import binary, streams
 from tweetstock_dagster.sources.readers.streams import Content
@@ -45,9 +46,19 @@ class Problem(NamedTuple):
     failed: bool = True
 
 
+def as_paths(names: Iterable[Path | str]) -> list[Path]:
+    """An empty name, as from a failed `$(command)`, would mean the whole current folder."""
+    if "" in (names := list(names)):
+        raise UserError("A path is empty. Name a file, folder or archive.")
+    return list(map(Path, names))
+
+
 @dataclass
 class Walk:
-    """`spool` is the folder for archive members too large for memory. `lake` is not searched."""
+    """`spool` is the folder for archive members too large for memory.
+
+    Of `lake`, only `landing/` is searched. Other lakes are not searched at all.
+    """
 
     spool: Path
     lake: Path
@@ -71,6 +82,9 @@ class Walk:
             entries = sorted(os.scandir(folder), key=lambda entry: entry.name)
         except OSError as error:
             yield Problem(printable(str(folder)), f"{error.strerror}.")
+            return
+        if {MARKER, "landing"} <= {entry.name for entry in entries}:
+            yield Problem(f"{printable(str(folder))} (another lake)", "not data", failed=False)
             return
         for entry in entries:
             if entry.is_dir(follow_symlinks=False) and not entry.name.startswith("."):
