@@ -80,6 +80,37 @@ def test_a_mistaken_request_is_named(small_lake_template, request_, message):
         parse_request(small_lake_template, *request_)
 
 
+@pytest.mark.parametrize(
+    ("command", "message"),
+    [
+        (["predict"], "has no data"),
+        (["predict", "--models", "gpt"], "no model gpt"),
+        (["score", "absent.csv"], "Error: absent.csv: No such file or directory."),
+    ],
+)
+def test_a_mistaken_command_gets_a_sentence(tweetstock, command, message):
+    assert message in tweetstock(*command, status=1).stderr
+
+
+def test_a_new_lake_is_announced(tweetstock):
+    assert "Created a new lake" in tweetstock("settings").stderr
+    assert "Created" not in tweetstock("settings").stderr
+
+
+@pytest.mark.parametrize(
+    ("changes", "message"),
+    [
+        ({"fold": 2}, "models.fold: there is no such setting"),
+        ({"names": "elm"}, "models.names: write a list"),
+        ({"names": []}, "models.names: name at least one"),
+        ({"names": ["gpt"]}, "models.names.0: Input should be 'lstm'[^;]*$"),
+    ],
+)
+def test_a_mistaken_setting_is_named(changes, message):
+    with pytest.raises(UserError, match=message):
+        Settings().override({"models": changes})
+
+
 def test_naming_a_ticker_that_has_only_posts_tracks_it(lake):
     built(lake, posts(("2021-03-01T14:00:00", "$brk.b")), stages=["raw_tweets"])
     assert tracked(parse_request(lake, ["BRK.B"], [], None, None)[0]) == ("BRK-B",)

@@ -2,14 +2,20 @@
 
 import gc
 import importlib
-import pkgutil
 import re
 import sys
 
 import typer
 
-from tweetstock_dagster.cli.common import say
+from tweetstock_dagster.cli.common import as_text, say
 from tweetstock_dagster.errors import UserError
+
+_COMMANDS = {
+    "Build a lake": ("ingest", "fetch", "poll", "run"),
+    "Use it": ("status", "sql", "predict", "operate"),
+    "Judge the models": ("evaluate", "audit", "tune"),
+    "Score text": ("score", "explain"),
+}
 
 
 def build_app() -> typer.Typer:
@@ -19,8 +25,11 @@ def build_app() -> typer.Typer:
         add_completion=False,
         pretty_exceptions_enable=False,
     )
-    for module in pkgutil.iter_modules(__path__, f"{__name__}."):
-        if commands := getattr(importlib.import_module(module.name), "app", None):
+    for heading, modules in _COMMANDS.items():
+        for module in modules:
+            commands = importlib.import_module(f"{__name__}.{module}").app
+            for command in commands.registered_commands:
+                command.rich_help_panel = heading
             app.add_typer(commands)
     return app
 
@@ -34,6 +43,8 @@ def main() -> None:
         # Delta, Polars, DuckDB and SQLite each have an error of their own for a full disk.
         if re.search("No space left on device|disk is full", str(error)):
             say("Error: The disk is full. Nothing was lost: make room, then repeat the command.")
+        elif isinstance(error, OSError) and error.filename and error.strerror:
+            say(as_text(f"Error: {error.filename}: {error.strerror}."))
         elif isinstance(error, UserError | OSError):
             say(f"Error: {error}")
         else:

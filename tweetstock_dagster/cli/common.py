@@ -9,6 +9,7 @@ from typing import TYPE_CHECKING, Annotated, Any
 import typer
 
 from tweetstock_dagster import quality
+from tweetstock_dagster.lake.location import is_lake, lake_root
 from tweetstock_dagster.workers import lasting_objects, worker_processes
 
 if TYPE_CHECKING:
@@ -33,7 +34,10 @@ def split_names(names: str) -> list[str]:
 def open_lake(path: Path | None) -> "Lake":
     from tweetstock_dagster.lake.store import Lake
 
+    existed = is_lake(lake_root(path))
     lake = Lake.open(path)
+    if not existed:
+        say(f"Created a new lake in {lake.root}. To use another, name it with --lake.")
     if lake.synthetic:
         say("This lake holds synthetic data: invented tickers, posts and prices.")
     return lake

@@ -37,10 +37,11 @@ def predict(
     import polars as pl
 
     from tweetstock_dagster.market.symbols import parse_ticker
+    from tweetstock_dagster.pipeline.request import parse_models
     from tweetstock_dagster.training import latest
 
     opened = open_lake(lake)
-    if names := split_names(models.lower()):
+    if names := parse_models(split_names(models)):
         opened = opened.override({"models": {"names": names}})
     trained = _trained(opened)
     update(trained, stages=["predictions"], skip=["trained_models"])
@@ -53,7 +54,7 @@ def predict(
                 "posts and prices and use `tweetstock run`."
             )
         rows = rows.filter(pl.col("ticker").is_in(wanted))
-    say("Each row is the probability that its target is 1 (up), forecast at the session's cutoff.")
+    say("Each row is the probability that its target, which follows the session shown, is 1 (up).")
     print_rows(COLUMNS, rows.select(COLUMNS).iter_rows(), style)
     for kind in ("posts", "prices"):
         if stale := rows.filter(f"stale_{kind}")["ticker"].n_unique():
@@ -68,6 +69,11 @@ def _trained(lake: "Lake") -> "Lake":
     saved = set(fits.filter(fits["fold"].is_null())["model"])
     if names := [name for name in lake.settings.models.names if name in saved]:
         return lake.override({"models": {"names": names}})
+    if lake.read("ingested_files", ["file_id"]).is_empty():
+        raise UserError(
+            f"The lake in {lake.root} has no data. Add some with `tweetstock ingest`, or name "
+            "another lake, such as the demo's with --lake demo_lake."
+        )
     if lake.delta("feature_panel") and lake.delta("labels"):
         # Raises with how much is needed, if too little data is the reason.
         folds.split(dataset.load(lake), lake.settings.models.targets[0], lake.settings)

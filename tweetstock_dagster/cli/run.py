@@ -26,14 +26,18 @@ app = typer.Typer()
 def run(
     until: Annotated[
         Literal["lexicon", "features", "models", "report"] | None,
-        typer.Option(help="The last step. Default: report."),
+        typer.Option(
+            metavar="STEP", help="The last step: lexicon, features, models or report (default)."
+        ),
     ] = None,
     tickers: Annotated[str, typer.Option(help="Only these tickers, such as AAPL,MSFT.")] = "",
     first: Annotated[str, typer.Option("--from", help="The first day, as YYYY-MM-DD.")] = "",
     last: Annotated[str, typer.Option("--to", help="The last day, as YYYY-MM-DD.")] = "",
     models: Annotated[str, typer.Option(help="Only these models, such as elm,lstm.")] = "",
     only: Annotated[str, typer.Option(help="Only these assets, and what they need.")] = "",
-    force: Annotated[bool, typer.Option(help="Recompute the --only assets even if fresh.")] = False,
+    force: Annotated[
+        bool, typer.Option("--force", help="Recompute the --only assets even if fresh.")
+    ] = False,
     lake: LakeOption = None,
 ) -> None:
     """Materialise what is out of date, through Dagster."""

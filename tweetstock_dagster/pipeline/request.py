@@ -35,9 +35,7 @@ def parse_request(
 ) -> tuple[Lake, Request]:
     """Checks what was asked for. A ticker or model that is new to the settings is added to them."""
     first, last = _day(start), _day(end)
-    models = [name.lower() for name in models]
-    if unknown := [name for name in models if name not in MODEL_NAMES]:
-        raise UserError(f"There is no model {unknown[0]}. Choose from {', '.join(MODEL_NAMES)}.")
+    models = parse_models(models)
     if first and last and first > last:
         raise UserError(f"The first day, {first}, is after the last, {last}. Swap them.")
     span = extent.span(lake)
@@ -60,6 +58,13 @@ def parse_request(
     if added := [name for name in dict.fromkeys(models) if name not in lake.settings.models.names]:
         lake = lake.configure({"models": {"names": [*lake.settings.models.names, *added]}})
     return lake, Request(tuple(tickers), tuple(models), first, last)
+
+
+def parse_models(names: Sequence[str]) -> list[str]:
+    models = [name.lower() for name in names]
+    if unknown := [name for name in models if name not in MODEL_NAMES]:
+        raise UserError(f"There is no model {unknown[0]}. Choose from {', '.join(MODEL_NAMES)}.")
+    return models
 
 
 def _day(text: str | None) -> date | None:

@@ -1,7 +1,7 @@
 """A lake's settings, read from its `tweetstock.toml`."""
 
 import tomllib
-from collections.abc import Mapping
+from collections.abc import Iterator, Mapping
 from pathlib import Path
 from typing import Any
 
@@ -18,6 +18,12 @@ from tweetstock_dagster.settings.features import (
 from tweetstock_dagster.settings.lexicon import LexiconSettings
 from tweetstock_dagster.settings.live import LiveSettings
 from tweetstock_dagster.settings.models import ModelSettings
+
+_PLAINER = {
+    "extra_forbidden": "there is no such setting, so check its spelling and its [section]",
+    "tuple_type": "write a list, in square brackets",
+    "too_short": "name at least one",
+}
 
 
 class Settings(Section):
@@ -36,8 +42,15 @@ class Settings(Section):
         try:
             return Settings.model_validate(merge(self.model_dump(), changes))
         except ValidationError as error:
-            faults = (f"{'.'.join(map(str, e['loc']))}: {e['msg']}" for e in error.errors())
-            raise UserError(f"Fix {origin}: {'; '.join(faults)}.") from None
+            raise UserError(f"Fix {origin}: {'; '.join(_faults(error))}.") from None
+
+
+def _faults(error: ValidationError) -> Iterator[str]:
+    for fault in error.errors():
+        # Pydantic also calls a list too short when its items were wrong.
+        if not (fault["type"] == "too_short" and fault["input"]):
+            problem = _PLAINER.get(fault["type"], fault["msg"]).removeprefix("Value error, ")
+            yield f"{'.'.join(map(str, fault['loc']))}: {problem}"
 
 
 def merge(into: Any, changes: Mapping[str, Any]) -> Any:
