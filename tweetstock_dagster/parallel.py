@@ -38,8 +38,15 @@ def map_tasks(
 @contextmanager
 def _executor(address: str | None, threads: int) -> Iterator[tuple[Callable[..., Any], int]]:
     if address is None:
-        with ThreadPoolExecutor(threads) as pool:
+        pool = ThreadPoolExecutor(threads)
+        try:
             yield pool.submit, threads
+        except (Exception, GeneratorExit):
+            pool.shutdown(cancel_futures=True)
+            raise
+        finally:
+            # After Ctrl-C, nobody wants to wait for a fit that takes minutes.
+            pool.shutdown(wait=False, cancel_futures=True)
         return
     try:
         from distributed import Client

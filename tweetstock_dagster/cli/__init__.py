@@ -2,6 +2,7 @@
 
 import gc
 import importlib
+import os
 import re
 import sys
 
@@ -10,6 +11,7 @@ import typer
 from tweetstock_dagster.cli.common import as_text, say
 from tweetstock_dagster.errors import UserError
 
+_INTERRUPTED = 130
 _COMMANDS = {
     "Build a lake": ("ingest", "fetch", "poll", "run"),
     "Use it": ("status", "sql", "predict", "operate"),
@@ -39,6 +41,10 @@ def main() -> None:
     gc.set_threshold(200_000, 50, 100)
     try:
         build_app()(prog_name="tweetstock")
+    except SystemExit as stop:
+        if stop.code == _INTERRUPTED:
+            os._exit(_INTERRUPTED)  # Python would wait for the threads' abandoned work.
+        raise
     except Exception as error:
         # Delta, Polars, DuckDB and SQLite each have an error of their own for a full disk.
         if re.search("No space left on device|disk is full", str(error)):

@@ -74,7 +74,7 @@ def print_table(
     from rich.text import Text
 
     def cell(value: object) -> Text:
-        text = f"{round(value, 6):.12g}" if isinstance(value, float) else str(value)
+        text = f"{round(value, 6):z.12g}" if isinstance(value, float) else str(value)
         return Text("" if value is None else as_text(text))
 
     table = Table(title=title and cell(title), box=box.SIMPLE_HEAD, title_justify="left")
