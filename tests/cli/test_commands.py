@@ -1,6 +1,7 @@
 import csv
 import io
 import json
+import socket
 import subprocess
 import sys
 import tomllib
@@ -90,6 +91,13 @@ def test_a_mistaken_request_is_named(small_lake_template, request_, message):
 )
 def test_a_mistaken_command_gets_a_sentence(tweetstock, command, message):
     assert message in tweetstock(*command, status=1).stderr
+
+
+def test_the_ui_refuses_a_mistyped_schedule(tweetstock, lake):
+    lake.configure({"operations": {"training_cron": "often"}})
+    with socket.create_server(("127.0.0.1", 0)) as free:
+        port = free.getsockname()[1]
+    assert "no cron expression" in tweetstock("ui", "--port", port, status=1, timeout=120).stderr
 
 
 def test_a_new_lake_is_announced(tweetstock):

@@ -6,6 +6,7 @@ from typing import Any
 
 import dagster as dg
 
+from tweetstock_dagster.errors import UserError
 from tweetstock_dagster.lake.store import Lake
 from tweetstock_dagster.market.calendar import usual_close
 from tweetstock_dagster.orchestration import jobs
@@ -44,15 +45,21 @@ def schedules(lake: Lake) -> list[dg.ScheduleDefinition]:
     def schedule(
         name: str, job: dg.JobDefinition, cron: str, **options: Any
     ) -> dg.ScheduleDefinition:
-        return dg.ScheduleDefinition(
-            name,
-            job=job,
-            cron_schedule=cron,
-            execution_timezone=str(close.tzinfo),
-            default_status=dg.DefaultScheduleStatus.RUNNING,
-            description=job.description,
-            **options,
-        )
+        try:
+            return dg.ScheduleDefinition(
+                name,
+                job=job,
+                cron_schedule=cron,
+                execution_timezone=str(close.tzinfo),
+                default_status=dg.DefaultScheduleStatus.RUNNING,
+                description=job.description,
+                **options,
+            )
+        except dg.DagsterInvalidDefinitionError:
+            raise UserError(
+                f"{cron!r} under [operations] is no cron expression. Write five fields, such as "
+                '"0 6 * * 6" for Saturdays at 06:00.'
+            ) from None
 
     def has_gaps(_: dg.ScheduleEvaluationContext) -> bool:
         planner = Planner(Lake.open(lake.root))

@@ -12,6 +12,7 @@ from tweetstock_dagster.errors import UserError
 from tweetstock_dagster.lake.files import write_text
 from tweetstock_dagster.lake.location import LAKE_VARIABLE
 from tweetstock_dagster.lake.store import DAGSTER_HOME, Lake
+from tweetstock_dagster.orchestration.automation import schedules
 from tweetstock_dagster.orchestration.instance import open_instance
 from tweetstock_dagster.orchestration.partitions import Partitions, register_tickers
 from tweetstock_dagster.pipeline.planner import Planner
@@ -55,6 +56,7 @@ def serve(lake: Lake, port: int) -> int:
 
 def _shape(lake: Lake) -> object:
     """What the definitions are built from: settings, dates and code versions."""
+    schedules(lake)  # Refuses a mistyped cron setting, which Dagster would show as a traceback.
     planner = Planner(lake)
     versions = {name: planner.version(stage) for name, stage in planner.catalog.stages.items()}
     return lake.settings, Partitions(planner).dates, versions
