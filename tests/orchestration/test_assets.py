@@ -196,6 +196,14 @@ with showing_life(Lake.open(), {run.run_id!r}):
         assert instance.get_run_by_id(run.run_id).is_failure
 
 
+def test_a_job_does_not_take_its_own_run_for_dead(lake):
+    with open_instance(lake) as instance:
+        job = build_definitions(lake).resolve_job_def("backfill")
+        run_id = job.execute_in_process(instance=instance).run_id
+        assert not instance.all_logs(run_id, of_type=dg.DagsterEventType.RUN_FAILURE)
+    assert not list((lake.root / "locks").glob("run-*"))
+
+
 def test_a_broken_sql_model_stops_only_its_readers_and_leaves_no_trace_once_removed(staged):
     folder = staged.root / "dbt_like_sql"
     (folder / "tests").mkdir(parents=True)

@@ -52,7 +52,10 @@ def fail_dead_runs(lake: Lake, instance: dg.DagsterInstance) -> None:
         run_id, group_lock = record.dagster_run.run_id, record.dagster_run.tags.get(LOCK_TAG)
         if not (group_lock or _mark(lake, run_id).exists()):
             continue
-        with suppress(Timeout), lake.lock(group_lock or f"run-{run_id}").acquire(timeout=0):
+        lock = lake.lock(group_lock or f"run-{run_id}")
+        if lock.is_locked:  # The caller is that run, and could take its own lock again.
+            continue
+        with suppress(Timeout), lock.acquire(timeout=0):
             run = instance.get_run_by_id(run_id)
             if run and not run.is_finished and (group_lock or _mark(lake, run_id).exists()):
                 instance.report_run_failed(run, "Its process ended before it did.")
