@@ -64,7 +64,6 @@ def test_a_ticker_and_dates_are_materialised_from_the_browser(lake, page):  # no
     ingest_frames(lake, "sample", sample.posts, sample.prices)
     lake.configure({"operations": {"backfill_cron": NEVER, "training_cron": NEVER}})
     page.set_default_timeout(PATIENCE * 1000)
-    page.add_init_script("localStorage.setItem('communityNux', '1')")
     with serving(lake) as url:
         page.route("**/*", lambda r: r.continue_() if r.request.url.startswith(url) else r.abort())
         page.goto(f"{url}/assets/daily_sentiment")

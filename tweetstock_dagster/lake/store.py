@@ -33,6 +33,10 @@ FIRST_FILES = {
 # This lake's Dagster instance. A `storage:` section here moves it to PostgreSQL.
 telemetry:
   enabled: false
+python_logs:
+  python_log_level: INFO
+nux:
+  enabled: false
 compute_logs:
   module: dagster._core.storage.noop_compute_log_manager
   class: NoOpComputeLogManager
