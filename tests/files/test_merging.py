@@ -7,8 +7,15 @@ import pytest
 
 from tests.files.support import SAMPLES, V1, bars, expected_posts, posts, rejected, take
 from tweetstock_dagster.pipeline.execute import build
+from tweetstock_dagster.sources import staging
 from tweetstock_dagster.sources.ingest import ingest
 from tweetstock_dagster.sources.undo import undo
+
+
+@pytest.fixture(params=[2, staging.SHARE_ROWS])
+def any_shares(request, monkeypatch):
+    """As in an ingest so large that its ids are compared a share at a time, and in a small one."""
+    monkeypatch.setattr(staging, "SHARE_ROWS", request.param)
 
 
 def test_a_blank_id_costs_no_other_id_a_digit(lake):
@@ -18,7 +25,7 @@ def test_a_blank_id_costs_no_other_id_a_digit(lake):
 
 
 @pytest.mark.parametrize("shared_id", ["1.36975E+18", "1369750000000000000", "1"])
-def test_posts_that_share_a_spoilt_id_stay_apart(lake, shared_id):
+def test_posts_that_share_a_spoilt_id_stay_apart(lake, any_shares, shared_id):
     take(lake, "a.csv", f"id,time,text\n{shared_id},1615383900,a\n{shared_id},1615383900,b\n")
     take(lake, "b.csv", f"id,time,text\n{shared_id},1625383900,c\n7,1615383900,a\n")
     assert sorted(posts(lake)["text"]) == ["a", "b", "c"]
@@ -32,7 +39,7 @@ def test_ids_rounded_in_a_workbook_stay_apart(lake, tmp_path):
     assert sorted(posts(lake)["text"]) == ["a", "b"]
 
 
-def test_a_copy_without_ids_is_reported_as_duplicates(lake):
+def test_a_copy_without_ids_is_reported_as_duplicates(lake, any_shares):
     ingest(lake, [V1])
     taken = ingest(lake, [SAMPLES / "posts/kaggle_stock_tweets.csv"]).taken["posts"]
     assert (taken.rows, taken.duplicates, len(posts(lake))) == (7, 7, 6)
@@ -53,7 +60,7 @@ def test_the_whole_text_wins_over_a_cut_one(lake):
     assert posts(lake).select("post_id", "text").row(4) == (whole["post_id"], whole["text"])
 
 
-def test_an_id_is_unique_across_months_after_each_run_and_undo(lake):
+def test_an_id_is_unique_across_months_after_each_run_and_undo(lake, any_shares):
     def days():
         build(lake, stages=["raw_tweets"])
         rows = lake.read("raw_tweets").filter(post_id="1369645464340660129")

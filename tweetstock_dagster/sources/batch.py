@@ -15,15 +15,6 @@ from tweetstock_dagster.sources import disputes, staging
 from tweetstock_dagster.sources.staging import Kind, Rows
 
 BUFFER_BYTES = 64 << 20
-_TIME = pl.col("created_at")
-_FIGURES: dict[Kind, dict[str, pl.Expr]] = {
-    "posts": {
-        "post_days": RAW_TWEETS.day.unique().sort(),
-        "first_post_at": _TIME.min(),
-        "last_post_at": _TIME.max(),
-    },
-    "prices": {"price_tickers": pl.col("ticker").unique().sort()},
-}
 
 
 class Entry(NamedTuple):
@@ -107,8 +98,7 @@ class Batch:
         entries = pl.DataFrame(files, schema=dict.fromkeys(Entry._fields, pl.String), orient="row")
         entries = entries.with_columns(batch=pl.lit(self.name), ingested_at=datetime.now(UTC))
         for kind in staging.SCHEMAS:
-            rows = staging.scan(self.lake, kind, entries).group_by("file_id")
-            figures = rows.agg(pl.len().alias(kind), **_FIGURES.get(kind, {})).collect()
+            figures = _figures(kind, staging.scan(self.lake, kind, entries)).collect()
             entries = entries.join(figures, on="file_id", how="left")
         return INGESTED_FILES.conform(
             entries.with_columns(
@@ -116,6 +106,20 @@ class Batch:
                 pl.col("post_days", "price_tickers").fill_null([]),
             )
         )
+
+
+def _figures(kind: Kind, rows: pl.LazyFrame) -> pl.LazyFrame:
+    """What the ledger says of each file's rows of one kind."""
+    if kind != "posts":
+        tickers = {"price_tickers": pl.col("ticker").unique().sort()} if kind == "prices" else {}
+        return rows.group_by("file_id").agg(pl.len().alias(kind), **tickers)
+    # By day first, because `unique` would hold all of a file's rows.
+    days = rows.group_by("file_id", post_days=RAW_TWEETS.day).agg(
+        posts=pl.len(), first_post_at=pl.min("created_at"), last_post_at=pl.max("created_at")
+    )
+    return days.group_by("file_id").agg(
+        pl.sum("posts"), pl.col("post_days").sort(), pl.min("first_post_at"), pl.max("last_post_at")
+    )
 
 
 def sync_rejected(lake: Lake, ledger: pl.DataFrame) -> None:

@@ -16,10 +16,13 @@ FILE = "disputed.parquet"
 def record(lake: Lake, batch: str, ledger: pl.DataFrame) -> None:
     """Notes the batch's disputed ids. `ledger` already includes the batch."""
     ledger = ledger.filter(pl.col("posts") > 0)
-    rows = own = staging.scan(lake, "posts", ledger.filter(batch=batch))
-    if ledger["batch"].n_unique() > 1:
-        rows = staging.scan(lake, "posts", ledger).join(own, on="post_id", how="semi")
-    if not (ids := _disputed(rows).collect()).is_empty():
+    entries, found = ledger.filter(batch=batch), []
+    for share in staging.shares(pl.col("post_id"), int(entries["posts"].sum())):
+        rows = own = staging.scan(lake, "posts", entries).filter(share)
+        if ledger["batch"].n_unique() > 1:
+            rows = staging.scan(lake, "posts", ledger).join(own, on="post_id", how="semi")
+        found.append(_disputed(rows).collect())
+    if not (ids := pl.concat(found)).is_empty():
         staging.write(ids, staging.folder(lake, batch) / FILE)
 
 

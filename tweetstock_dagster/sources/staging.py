@@ -31,6 +31,7 @@ SCHEMAS: dict[Kind, dict[str, pl.DataType | type[pl.DataType]]] = {
     "rejected": {"line": pl.Int64, "reason": pl.String, "content": pl.String},
 }
 ORIGIN = ("batch", "file_id")
+SHARE_ROWS, MOST_SHARES = 1_500_000, 32
 
 
 def folder(lake: Lake, batch: str = "") -> Path:
@@ -71,6 +72,12 @@ def scan(
         return pl.LazyFrame(schema={"file_id": pl.String, **SCHEMAS[kind]})
     rows = pl.scan_parquet(paths, glob=False, hive_partitioning=False)
     return rows.join(entries.lazy().select(ORIGIN), on=ORIGIN, how="semi").drop("batch")
+
+
+def shares(key: pl.Expr, rows: int) -> list[pl.Expr]:
+    """Filters that split rows by a key, for work that would else hold every key in memory."""
+    count = min(MOST_SHARES, rows // SHARE_ROWS + 1)
+    return [key.hash() % count == share for share in range(count)]
 
 
 def posts(lake: Lake, entries: pl.DataFrame, first: date, last: date) -> pl.LazyFrame:

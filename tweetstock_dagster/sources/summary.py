@@ -105,21 +105,23 @@ def _taken(lake: Lake, kind: Kind, entries: pl.DataFrame, earlier: pl.DataFrame)
     return Taken(duplicates=row["rows"] - new, **row)
 
 
-def _new(rows: pl.LazyFrame, before: pl.LazyFrame, columns: tuple[str, ...]) -> int:
-    key = pl.struct(columns).hash().alias("key")
-    new = rows.select(key).unique().join(before.select(key), on="key", how="anti")
-    return int(new.select(pl.len()).collect().item())
+def _new(rows: pl.LazyFrame, before: pl.LazyFrame, columns: tuple[str, ...], *apart: str) -> int:
+    """The distinct rows whose `columns` are not in `before`. `apart` also tells new rows apart."""
+    key, count = pl.struct(columns).hash().alias("key"), 0
+    size = rows.select(pl.len()).collect().item()
+    for share in staging.shares(pl.col("key"), size) if size else ():
+        own = rows.select(key, *apart).filter(share).unique().collect().lazy()
+        known = before.select(key).join(own, on="key", how="semi")
+        count += own.join(known, on="key", how="anti").select(pl.len()).collect().item()
+    return count
 
 
 def _new_posts(rows: pl.LazyFrame, before: pl.LazyFrame) -> int:
     """Counts exact repeats only. The merge also joins copies whose text or time is less exact."""
     with_id, without = rows.filter("trusted_id"), rows.remove("trusted_id")
+    known = pl.concat([before, with_id])
     count = _new(with_id, before, ("post_id",))
-    if not without.head(1).collect().is_empty():
-        known = pl.concat([before, with_id])
-        unseen = without.join(known, on=["created_at", "text"], how="anti")
-        count += _new(unseen, unseen.clear(), ("created_at", "text", "author"))
-    return count
+    return count + _new(without, known, ("created_at", "text"), "author")
 
 
 def _files(count: int) -> str:
