@@ -157,6 +157,7 @@ def test_a_feed_is_stale_once_late_and_until_it_has_plainly_ended(lake, age, sta
     for table, name in (("prices", "fresh_prices"), ("feed_sessions", "fresh_posts")):
         assert list(failed(lake, table, valid(table, day))) == ([name] if stale else [])
         assert not failed(replace(lake, synthetic=True), table, valid(table, day))
+    assert not failed(lake, "feed_sessions", valid("feed_sessions", [day[0] - timedelta(90)]))
 
 
 def test_a_contract_may_have_only_a_key_or_nothing_to_check(lake):

@@ -67,9 +67,9 @@ def _was_down(lake: Lake, frame: pl.DataFrame) -> pl.Expr:
 
 def _posts_stopped(lake: Lake, feed: pl.DataFrame) -> pl.Expr:
     """Asks the ledger for the last post, because `feed` may be any range of days."""
-    latest = lake.read("ingested_files", ["last_post_at"]).to_series().max()
-    is_last = pl.col("session") == pl.max("session")
-    return is_last & _is_stale(lake, pl.lit(latest), STALE_POST_DAYS)
+    latest = pl.lit(lake.read("ingested_files", ["last_post_at"]).to_series().max()).cast(pl.Date)
+    is_last = (pl.col("session") == pl.max("session")) & (pl.col("session") >= latest)
+    return is_last & _is_stale(lake, latest, STALE_POST_DAYS)
 
 
 _OUTSIDE_RANGE = pl.any_horizontal(
