@@ -15,7 +15,8 @@ TICKERS, POSTS = 20, 100
 WRITE = f"""import sys
 from pathlib import Path
 from tweetstock_dagster.sources.synthetic import market, write_files
-write_files(market(tickers={TICKERS}, sessions=int(sys.argv[1]), posts={POSTS}), Path(sys.argv[2]))"""
+sample = market(tickers={TICKERS}, sessions=int(sys.argv[1]), posts={POSTS})
+write_files(sample, Path(sys.argv[2]))"""
 
 
 def build(sessions: int) -> list[object]:

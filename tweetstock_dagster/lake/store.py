@@ -25,6 +25,8 @@ from tweetstock_dagster.lake.tables import contracts
 FORMAT = 2
 # Delta keeps a partition column out of its files, so it gets a column of its own.
 PART = "part"
+# DuckDB gives each row group to one thread.
+ROW_GROUP = 65_536
 SETTINGS_FILE = "tweetstock.toml"
 DAGSTER_HOME = "dagster"
 FIRST_FILES = {
@@ -202,7 +204,9 @@ def _parquet(schema: pl.Schema) -> WriterProperties:
     floats = (name for name, dtype in schema.items() if dtype.is_float())
     plain = ColumnProperties(dictionary_enabled=False)
     columns = dict.fromkeys(("post_id", "created_at", "text", *floats), plain)
-    return WriterProperties(compression="SNAPPY", column_properties=columns)
+    return WriterProperties(
+        compression="SNAPPY", column_properties=columns, max_row_group_size=ROW_GROUP
+    )
 
 
 def _part_name(value: str) -> str:
