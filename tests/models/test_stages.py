@@ -157,5 +157,5 @@ def test_predict_scores_new_data_without_retraining_or_tensorflow_noise(
 
 
 @pytest.mark.slow
-def test_predict_without_a_fit_says_what_to_do(tweetstock):
+def test_predict_without_a_fit_says_what_to_do(small_lake, tweetstock):
     assert "`tweetstock run`" in tweetstock("predict", status=1).stderr
