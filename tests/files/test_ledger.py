@@ -3,9 +3,21 @@
 from concurrent.futures import ThreadPoolExecutor
 from datetime import timedelta
 
+import polars as pl
 import pytest
 
-from tests.files.support import SAMPLES, V1, YAHOO, bars, expected_posts, posts, rejected, write
+from tests.files.support import (
+    SAMPLES,
+    V1,
+    YAHOO,
+    bars,
+    expected_posts,
+    posts,
+    refusal,
+    rejected,
+    take,
+    write,
+)
 from tweetstock_dagster.errors import UserError
 from tweetstock_dagster.lake.store import Lake
 from tweetstock_dagster.sources import staging
@@ -38,6 +50,27 @@ def test_undo_takes_out_a_folder_and_sweep_frees_its_space(lake):
         undo(lake, [path])
     ingest(lake, [path])
     assert len(bars(lake)) == 6 and len(rejected(lake)) == 1
+
+
+NAIVE = "time,author,text\n2021-03-10 09:00,ann,$AAPL up\n"
+
+
+def test_a_reading_with_no_sound_row_replaces_nothing(lake):
+    take(lake, "a.csv", NAIVE, timezone="UTC")
+    assert refusal(lake, "a.csv", NAIVE, timezone="UTC", columns={"time": "author"})
+    assert len(posts(lake)) == 1
+
+
+def test_other_options_replace_a_reading_whatever_its_tickers(lake):
+    take(lake, "a.csv", NAIVE, timezone="UTC")
+    take(lake, "a.csv", NAIVE, timezone="America/New_York", ticker="AAPL")
+    take(lake, "a.csv", NAIVE, timezone="America/New_York", ticker="MSFT")
+    found = posts(lake).select(pl.col("created_at").dt.hour(), "source_tickers")
+    assert found.rows() == [(14, ["AAPL", "MSFT"])]
+    for column in ("Name", "Code"):
+        table = "Date,Name,Code,Close\n2021-03-10,APPLE,AAPL,5\n"
+        take(lake, "m.csv", table, columns={"ticker": column})
+    assert bars(lake)["ticker"].to_list() == ["AAPL"]
 
 
 @pytest.mark.parametrize("table", ["ingested_files", "rejected_rows"])

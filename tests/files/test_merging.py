@@ -99,6 +99,17 @@ CASES = {
         [series("Close", 1, 400, 404), series("Close", 2, 101, 101)],
         ["1.0", "0.0"],
     ),
+    "provisional close": (
+        [series("Open,Close", 1, "99,100", "101,98"), series("Open,Close", 2, "101,102", "99,102")],
+        ["2.0", "0.0"],
+    ),
+    "provisional close, then a dividend": (
+        [
+            series("Open,Close,Adj Close", 1, "99,100,100", "101,98,98"),
+            series("Open,Close,Adj Close", 2, "101,102,100.98", "99,100.98,100.98"),
+        ],
+        ["2.0", "0.0"],
+    ),
     "split, unadjusted": ([series("Close", 1, 400, 101, 101)], ["suspected_split", "0.0"]),
     "reverse split": ([series("Close", 1, 1, 10.5)], ["suspected_split"]),
     "crash, adjusted": ([series("Close,Stock Splits", 1, "400,0", "100,0")], ["-75.0"]),
@@ -123,6 +134,18 @@ def test_price_bases(lake, case):
     for number, content in enumerate(files):
         take(lake, f"{number}/A.csv", content)
     assert returns(lake) == want
+
+
+def test_a_corrected_file_replaces_the_values_of_its_earlier_versions(lake):
+    take(lake, "A.csv", series("Close", 1, 90, 91.8, 93))
+    for close in (92.7, 92.1, 92.2, 92.3, 92.4):
+        summary = take(lake, "A.csv", series("Close", 1, 90, close, 93))
+        assert "0 new, 3 duplicates (1 with another close)" in summary.lines()[1]
+        assert bars(lake)["close"].to_list() == [90, close, 93]
+    for close in (91.8, 92.4):
+        assert not take(lake, "A.csv", series("Close", 1, 90, close, 93)).replaced
+        build(lake, stages=["prices"])
+        assert lake.read("prices")["close"].to_list() == [90, close, 93]
 
 
 def test_an_impossible_bar_is_listed_and_never_preferred(lake):

@@ -52,8 +52,8 @@ def stitch(bars: pl.DataFrame) -> pl.DataFrame:
 def _best_first(bars: pl.DataFrame) -> Iterator[list[range]]:
     """Each ticker's files, as ranges of rows: adjusted files, then the ones downloaded later.
 
-    Between two that end on one day, the later has the finished bar's larger volume, or has
-    adjusted its earlier prices down.
+    Between two that end on one day, the later is the version that was not saved over, has the
+    finished bar's larger volume, or has adjusted its earlier prices down.
     """
     bars = bars.with_columns(
         row=pl.row_index(), first=_SESSION.min().over(_FILE), last=_SESSION.max().over(_FILE)
@@ -63,7 +63,7 @@ def _best_first(bars: pl.DataFrame) -> Iterator[list[range]]:
         bars.with_columns(shared_from=pl.col("first").max().over("ticker", "last"))
         .group_by(_FILE)
         .agg(
-            pl.col("adjusted").any(),
+            pl.col("adjusted", "current").any(),
             pl.col("last", "volume").last(),
             growth=(shared.last() / shared.first()).round(4),
             detail=pl.sum_horizontal(pl.col(LEVELS).count()),
@@ -71,7 +71,7 @@ def _best_first(bars: pl.DataFrame) -> Iterator[list[range]]:
             stop=pl.max("row") + 1,
         )
     )
-    order = ("adjusted", "last", "volume", "growth", "detail", "file_id")
+    order = ("adjusted", "last", "current", "volume", "growth", "detail", "file_id")
     ranked = files.sort(order, descending=True, nulls_last=True)
     for _, starts, stops in ranked.group_by("ticker").agg("start", "stop").iter_rows():
         yield list(map(range, starts, stops))
@@ -118,7 +118,12 @@ class _Chainer:
             value = theirs * factor / mine if mine and theirs else 1.0
             return 1.0 if abs(value - 1) < TOLERANCE else value
 
-        level, adjusted, volume = map(ratio, ("close", "adj_close", "volume"), held_scale)
+        # A change of basis moves all of a bar's prices. Else its close was provisional or wrong.
+        both = (n for n in ("open", "high", "low") if self.bars[own, n] and self.bars[held, n])
+        revised = ratio("close", 1) if any(ratio(name, 1) == 1 for name in both) else 1
+        level = ratio("close", held_scale.level / revised)
+        adjusted = ratio("adj_close", held_scale.adjusted_level / revised)
+        volume = ratio("volume", held_scale.shares)
         # A split restates volumes too, and a dividend does not.
         is_split = abs(volume * level - 1) < abs(volume - 1)
         return _Scale(level, adjusted, 1 / level if is_split else 1.0)

@@ -171,7 +171,9 @@ def _staged(lake: Lake, stage: Stage) -> Iterator[pl.DataFrame]:
         yield files.select("content", day="post_days").explode("day")
         yield files.filter(pl.col("links") > 0).select("content")
     elif stage.key_column:
-        yield files.select("content", key="price_tickers").explode("key")
+        # With the batch, because a version that is saved back comes first again.
+        reading = stamps.shorten(pl.struct("file_id", "batch").hash())
+        yield files.select(content=reading, key="price_tickers").explode("key")
     else:
         yield files.filter(pl.col("labels") > 0).select("content")
 

@@ -10,7 +10,12 @@ from typing import NamedTuple
 import polars as pl
 
 from tweetstock_dagster.lake.store import Lake
-from tweetstock_dagster.lake.tables.sources import INGESTED_FILES, RAW_TWEETS, REJECTED_ROWS
+from tweetstock_dagster.lake.tables.sources import (
+    INGESTED_FILES,
+    RAW_TWEETS,
+    REJECTED_ROWS,
+    USABLE_ROWS,
+)
 from tweetstock_dagster.sources import disputes, staging
 from tweetstock_dagster.sources.staging import Kind, Rows
 
@@ -68,12 +73,12 @@ class Batch:
         entries = self._describe(files)
         with self.lake.lock():
             ledger = staging.ledger(self.lake)
-            entries = entries.join(ledger, on="file_id", how="anti")  # Another ingest was first.
+            # Another ingest may have been first.
+            entries = entries.join(ledger.remove(staging.SAVED_OVER), on="file_id", how="anti")
             if entries.is_empty():
                 self.discard()
             else:
-                same = ["content_hash", "named_ticker", "price_tickers"]
-                kept = ledger.join(entries, on=same, how="anti", nulls_equal=True)
+                kept = ledger.join(_replaced(ledger, entries), on="file_id", how="anti")
                 ledger = pl.concat([kept, entries])
                 disputes.record(self.lake, self.name, ledger)
                 self.lake.write(INGESTED_FILES, ledger)
@@ -106,6 +111,21 @@ class Batch:
                 pl.col("post_days", "price_tickers").fill_null([]),
             )
         )
+
+
+def _replaced(ledger: pl.DataFrame, entries: pl.DataFrame) -> pl.DataFrame:
+    """The earlier readings that give way. One that gave rows never yields to one that gave none."""
+
+    def same(name: str) -> pl.Expr:
+        return pl.col(name).eq_missing(pl.col(f"{name}_new"))
+
+    # Under another name, the same prices are another ticker's.
+    same_file = same("file") | (pl.col("prices") == 0)
+    pairs = ledger.join(entries.with_columns(usable=USABLE_ROWS), on="content_hash", suffix="_new")
+    return pairs.filter(
+        (same("named_ticker") & same("price_tickers")) | (same_file & ~same("options")),
+        (pl.col("usable") > 0) | (USABLE_ROWS == 0),
+    )
 
 
 def _figures(kind: Kind, rows: pl.LazyFrame) -> pl.LazyFrame:

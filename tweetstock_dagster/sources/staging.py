@@ -31,6 +31,10 @@ SCHEMAS: dict[Kind, dict[str, pl.DataType | type[pl.DataType]]] = {
     "rejected": {"line": pl.Int64, "reason": pl.String, "content": pl.String},
 }
 ORIGIN = ("batch", "file_id")
+# The ledger's price files that have a later version under the same name.
+SAVED_OVER = (pl.col("prices") > 0) & (
+    pl.col("ingested_at") < pl.max("ingested_at").over("file", "price_tickers")
+)
 SHARE_ROWS, MOST_SHARES = 1_500_000, 32
 
 
@@ -90,9 +94,11 @@ def posts(lake: Lake, entries: pl.DataFrame, first: date, last: date) -> pl.Lazy
 
 
 def prices(lake: Lake, tickers: Collection[str]) -> pl.DataFrame:
-    """Every file's bars for these tickers."""
-    rows = scan(lake, "prices", ledger(lake).filter(pl.col("prices") > 0))
-    return rows.filter(pl.col("ticker").is_in(list(tickers))).collect()
+    """Every file's bars for these tickers. `current`: of the last version under the file's name."""
+    entries = ledger(lake).filter(pl.col("prices") > 0)
+    versions = entries.select("file_id", current=~SAVED_OVER)
+    rows = scan(lake, "prices", entries).filter(pl.col("ticker").is_in(list(tickers)))
+    return rows.join(versions.lazy(), on="file_id").collect()
 
 
 def labels(lake: Lake) -> pl.DataFrame:

@@ -27,13 +27,17 @@ _KEYS: dict[Kind, tuple[str, ...]] = {
 
 @dataclass(frozen=True)
 class Taken:
-    """The rows of one kind. A duplicate repeats a row of this ingest or of an earlier one."""
+    """The rows of one kind. A duplicate repeats a row of this ingest or of an earlier one.
+
+    `differing` counts the duplicate bars that have another close.
+    """
 
     rows: int
     duplicates: int
     first: date | None = None
     last: date | None = None
     tickers: tuple[str, ...] = ()
+    differing: int = 0
 
 
 @dataclass
@@ -74,6 +78,7 @@ class Summary:
         for kind, taken in self.taken.items():
             line = f"{_NOUNS[kind]}: {taken.rows - taken.duplicates:,} new"
             line += f", {taken.duplicates:,} duplicates"
+            line += f" ({taken.differing:,} with another close)" if taken.differing else ""
             line += f", from {taken.first} to {taken.last}" if taken.first else ""
             line += f", tickers {_some(taken.tickers)}" if taken.tickers else ""
             lines.append(line)
@@ -102,6 +107,9 @@ def _taken(lake: Lake, kind: Kind, entries: pl.DataFrame, earlier: pl.DataFrame)
     row["tickers"] = tuple(row.get("tickers", ()))
     before = staging.scan(lake, kind, earlier)
     new = _new_posts(rows, before) if kind == "posts" else _new(rows, before, _KEYS[kind])
+    if kind == "prices" and new < row["rows"]:
+        rows, before = (f.with_columns(pl.col("close").round_sig_figs(4)) for f in (rows, before))
+        row["differing"] = _new(rows, before, (*_KEYS[kind], "close")) - new
     return Taken(duplicates=row["rows"] - new, **row)
 
 
