@@ -52,6 +52,16 @@ def test_undo_takes_out_a_folder_and_sweep_frees_its_space(lake):
     assert len(bars(lake)) == 6 and len(rejected(lake)) == 1
 
 
+def test_undo_takes_out_a_reused_names_last_version_only(lake, tweetstock):
+    for day in (10, 11):
+        path = write(lake, "today.csv", f"time,text\n2021-03-{day}T15:00Z,$AAPL up\n")
+        ingest(lake, [path])
+    assert "An earlier version" in tweetstock("ingest", "--undo", path).stdout
+    assert posts(lake)["created_at"].dt.day().to_list() == [10]
+    assert "earlier" not in tweetstock("ingest", "--undo", path).stdout
+    assert posts(lake).is_empty()
+
+
 NAIVE = "time,author,text\n2021-03-10 09:00,ann,$AAPL up\n"
 
 

@@ -42,9 +42,13 @@ def test_a_lake_of_format_1_opens_whole_and_updates(small_lake, small_lake_templ
     for table in ("daily_sentiment", "feed_sessions"):
         small_lake.write(replace(contracts()[table], files_by="month"), small_lake.read(table))
     assert len(small_lake.files("daily_sentiment")) == 6
+    ledger = small_lake.read("ingested_files")
+    landed = ledger.with_columns(file=f"{small_lake.root}/landing/" + pl.col("file"))
+    small_lake.write(contracts()["ingested_files"], landed)
     (small_lake.root / "lake.json").write_text(json.dumps({"format": 1, "synthetic": False}))
 
     lake = Lake.open(small_lake.root)
+    assert set(lake.read("ingested_files")["file"]) == set("landing/" + ledger["file"])
     assert_same_tables(lake, small_lake_template)
     assert len(lake.files("daily_sentiment")) == len(lake.files("feed_sessions")) == 1
     built(lake, posts(("2021-03-10T14:00:00", "$ZZAA once more"), post_id=["7"]))

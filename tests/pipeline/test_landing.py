@@ -1,7 +1,9 @@
+from tweetstock_dagster.lake.store import Lake
 from tweetstock_dagster.pipeline import landing
 from tweetstock_dagster.pipeline.execute import build
 from tweetstock_dagster.sources.ingest import ingest
 from tweetstock_dagster.sources.options import Options
+from tweetstock_dagster.sources.undo import undo
 
 PRICES = "Date,Close\n2021-03-10,201.50\n2021-03-11,203.97\n"
 
@@ -46,3 +48,16 @@ def test_a_file_that_grows_keeps_the_reading_that_needed_an_option(lake):
     path.write_text(path.read_text() + "03/05/2021,6\n")
     assert landing.take_in(impatient(lake)).failed
     assert lake.read("ingested_files")["prices"].to_list() == [1]
+
+
+def test_landed_files_are_still_known_once_the_lake_has_moved(lake, tmp_path):
+    (lake.root / "landing" / "AAPL.csv").write_text(PRICES[:-4])
+    (lake.root / "landing" / "README.md").write_text("Drop files here.")
+    assert not landing.take_in(impatient(lake)).failed
+    moved = Lake.open(lake.root.rename(tmp_path / "moved"))
+    (path := moved.root / "landing" / "AAPL.csv").write_text(PRICES)
+    landing.take_in(impatient(moved))
+    assert moved.read("ingested_files")["file"].to_list() == ["landing/AAPL.csv"]
+    for name in (path, tmp_path, "landing/AAPL.csv"):
+        ingest(moved, [path])
+        assert undo(moved, [name]) == ["landing/AAPL.csv"]

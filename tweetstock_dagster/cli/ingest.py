@@ -61,6 +61,8 @@ def ingest(
         removed = take_out(lake, paths)
         publish(lake)
         print(f"Files taken out: {len(removed):,}. `tweetstock run` updates the tables.")
+        for name in sorted({*removed} & {*lake.read("ingested_files", ["file"])["file"]}):
+            print(as_text(f"An earlier version of {name} stays. Undo it again to take that out."))
         return
     with Console(stderr=True).status("Reading") as status, worker_processes(THREADS):
         summary = intake.ingest(

@@ -86,9 +86,7 @@ class Lake:
         lake = cls(root, config.load(root / SETTINGS_FILE), about["synthetic"])
         if about["format"] < FORMAT:
             with lake.lock():
-                # Format 1 kept these by month.
-                for table in filter(lake.delta, ("daily_sentiment", "feed_sessions")):
-                    lake.write(contracts()[table], lake.read(table))
+                _from_format_1(lake)
                 write_text(marker, json.dumps(about | {"format": FORMAT}))
         return lake
 
@@ -191,6 +189,17 @@ class Lake:
                 schema_mode=None if predicate else "overwrite",
                 writer_properties=_parquet(frame.schema),
             )
+
+
+def _from_format_1(lake: Lake) -> None:
+    """It kept the daily tables by month, and the files in `landing/` by their whole paths."""
+    for table in filter(lake.delta, ("daily_sentiment", "feed_sessions")):
+        lake.write(contracts()[table], lake.read(table))
+    file = pl.col("file")
+    landed = pl.when(file.str.starts_with(f"{lake.root}/landing/"))
+    name = landed.then(file.str.strip_prefix(f"{lake.root}/")).otherwise(file)
+    for table in filter(lake.delta, ("ingested_files", "rejected_rows")):
+        lake.write(contracts()[table], lake.read(table).with_columns(file=name))
 
 
 @lru_cache(maxsize=256)

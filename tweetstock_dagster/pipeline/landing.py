@@ -13,6 +13,7 @@ from tweetstock_dagster.lake.store import Lake
 from tweetstock_dagster.sources.ingest import ingest
 from tweetstock_dagster.sources.summary import Summary
 from tweetstock_dagster.sources.undo import take_out
+from tweetstock_dagster.sources.walk import is_plainly_not_data, ledger_name
 
 _UNFINISHED = (".part", ".partial", ".tmp", ".crdownload", ".download", ".filepart")
 _SAMPLE = 2**16
@@ -34,7 +35,8 @@ def arrivals(lake: Lake) -> list[Path]:
     for path in sorted(folder.rglob("*")):
         name = path.relative_to(folder)
         hidden = any(part.startswith((".", "~$")) for part in name.parts)
-        if hidden or path.suffix.lower() in _UNFINISHED or not path.is_file():
+        unfinished = path.suffix.lower() in _UNFINISHED
+        if hidden or unfinished or is_plainly_not_data(path) or not path.is_file():
             continue
         stat, before = path.stat(), seen.get(str(name))
         is_new = before is None or before[:2] != (stat.st_size, stat.st_mtime)
@@ -68,7 +70,7 @@ def _has_grown(path: Path, before: Seen) -> bool:
 def _versions(lake: Lake, path: Path) -> set[str]:
     """The readings of a file that were made with no options, as those from here are."""
     ledger = lake.read("ingested_files").filter(pl.col("named_ticker").is_null())
-    return set(ledger.filter(file=str(path), options="")["file_id"])
+    return set(ledger.filter(file=ledger_name(path, lake.root), options="")["file_id"])
 
 
 def _tail(path: Path, size: int) -> str:

@@ -15,18 +15,27 @@ from tweetstock_dagster.sources.walk import as_paths
 
 
 def undo(lake: Lake, paths: Iterable[Path | str]) -> list[str]:
-    """Takes files out of the lake, and returns their names. A folder or archive means all in it."""
-    file = pl.col("file")
+    """Takes files out of the lake, and returns their names. A folder or archive means all in it.
+
+    Of a file that was saved over, only the last version goes: the others may exist nowhere else.
+    """
+    name, content = pl.col("file"), pl.col("content_hash")
+    file = pl.when(name.str.starts_with("landing/")).then(f"{lake.root}/" + name).otherwise(name)
+    is_last = content == content.sort_by("ingested_at").last().over("file")
     with lake.lock():
         ledger, chosen = staging.ledger(lake), pl.lit(False)
         for path in as_paths(paths):
             full = path.expanduser().absolute()
             names = {str(path), str(full.resolve()), str(full.parent.resolve() / full.name)}
-            match = pl.any_horizontal((file == n) | file.str.starts_with(f"{n}/") for n in names)
+            if not full.exists():
+                names.add(str(lake.root / path))
+            match = pl.any_horizontal(
+                (file == n) & is_last | file.str.starts_with(f"{n}/") for n in names
+            )
             if ledger.filter(match).is_empty():
                 raise UserError(
-                    f"Nothing was taken in from {path}. To see what was: "
-                    'tweetstock sql "select file from ingested_files".'
+                    f"Nothing was taken in from {path}, or only copies of other files. To see what "
+                    'was: tweetstock sql "select file from ingested_files".'
                 )
             chosen |= match
         return take_out(lake, chosen)

@@ -53,6 +53,16 @@ def as_paths(names: Iterable[Path | str]) -> list[Path]:
     return list(map(Path, names))
 
 
+def ledger_name(path: Path, lake: Path) -> str:
+    """Files in `landing/` move with their lake, so their names start there."""
+    name = str(path)
+    return printable(name.removeprefix(f"{lake}/") if name.startswith(f"{lake}/landing/") else name)
+
+
+def is_plainly_not_data(path: Path | str) -> bool:
+    return bool(_PLAINLY_NOT_DATA.search(str(path)))
+
+
 @dataclass
 class Walk:
     """`spool` is the folder for archive members too large for memory.
@@ -89,13 +99,13 @@ class Walk:
         for entry in entries:
             if entry.is_dir(follow_symlinks=False) and not entry.name.startswith("."):
                 yield from self._folder(Path(entry.path))
-            elif entry.is_file() and not _PLAINLY_NOT_DATA.search(entry.path):
+            elif entry.is_file() and not is_plainly_not_data(entry.path):
                 yield from self._file(Path(entry.path))
             else:
                 yield Problem(printable(entry.path), "not data", failed=False)
 
     def _file(self, path: Path, named: bool = False) -> Iterator[Source | Problem]:
-        name = printable(str(path))
+        name = ledger_name(path, self.lake)
         try:
             with path.open("rb", buffering=0) as file:
                 size = os.fstat(file.fileno()).st_size
@@ -125,7 +135,7 @@ class Walk:
                     self._unpacked += size
                     if self._unpacked > self._limit:
                         raise UserError(limits.too_large(self._limit))
-                    if stream is None or _PLAINLY_NOT_DATA.search(name):
+                    if stream is None or is_plainly_not_data(name):
                         yield Problem(name, "not data", failed=False)
                     else:
                         yield from self._unpack(Source(name, self._hold(stream, size)), depth + 1)
