@@ -8,6 +8,7 @@ from datetime import date
 
 import dagster as dg
 import polars as pl
+import psutil
 import pytest
 import requests
 from playwright.sync_api import expect
@@ -48,10 +49,17 @@ def serving(lake):
 
     try:
         eventually(is_up)
-        yield url
+        yield url, psutil.Process(server.pid)
     finally:
         server.terminate()
         server.wait()
+
+
+def is_alive(process):
+    try:
+        return process.status() != psutil.STATUS_ZOMBIE
+    except psutil.NoSuchProcess:
+        return False
 
 
 def runs(lake, **filters):
@@ -64,7 +72,7 @@ def test_a_ticker_and_dates_are_materialised_from_the_browser(lake, page):  # no
     ingest_frames(lake, "sample", sample.posts, sample.prices)
     lake.configure({"operations": {"backfill_cron": NEVER, "training_cron": NEVER}})
     page.set_default_timeout(PATIENCE * 1000)
-    with serving(lake) as url:
+    with serving(lake) as (url, _):
         page.route("**/*", lambda r: r.continue_() if r.request.url.startswith(url) else r.abort())
         page.goto(f"{url}/assets/daily_sentiment")
         page.get_by_role("button", name="Materialize").first.click()
@@ -88,7 +96,7 @@ def test_a_ticker_and_dates_are_materialised_from_the_browser(lake, page):  # no
     assert made["post_count"].min() > 0
 
 
-def test_the_daemon_takes_in_a_dropped_file_and_fills_a_gap(lake):
+def test_the_daemon_takes_in_a_dropped_file_fills_a_gap_and_dies_with_its_command(lake):
     schedule = {"backfill_cron": "* * * * *", "training_cron": NEVER, "landing_quiet_seconds": 1}
     lake.configure({"operations": schedule, "models": {"names": ["nb"]}})
 
@@ -96,7 +104,7 @@ def test_the_daemon_takes_in_a_dropped_file_and_fills_a_gap(lake):
         daily = lake.read("daily_sentiment").filter(pl.col("post_count") > 0)
         return {(row["ticker"], str(row["session"])) for row in daily.to_dicts()}
 
-    with serving(lake) as url:
+    with serving(lake) as (url, command):
         dropped = posts(("2021-03-10T14:00:00", "$NEW is flying"), author=["a"])
         synthetic.write_files(synthetic.Market(dropped, bars("NEW", [5, 6])), lake.root / "landing")
         assert eventually(counts) == {("NEW", "2021-03-10")}
@@ -118,3 +126,7 @@ def test_the_daemon_takes_in_a_dropped_file_and_fills_a_gap(lake):
         eventually(
             lambda: "2021-01-01|NEW" in requests.post(f"{url}/graphql", json={"query": query}).text
         )
+
+        family = command.children(recursive=True)
+        command.kill()
+        eventually(lambda: not any(map(is_alive, family)))

@@ -25,7 +25,7 @@ def ui(
     except OSError:
         raise UserError(f"Port {port} is taken. Choose another with --port.") from None
     say(f"Starting Dagster at http://{HOST}:{port} for {opened.root}. Stop it with Ctrl-C.")
-    raise typer.Exit(serve(opened, port))
+    raise typer.Exit(serve(opened, port, say))
 
 
 @app.command()

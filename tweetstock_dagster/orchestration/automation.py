@@ -26,7 +26,10 @@ def landing_sensor(lake: Lake) -> dg.SensorDefinition:
     )
     def new_files(context: dg.SensorEvaluationContext) -> dg.RunRequest | dg.SkipReason:
         """Takes in fully written files from landing/, and registers new tickers."""
-        now = Lake.open(lake.root)
+        try:
+            now = Planner(Lake.open(lake.root)).lake
+        except UserError as error:  # No run could load its job, so the files wait.
+            return dg.SkipReason(str(error))
         context.instance.add_dynamic_partitions(TICKERS, extent.tracked(now))
         fail_dead_runs(now, context.instance)
         files = [(str(path), path.stat().st_mtime) for path in landing.arrivals(now)]

@@ -15,6 +15,7 @@ from tweetstock_dagster.lake.store import DAGSTER_HOME, Lake
 from tweetstock_dagster.orchestration.automation import schedules
 from tweetstock_dagster.orchestration.instance import open_instance
 from tweetstock_dagster.orchestration.partitions import Partitions, register_tickers
+from tweetstock_dagster.orchestration.progress import Say
 from tweetstock_dagster.pipeline.planner import Planner
 
 HOST = "127.0.0.1"
@@ -23,9 +24,16 @@ _WORKSPACE = f"""\
 load_from:
   - python_module: {{module_name: tweetstock_dagster.definitions, location_name: {_LOCATION}}}
 """
+# `python -m dagster`, which stops when its input closes, as it does even if this process is killed.
+_DAGSTER = """\
+import os, runpy, signal, threading
+stop = lambda: (os.read(0, 1), os.kill(os.getpid(), signal.SIGTERM))
+threading.Thread(target=stop, daemon=True).start()
+runpy.run_module("dagster", run_name="__main__")
+"""
 
 
-def serve(lake: Lake, port: int) -> int:
+def serve(lake: Lake, port: int, say: Say) -> int:
     """Runs until it is interrupted, and reloads the definitions when they would differ."""
     loaded, workspace = _shape(lake), lake.root / DAGSTER_HOME / "workspace.yaml"
     with open_instance(lake) as instance:
@@ -33,18 +41,26 @@ def serve(lake: Lake, port: int) -> int:
     write_text(workspace, _WORKSPACE)
     options = ["-w", str(workspace), "-h", HOST, "-p", str(port), "--log-level", "warning"]
     server = subprocess.Popen(
-        [sys.executable, "-m", "dagster", "dev", *options],
+        [sys.executable, "-c", _DAGSTER, "dev", *options],
+        stdin=subprocess.PIPE,
         env={**os.environ, LAKE_VARIABLE: str(lake.root), "PYTHONWARNINGS": "ignore"},
         cwd=workspace.parent,
     )
     signal.signal(signal.SIGTERM, signal.default_int_handler)
+    fault = ""
     try:
         while True:
             with suppress(subprocess.TimeoutExpired):
                 return server.wait(timeout=10)
-            # A half-edited settings or SQL file leaves the loaded definitions in place.
-            with suppress(UserError, DagsterGraphQLClientError):
-                if (shape := _shape(Lake.open(lake.root))) != loaded:
+            try:
+                shape, fault = _shape(Lake.open(lake.root)), ""
+            except UserError as error:
+                if fault != str(error):
+                    say(f"No run can start until this is mended: {error}")
+                fault = str(error)
+                continue
+            with suppress(DagsterGraphQLClientError):
+                if shape != loaded:
                     DagsterGraphQLClient(HOST, port).reload_repository_location(_LOCATION)
                     loaded = shape
     except KeyboardInterrupt:
