@@ -6,6 +6,7 @@ import pytest
 
 from tweetstock_dagster.errors import UserError
 from tweetstock_dagster.lake.contract import Column, Contract
+from tweetstock_dagster.lake.tables import contracts
 from tweetstock_dagster.pipeline.execute import build
 from tweetstock_dagster.pipeline.stage import Scope
 from tweetstock_dagster.pipeline.stages import models as stages
@@ -112,6 +113,15 @@ def test_the_users_feature_reaches_the_model_but_not_its_twin(trained):
     right = (pl.col("probability") > 0.5) == pl.col("direction_1d")
     accuracy = dict(forecasts.group_by("features").agg(right.mean()).rows())
     assert accuracy["posts"] == 1 and accuracy["prices"] < 0.75
+
+
+def test_a_fit_whose_feature_is_gone_asks_to_be_retrained(trained):
+    tips = trained.read("feature_panel").select(*KEY, tip="return_1d")
+    stage = stages.trained_models(own_table(trained, tips), Scope(("dt",)))
+    trained.write(contracts()["trained_models"], stage.tables["trained_models"], parts=["dt"])
+    own_table(trained, tips.rename({"tip": "hint"}))
+    with pytest.raises(UserError, match=r"needs own\.tip.*retrains"):
+        scoring.live(trained, "dt")
 
 
 @pytest.mark.parametrize(

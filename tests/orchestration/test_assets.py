@@ -20,6 +20,7 @@ from tweetstock_dagster.pipeline.stage import Output
 from tweetstock_dagster.pipeline.stages import features
 from tweetstock_dagster.quality.results import failing
 from tweetstock_dagster.sources.frames import ingest_frames
+from tweetstock_dagster.sources.undo import undo
 
 POSTS = posts(
     ("2021-03-15T14:00:00", "$A and $B look great"),
@@ -158,6 +159,26 @@ def test_refresh_takes_in_landing_trains_nothing_and_reports_a_bad_file(staged):
         assert instance.get_dynamic_partitions("ticker") == list("ABCD")
     assert set(lake.read("daily_sentiment")["ticker"]) == set("ABCD")
     assert lake.version("trained_models") is None
+
+
+def test_landed_files_wait_while_a_sql_model_is_broken(lake):
+    lake = lake.configure({"operations": {"landing_quiet_seconds": 0}})
+    (lake.root / "landing" / "D.csv").write_text("Date,Close\n2021-03-15,7\n")
+    (lake.root / "dbt_like_sql").mkdir()
+    (model := lake.root / "dbt_like_sql" / "bad.sql").write_text("from {{ ref('nope') }}")
+    with open_instance(lake) as instance:
+        sensor, context = automation.landing_sensor(lake), dg.build_sensor_context(instance)
+        assert "nope" in sensor(context).skip_message
+        model.unlink()
+        assert isinstance(sensor(context), dg.RunRequest)
+
+
+def test_a_run_that_only_removes_rows_says_so(staged):
+    runner.run(staged, stages=["prices"])
+    undo(staged, ["test"])
+    said = []
+    assert runner.run(staged, stages=["prices"], say=said.append) == ["prices"]
+    assert "removed" in said[0]
 
 
 def test_the_refresh_follows_the_exchanges_close(lake):

@@ -85,6 +85,7 @@ def test_a_model_of_forecasts_runs_after_them(lake):
         ("mine.sql", "-- key: a\nselect unnest([1, 1]) as a", "failed its check"),
         ("mine.sql", "-- key: b\nselect 1 as a", "no column b"),
         ("mine.sql", "select time '10:00' as a", "Cast it"),
+        ("mine.sql", "select interval 1 day as a", "a as an interval. Cast it"),
         ("prices.sql", "select 1", "built-in table"),
         ("my model.sql", "select 1", "Rename"),
         ("report.sql", "select 1", "built-in asset"),

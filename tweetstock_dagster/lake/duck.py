@@ -72,7 +72,11 @@ def _select(connection: duckdb.DuckDBPyConnection, query: Query) -> pl.DataFrame
         kinds = [statement.type for statement in connection.extract_statements(query.sql)]
         if kinds != [duckdb.StatementType.SELECT]:
             raise UserError(f"{query.path} must hold exactly one SELECT.")
-        return connection.sql(query.sql).pl()
+        rows = connection.sql(query.sql)
+        for name, kind in zip(rows.columns, rows.types, strict=True):
+            if kind.id == "interval":
+                raise UserError(f"{query.path}: Delta cannot store {name} as an interval. Cast it.")
+        return rows.pl()
     except duckdb.CatalogException as error:
         hint = "Name tables with {{ ref('model') }} or {{ source('table') }}."
         raise UserError(f"{query.path} failed. {hint} {error}") from None

@@ -12,6 +12,7 @@ Say = Callable[[str], None]
 class Progress:
     def __init__(self, say: Say) -> None:
         self.stages: list[str] = []
+        self.emptied: list[str] = []
         self.errors: dict[str, str] = {}
         self._say = say
         self._started = 0.0
@@ -21,6 +22,10 @@ class Progress:
         self._started = time.perf_counter()
         if stage.is_slow:
             self._say(f"{_label(stage, scope)}: started")
+
+    def removed(self, stage: Stage) -> None:
+        self.emptied.append(stage.name)
+        self._say(f"{stage.name}: removed the rows that no longer have a source")
 
     def fail(self, stage: Stage, error: Exception) -> None:
         self.errors[stage.name] = str(error)

@@ -55,7 +55,7 @@ def run(
             publish(lake)
     if progress.errors:
         raise UserError("\n".join(progress.errors.values()))
-    return progress.stages
+    return list(dict.fromkeys([*progress.stages, *progress.emptied]))
 
 
 @dataclass(frozen=True)
@@ -70,7 +70,8 @@ class _Runner:
     def update(self, group: list[Stage], lock: str, forced: set[str]) -> None:
         """Plans each stage when its turn comes, so that unchanged inputs cause no work."""
         for stage in group:
-            drop_orphans(self.planner, stage)
+            if drop_orphans(self.planner, stage):
+                self.progress.removed(stage)
         for position, stage in enumerate(group):
             # A follower's failure ends the run, perhaps before this stage had its turn.
             while not self._is_blocked(stage):

@@ -12,8 +12,11 @@ from tweetstock_dagster.pipeline.stamps import CELL
 from tweetstock_dagster.quality import results
 
 
-def drop_orphans(planner: Planner, stage: Stage) -> None:
-    """Removes the rows of days and tickers that the lake no longer covers, as after an undo."""
+def drop_orphans(planner: Planner, stage: Stage) -> bool:
+    """Removes the rows of days and tickers that the lake no longer covers, as after an undo.
+
+    Says whether there were any.
+    """
     lake, span = planner.lake, planner.span
     if stage.partitioning not in ("none", "model"):
         days = (span.first, span.last) if span and stage.dated else ()
@@ -21,7 +24,7 @@ def drop_orphans(planner: Planner, stage: Stage) -> None:
         for table in stage.tables:
             results.forget_outside(lake, table.name, covered)
     if planner.orphans(stage).is_empty():
-        return
+        return False
     with lake.lock():
         # Another process may have ingested since this planner was made.
         planner = Planner(lake)
@@ -38,6 +41,7 @@ def drop_orphans(planner: Planner, stage: Stage) -> None:
             if parts:
                 lake.write(table, table.empty(), gone, parts)
         stamps.write(lake, stage, stamps.read(lake, stage).join(orphans, on=CELL, how="anti"))
+    return True
 
 
 def drop_removed(planner: Planner) -> None:

@@ -5,6 +5,7 @@ from typing import Any
 
 import polars as pl
 
+from tweetstock_dagster.errors import UserError
 from tweetstock_dagster.lake.store import Lake
 from tweetstock_dagster.lake.tables.features import KEY
 from tweetstock_dagster.lake.tables.models import PREDICTIONS
@@ -27,11 +28,16 @@ def live(lake: Lake, model: str) -> pl.DataFrame:
         return PREDICTIONS.empty()
     # A fit reads the features that it was trained with, whatever the settings say today.
     features = json.loads(fits["settings"][0])["features"]
-    rows = dataset.load(
-        lake.override({"models": {"features": features}}),
-        text=model == "lstm",
-        since=fits["test_from"].sort()[0],
-    )
+    as_fitted = lake.override({"models": {"features": features}})
+    try:
+        rows = dataset.load(as_fitted, text=model == "lstm", since=fits["test_from"].sort()[0])
+    except UserError:
+        if dropped := sorted(set(features) - set(lake.settings.models.features)):
+            raise UserError(
+                f"The saved {model} fit needs {', '.join(dropped)}, which is no longer a feature. "
+                "`tweetstock run` retrains it."
+            ) from None
+        raise
     return _flagged(lake, pl.concat(_score(lake, fit, rows) for fit in fits.iter_rows(named=True)))
 
 
