@@ -1,5 +1,6 @@
 """Lakes for tests."""
 
+import socket
 from datetime import date, timedelta
 
 import polars as pl
@@ -70,3 +71,8 @@ def assert_same_tables(lake, reference, tables=FEATURE_TABLES):
 
 def ordered(frame):
     return frame.sort(frame.select(pl.exclude(pl.List(pl.String))).columns[:3])
+
+
+def free_port():
+    with socket.create_server(("127.0.0.1", 0)) as free:
+        return free.getsockname()[1]

@@ -1,14 +1,13 @@
 import csv
 import io
 import json
-import socket
 import subprocess
 import sys
 import tomllib
 
 import pytest
 
-from tests.support import bars, built, posts
+from tests.support import bars, built, free_port, posts
 from tweetstock_dagster.errors import UserError
 from tweetstock_dagster.pipeline.demo import demo_lake
 from tweetstock_dagster.pipeline.extent import tracked
@@ -95,8 +94,7 @@ def test_a_mistaken_command_gets_a_sentence(tweetstock, command, message):
 
 def test_the_ui_refuses_a_mistyped_schedule(tweetstock, lake):
     lake.configure({"operations": {"training_cron": "often"}})
-    with socket.create_server(("127.0.0.1", 0)) as free:
-        port = free.getsockname()[1]
+    port = free_port()
     assert "no cron expression" in tweetstock("ui", "--port", port, status=1, timeout=120).stderr
 
 

@@ -1,6 +1,5 @@
 """The real web server and daemon."""
 
-import socket
 import subprocess
 import time
 from contextlib import contextmanager
@@ -15,7 +14,7 @@ from playwright.sync_api import expect
 
 from tests.browser import browser, page  # noqa: F401
 from tests.operations.faults import TWEETSTOCK
-from tests.support import bars, posts
+from tests.support import bars, free_port, posts
 from tweetstock_dagster.orchestration.instance import open_instance
 from tweetstock_dagster.sources import synthetic
 from tweetstock_dagster.sources.frames import ingest_frames
@@ -35,8 +34,7 @@ def eventually(condition):
 
 @contextmanager
 def serving(lake):
-    with socket.create_server(("127.0.0.1", 0)) as free:
-        port = free.getsockname()[1]
+    port = free_port()
     server = subprocess.Popen([*TWEETSTOCK, "ui", "--port", str(port), "--lake", lake.root])
     url = f"http://127.0.0.1:{port}"
 

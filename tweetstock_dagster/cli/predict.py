@@ -63,13 +63,14 @@ def predict(
 
 def _trained(lake: "Lake") -> "Lake":
     """The lake, with only those of its models that have a final fit."""
+    from tweetstock_dagster.pipeline import extent
     from tweetstock_dagster.training import dataset, folds
 
     fits = lake.read("trained_models", ["model", "fold"])
     saved = set(fits.filter(fits["fold"].is_null())["model"])
     if names := [name for name in lake.settings.models.names if name in saved]:
         return lake.override({"models": {"names": names}})
-    if lake.read("ingested_files", ["file_id"]).is_empty():
+    if extent.is_empty(lake):
         raise UserError(
             f"The lake in {lake.root} has no data. Add some with `tweetstock ingest`, or name "
             "another lake, such as the demo's with --lake demo_lake."

@@ -44,12 +44,13 @@ def run(
     if force and not only:
         raise UserError("--force needs the assets to recompute, as in --only trained_models.")
     with running() as run_stages:
+        from tweetstock_dagster.pipeline import extent
         from tweetstock_dagster.pipeline.request import parse_request
 
         opened, request = parse_request(
             open_lake(lake), split_names(tickers), split_names(models), first, last
         )
-        if opened.read("ingested_files", ["file_id"]).is_empty():
+        if extent.is_empty(opened):
             say("The lake has no data yet. Add posts and prices with `tweetstock ingest PATH`.")
         ran = run_stages(opened, until, split_names(only), force, request, say=say)
     if not ran:

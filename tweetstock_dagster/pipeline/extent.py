@@ -25,6 +25,10 @@ class Span(BaseModel):
     """What it was worked out from."""
 
 
+def is_empty(lake: Lake) -> bool:
+    return lake.read("ingested_files", ["file_id"]).is_empty()
+
+
 def span(lake: Lake) -> Span | None:
     """None without posts. It is kept in a file, because a calendar takes a second to load."""
     times = lake.read("ingested_files", ["first_post_at", "last_post_at"])

@@ -50,8 +50,8 @@ def _spam_surges(lake: Lake, daily: pl.DataFrame) -> pl.Expr:
     return pl.lit(flags.tail(len(daily)))
 
 
-def _is_stale(lake: Lake, latest: pl.Expr, allowed_days: int) -> pl.Expr:
-    age = (pl.lit(datetime.now(UTC).date()) - latest.cast(pl.Date)).dt.total_days()
+def _is_stale(lake: Lake, last_day: pl.Expr, allowed_days: int) -> pl.Expr:
+    age = (pl.lit(datetime.now(UTC).date()) - last_day).dt.total_days()
     return age.is_between(allowed_days + 1, ENDED_DAYS) & (not lake.synthetic)
 
 
