@@ -18,12 +18,12 @@ import polars as pl
 from sklearn.metrics import log_loss
 
 from benchmarks.timing import print_markdown
+from tweetstock_dagster.engine.execute import build
 from tweetstock_dagster.lake.store import Lake
 from tweetstock_dagster.models import encoding, vectors
 from tweetstock_dagster.models.encoding import Sequences
-from tweetstock_dagster.pipeline.execute import build
 from tweetstock_dagster.settings.models import LstmSettings
-from tweetstock_dagster.sources.ingest import ingest
+from tweetstock_dagster.sources.ledger.ingest import ingest
 from tweetstock_dagster.training import dataset
 
 TRAIN, VALIDATION, EPOCHS = 6000, 2000, 2

@@ -5,12 +5,12 @@ import tempfile
 import polars as pl
 
 from benchmarks.timing import print_markdown
+from tweetstock_dagster.engine.execute import build
 from tweetstock_dagster.lake.store import Lake
-from tweetstock_dagster.pipeline.execute import build
 from tweetstock_dagster.settings import Settings
 from tweetstock_dagster.settings.models import MODEL_NAMES
 from tweetstock_dagster.sources import synthetic
-from tweetstock_dagster.sources.frames import ingest_frames
+from tweetstock_dagster.sources.ledger.frames import ingest_frames
 from tweetstock_dagster.training import dataset, walk_forward
 
 TARGET = "direction_1d"

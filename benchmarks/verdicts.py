@@ -11,13 +11,14 @@ import numpy as np
 import polars as pl
 
 from benchmarks.timing import print_markdown
-from tweetstock_dagster.evaluation.verdicts import evaluate, planned
+from tweetstock_dagster.engine.execute import build
+from tweetstock_dagster.evaluation.verdicts import planned
 from tweetstock_dagster.lake.store import Lake
-from tweetstock_dagster.pipeline.execute import build
 from tweetstock_dagster.settings import Settings
 from tweetstock_dagster.settings.models import MODEL_NAMES, TARGETS
 from tweetstock_dagster.sources import synthetic
-from tweetstock_dagster.sources.frames import ingest_frames
+from tweetstock_dagster.sources.ledger.frames import ingest_frames
+from tweetstock_dagster.stages.evidence.evaluations import evaluate
 from tweetstock_dagster.training import dataset, walk_forward
 
 TICKERS, SESSIONS = 20, 500

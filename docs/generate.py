@@ -6,10 +6,10 @@ from tempfile import TemporaryDirectory
 
 import polars as pl
 
+from tweetstock_dagster.engine.catalog import Catalog
 from tweetstock_dagster.lake.contract import Column, Contract
+from tweetstock_dagster.lake.registry import contracts
 from tweetstock_dagster.lake.store import Lake
-from tweetstock_dagster.lake.tables import contracts
-from tweetstock_dagster.pipeline.catalog import Catalog
 from tweetstock_dagster.settings import Settings
 from tweetstock_dagster.settings.reference import as_toml
 

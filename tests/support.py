@@ -6,13 +6,13 @@ from datetime import date, timedelta
 import polars as pl
 from polars.testing import assert_frame_equal
 
+from tweetstock_dagster.engine.execute import build
 from tweetstock_dagster.lake.store import Lake
-from tweetstock_dagster.lake.tables.sources import RAW_TWEETS
 from tweetstock_dagster.market.calendar import sessions
-from tweetstock_dagster.pipeline.execute import build
 from tweetstock_dagster.settings.features import MarketSettings
 from tweetstock_dagster.sources import synthetic
-from tweetstock_dagster.sources.frames import ingest_frames
+from tweetstock_dagster.sources.ledger.frames import ingest_frames
+from tweetstock_dagster.stages.sources.raw_tweets import RAW_TWEETS
 
 
 def feature_lake(path, **market):

@@ -10,8 +10,8 @@ import duckdb
 import pytest
 
 from docs import generate
+from tweetstock_dagster.engine.execute import build
 from tweetstock_dagster.lake.warehouse import publish
-from tweetstock_dagster.pipeline.execute import build
 
 ROOT = Path(__file__).parents[1]
 PAGES = [ROOT / "README.md", ROOT / "data_lake" / "README.md", *sorted(ROOT.glob("docs/*.md"))]

@@ -11,7 +11,7 @@ from polars.testing import assert_frame_equal
 from tests.files.support import SAMPLES, V1, bars, expected_posts, posts, write
 from tweetstock_dagster.errors import UserError
 from tweetstock_dagster.lake.store import Lake
-from tweetstock_dagster.sources import ingest, tasks
+from tweetstock_dagster.sources.ledger import ingest, tasks
 from tweetstock_dagster.workers import in_worker, worker_processes
 
 

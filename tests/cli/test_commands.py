@@ -8,11 +8,11 @@ import tomllib
 import pytest
 
 from tests.support import bars, built, free_port, posts
+from tweetstock_dagster.engine.request import parse_request
 from tweetstock_dagster.errors import UserError
-from tweetstock_dagster.pipeline.demo import demo_lake
-from tweetstock_dagster.pipeline.extent import tracked
-from tweetstock_dagster.pipeline.request import parse_request
 from tweetstock_dagster.settings import Settings
+from tweetstock_dagster.sources.demo import demo_lake
+from tweetstock_dagster.sources.ledger.extent import tracked
 
 
 def test_sql_prints_json_csv_and_a_table(tweetstock):

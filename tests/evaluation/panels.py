@@ -5,8 +5,8 @@ from datetime import date, timedelta
 import numpy as np
 import polars as pl
 
-from tweetstock_dagster.evaluation.verdicts import evaluate
 from tweetstock_dagster.settings.evaluation import EvaluationSettings
+from tweetstock_dagster.stages.evidence.evaluations import evaluate
 
 SETTINGS = EvaluationSettings(draws=300)
 

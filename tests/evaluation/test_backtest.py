@@ -5,7 +5,7 @@ from hypothesis import strategies as st
 from polars.testing import assert_frame_equal
 
 from tests.evaluation.panels import day
-from tweetstock_dagster.evaluation.backtest import backtest
+from tweetstock_dagster.stages.evidence.backtests import backtest
 
 
 def run(cases, cost_bps=0, target="direction_1d"):

@@ -5,7 +5,7 @@ import pytest
 
 from tweetstock_dagster.errors import UserError
 from tweetstock_dagster.evaluation.own_forecasts import parse
-from tweetstock_dagster.sources.readers import read_table
+from tweetstock_dagster.sources.files import read_table
 
 HEADER = "ticker,session,probability\n"
 

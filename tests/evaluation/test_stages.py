@@ -4,15 +4,16 @@ import numpy as np
 import polars as pl
 import pytest
 
+from tweetstock_dagster.engine.catalog import Catalog
+from tweetstock_dagster.engine.execute import build
+from tweetstock_dagster.engine.stage import Scope
 from tweetstock_dagster.evaluation import stocknet
 from tweetstock_dagster.evaluation.audit import lstm_paper, planted, sswn_paper
 from tweetstock_dagster.lake.store import Lake
-from tweetstock_dagster.pipeline.execute import build
-from tweetstock_dagster.pipeline.stage import Scope
-from tweetstock_dagster.pipeline.stages.evaluation import STAGES
 from tweetstock_dagster.sources import synthetic
-from tweetstock_dagster.sources.frames import ingest_frames
-from tweetstock_dagster.sources.ingest import ingest
+from tweetstock_dagster.sources.ledger.frames import ingest_frames
+from tweetstock_dagster.sources.ledger.ingest import ingest
+from tweetstock_dagster.stages.evidence import leakage_audit
 from tweetstock_dagster.training import dataset
 
 CHEAP = {"models": {"names": ["glm", "nb"]}}
@@ -73,11 +74,10 @@ def test_every_stage_runs_on_next_to_nothing(lake, sessions):
     if sessions:
         sample = synthetic.market(tickers=1, sessions=sessions, posts=1)
         ingest_frames(lake, "six", sample.posts, sample.prices)
-    build(lake, stages=[stage.name for stage in STAGES])
+    build(lake, stages=[n for n, s in Catalog(lake).stages.items() if s.group == "evidence"])
     assert lake.read("evaluations")["verdict"].to_list() == ["too little data"] * 2
     assert lake.read("leakage_audit").is_empty()
-    audit = next(stage for stage in STAGES if stage.name == "leakage_audit")
-    assert "needs" in audit.compute(lake, Scope()).metadata["note"]
+    assert "needs" in leakage_audit.compute(lake, Scope()).metadata["note"]
 
 
 @pytest.mark.slow
@@ -123,7 +123,7 @@ def test_stocknet_shows_both_leaks_and_its_standard_split(lake, shared):
     assert min(text["paper", "real"], text["paper", "placebo"]) > 0.62
     assert bars["paper", "no_posts"] > 0.84
     assert max(text["walk_forward", "real"], bars["walk_forward", "real"]) < 0.57
-    split = stocknet.standard_split(lake).filter(model="glm")
+    split = pl.DataFrame(stocknet.standard_split(lake)).filter(model="glm")
     assert split["sessions"].to_list() == [61, 61]  # Of 64: the feed was down for three.
     assert split["rows"][0] < split["rows"][1]
     assert (split["accuracy_low"] < 0.53).all()

@@ -5,8 +5,9 @@ from scipy import stats
 from statsmodels.tsa.stattools import grangercausalitytests
 
 from tests.evaluation.panels import SETTINGS, day, labels
-from tweetstock_dagster.evaluation.correlation import correlations, with_supplied_means
-from tweetstock_dagster.evaluation.granger import granger_tests
+from tweetstock_dagster.evaluation.correlation import with_supplied_means
+from tweetstock_dagster.stages.evidence.correlations import correlations
+from tweetstock_dagster.stages.evidence.granger_tests import granger_tests
 
 
 def noise(rows, seed=5):

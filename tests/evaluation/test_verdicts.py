@@ -5,7 +5,7 @@ from polars.testing import assert_frame_equal
 
 from tests.evaluation.panels import SETTINGS, day, forecasts, hint, judged, labels
 from tweetstock_dagster.evaluation.baselines import with_baselines
-from tweetstock_dagster.evaluation.verdicts import evaluate
+from tweetstock_dagster.stages.evidence.evaluations import evaluate
 
 NINETY = [(f"other{n}", "direction_1d") for n in range(89)]
 

@@ -6,9 +6,9 @@ from pathlib import Path
 import polars as pl
 
 from tweetstock_dagster.market import prices
-from tweetstock_dagster.sources import staging
-from tweetstock_dagster.sources.ingest import ingest
-from tweetstock_dagster.sources.merge import merged_posts
+from tweetstock_dagster.sources.ledger import staging
+from tweetstock_dagster.sources.ledger.ingest import ingest
+from tweetstock_dagster.sources.ledger.merge import merged_posts
 from tweetstock_dagster.sources.options import Options
 
 SAMPLES = Path(__file__).parent / "samples"

@@ -7,8 +7,8 @@ import pyzstd
 
 from tests.files.support import V1, YAHOO, bars, posts, refusal, rejected, take, write
 from tests.files.test_samples import zipped
-from tweetstock_dagster.sources import limits
-from tweetstock_dagster.sources.ingest import ingest
+from tweetstock_dagster.sources.files import limits
+from tweetstock_dagster.sources.ledger.ingest import ingest
 from tweetstock_dagster.sources.options import Options
 
 GOOD = '{"created_at":"2021-03-15T20:01:00Z","text":"fine"}\n'

@@ -20,11 +20,11 @@ from tests.files.support import (
 )
 from tweetstock_dagster.errors import UserError
 from tweetstock_dagster.lake.store import Lake
-from tweetstock_dagster.sources import staging
-from tweetstock_dagster.sources.frames import ingest_frames
-from tweetstock_dagster.sources.ingest import ingest, ingest_bytes
+from tweetstock_dagster.sources.ledger import staging
+from tweetstock_dagster.sources.ledger.frames import ingest_frames
+from tweetstock_dagster.sources.ledger.ingest import ingest, ingest_bytes
+from tweetstock_dagster.sources.ledger.undo import undo
 from tweetstock_dagster.sources.options import Options
-from tweetstock_dagster.sources.undo import undo
 
 
 def test_the_ledger_describes_a_file_and_knows_its_copies(lake):

@@ -6,10 +6,10 @@ import polars as pl
 import pytest
 
 from tests.files.support import SAMPLES, V1, bars, expected_posts, posts, rejected, take
-from tweetstock_dagster.pipeline.execute import build
-from tweetstock_dagster.sources import staging
-from tweetstock_dagster.sources.ingest import ingest
-from tweetstock_dagster.sources.undo import undo
+from tweetstock_dagster.engine.execute import build
+from tweetstock_dagster.sources.ledger import staging
+from tweetstock_dagster.sources.ledger.ingest import ingest
+from tweetstock_dagster.sources.ledger.undo import undo
 
 
 @pytest.fixture(params=[2, staging.SHARE_ROWS])

@@ -14,7 +14,7 @@ from polars.testing import assert_frame_equal
 
 from tests.files.support import bars, posts, write
 from tweetstock_dagster.lake.store import Lake
-from tweetstock_dagster.sources.ingest import ingest
+from tweetstock_dagster.sources.ledger.ingest import ingest
 
 START = datetime(2021, 3, 30, tzinfo=UTC)
 TEXTS = st.text(

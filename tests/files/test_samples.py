@@ -24,10 +24,10 @@ from tests.files.support import (
     write,
 )
 from tweetstock_dagster.lake.store import Lake
-from tweetstock_dagster.sources import staging
-from tweetstock_dagster.sources.ingest import ingest
+from tweetstock_dagster.sources.files import read_table
+from tweetstock_dagster.sources.ledger import staging
+from tweetstock_dagster.sources.ledger.ingest import ingest
 from tweetstock_dagster.sources.options import Options
-from tweetstock_dagster.sources.readers import read_table
 
 POST_FILES = sorted(p for p in (SAMPLES / "posts").iterdir() if "Company" not in p.name)
 OWN_IDS = ("stocktwits", "bluesky", "reddit")
@@ -124,7 +124,11 @@ def test_containers_equal_the_fast_path(lake, tmp_path, packing):
 
 def test_large_files_are_streamed_in_pieces(lake, monkeypatch):
     sources = "tweetstock_dagster.sources"
-    for name in ("walk.IN_MEMORY_BYTES", "readers.records._BLOCK_BYTES", "batch.BUFFER_BYTES"):
+    for name in (
+        "files.walk.IN_MEMORY_BYTES",
+        "files.records._BLOCK_BYTES",
+        "ledger.batch.BUFFER_BYTES",
+    ):
         monkeypatch.setattr(f"{sources}.{name}", 1)
     lines = [b'{"limit":{"track":3}}\n', *V1.read_bytes().splitlines(keepends=True)]
     take(lake, "big.zip", zipped(b"".join([*lines, b"{cut\n"])))

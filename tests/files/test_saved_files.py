@@ -19,11 +19,11 @@ from tests.files.support import (
     take,
 )
 from tweetstock_dagster.errors import UserError
-from tweetstock_dagster.sources import staging
-from tweetstock_dagster.sources.bars import ticker_in_name
-from tweetstock_dagster.sources.numbers import parse_numbers
+from tweetstock_dagster.sources.formats.bars import ticker_in_name
+from tweetstock_dagster.sources.formats.numbers import parse_numbers
+from tweetstock_dagster.sources.formats.times import parse_dates, parse_times
+from tweetstock_dagster.sources.ledger import staging
 from tweetstock_dagster.sources.options import Options
-from tweetstock_dagster.sources.times import parse_dates, parse_times
 
 SAVINGS = {
     "semicolons": lambda text: text.replace(",", ";").replace(".", ","),
@@ -114,7 +114,7 @@ def test_ambiguous_prices_name_their_option(lake, content, option, answer, want)
 
 
 def test_a_later_piece_settles_the_order_of_dates(lake, monkeypatch):
-    monkeypatch.setattr("tweetstock_dagster.sources.readers.grid.PIECE_ROWS", 1)
+    monkeypatch.setattr("tweetstock_dagster.sources.files.grid.PIECE_ROWS", 1)
     take(lake, "A.csv", "Date,Close\n01/03/2021,5\n15/03/2021,5\n01/04/2021,5\n")
     assert bars(lake)["session"].dt.month().to_list() == [3, 3, 4]
 

@@ -11,13 +11,13 @@ import polars as pl
 import pytest
 
 from tests.support import assert_same_tables, bars, built, posts
+from tweetstock_dagster.engine.cleanup import clean_up
+from tweetstock_dagster.engine.execute import build
 from tweetstock_dagster.errors import UserError
+from tweetstock_dagster.lake.registry import contracts
 from tweetstock_dagster.lake.store import Lake
-from tweetstock_dagster.lake.tables import contracts
-from tweetstock_dagster.lake.tables.sources import PRICES
 from tweetstock_dagster.lake.warehouse import publish
-from tweetstock_dagster.pipeline.cleanup import clean_up
-from tweetstock_dagster.pipeline.execute import build
+from tweetstock_dagster.stages.sources.prices import PRICES
 
 
 def ask(lake, query):

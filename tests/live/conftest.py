@@ -7,8 +7,8 @@ import pytest
 
 from tests.live.server import StockTwits, X, serving
 from tweetstock_dagster.lake.store import Lake
+from tweetstock_dagster.sources.ledger.merge import merged_posts
 from tweetstock_dagster.sources.live import SOURCES, retries
-from tweetstock_dagster.sources.merge import merged_posts
 
 
 @pytest.fixture(autouse=True)

@@ -9,7 +9,7 @@ import pytest
 
 from tests.live.server import DROP, Reply, serving
 from tweetstock_dagster.errors import UserError
-from tweetstock_dagster.sources import fetch
+from tweetstock_dagster.sources.live import fetch
 
 RAW = {"LICENSE": b"MIT", "price/raw/AAPL.csv": b"Date,Close", "tweet/raw/AAPL/2014-01-01": b"{}"}
 OTHERS = {"README.md": b"", "price/preprocessed/AAPL.txt": b"1", "tweet/preprocessed/AAPL/x": b"2"}

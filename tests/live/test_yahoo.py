@@ -10,7 +10,7 @@ import yfinance
 from yfinance.exceptions import YFRateLimitError, YFTzMissingError
 
 from tweetstock_dagster.market.prices import merge
-from tweetstock_dagster.sources import staging
+from tweetstock_dagster.sources.ledger import staging
 from tweetstock_dagster.sources.live import SOURCES, TransientError, yahoo
 
 DAYS = pd.bdate_range("2020-11-02", "2021-03-19", tz="America/New_York", name="Date")

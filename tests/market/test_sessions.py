@@ -5,9 +5,9 @@ import pytest
 
 from tests.support import bars, built, posts
 from tweetstock_dagster.errors import UserError
-from tweetstock_dagster.market import calendar
-from tweetstock_dagster.market.mentions import aliases_for, find_mentions
+from tweetstock_dagster.market import calendar, outages
 from tweetstock_dagster.settings.features import MarketSettings
+from tweetstock_dagster.text.mentions import aliases_for, find_mentions
 
 
 def session_of(time, **market):
@@ -41,7 +41,7 @@ def test_an_unknown_exchange_is_named():
 def test_the_feed_is_down_under_a_tenth_of_a_busy_median(usual, last, down):
     days = calendar.sessions(MarketSettings(), date(2021, 3, 1), date(2021, 3, 5))
     times = days.select(pl.col("session").repeat_by(pl.Series([usual] * 4 + [last])).explode())
-    feed = calendar.feed_status(times, days, MarketSettings())
+    feed = outages.feed_status(times, days, MarketSettings())
     assert feed["feed_down"].to_list() == [False] * 4 + [down]
 
 

@@ -6,7 +6,7 @@ from hypothesis import given
 from hypothesis import strategies as st
 
 from tweetstock_dagster.market import prices
-from tweetstock_dagster.sources import staging
+from tweetstock_dagster.sources.ledger import staging
 
 FILES = st.lists(
     st.tuples(st.integers(1, 4), st.sampled_from([1, 2, 0.1]), st.sampled_from([1, 0.97])),

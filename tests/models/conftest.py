@@ -2,10 +2,10 @@ import shutil
 
 import pytest
 
+from tweetstock_dagster.engine.execute import build
 from tweetstock_dagster.lake.store import Lake
-from tweetstock_dagster.pipeline.execute import build
 from tweetstock_dagster.sources import synthetic
-from tweetstock_dagster.sources.frames import ingest_frames
+from tweetstock_dagster.sources.ledger.frames import ingest_frames
 
 SMALL = {
     "names": ["elm"],

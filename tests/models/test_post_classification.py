@@ -3,10 +3,10 @@ import polars as pl
 import pytest
 
 from tests.models import planted
+from tweetstock_dagster.engine.execute import build
 from tweetstock_dagster.errors import TooLittleData
-from tweetstock_dagster.pipeline.execute import build
 from tweetstock_dagster.settings.models import MODEL_NAMES
-from tweetstock_dagster.sources.frames import ingest_frames
+from tweetstock_dagster.sources.ledger.frames import ingest_frames
 from tweetstock_dagster.training import post_classification, post_features
 
 SETTINGS = planted.settings().models

@@ -4,14 +4,14 @@ from datetime import timedelta
 import polars as pl
 import pytest
 
+from tweetstock_dagster.engine.execute import build
+from tweetstock_dagster.engine.stage import Scope
 from tweetstock_dagster.errors import UserError
 from tweetstock_dagster.lake.contract import Column, Contract
-from tweetstock_dagster.lake.tables import contracts
-from tweetstock_dagster.pipeline.execute import build
-from tweetstock_dagster.pipeline.stage import Scope
-from tweetstock_dagster.pipeline.stages import models as stages
-from tweetstock_dagster.sources.frames import ingest_frames
-from tweetstock_dagster.training import dataset, fitting, latest, saved, scoring
+from tweetstock_dagster.lake.registry import contracts
+from tweetstock_dagster.sources.ledger.frames import ingest_frames
+from tweetstock_dagster.stages.models import trained_models
+from tweetstock_dagster.training import dataset, latest, saved, scoring
 
 KEY = ("ticker", "session")
 
@@ -41,10 +41,15 @@ def test_every_forecast_names_a_saved_fit_that_ended_before_it(trained):
     assert again == pytest.approx(made["probability"].to_numpy())
 
 
+def train(lake, model):
+    output = trained_models.compute(lake, Scope((model,)))
+    return *output.tables.values(), output.metadata.get("note")
+
+
 def test_twins_and_the_swn_form_forecast_the_same_rows(trained):
     targets = ["direction_5d", "range_above_median"]
     lake = with_models(trained, compare_swn=True, targets=targets, min_train_sessions=10)
-    fits, forecasts, reasons = fitting.train(lake, "glm")
+    fits, forecasts, reasons = train(lake, "glm")
     assert not reasons
     assert set(forecasts.group_by("target", *KEY).len()["len"]) == {3}
     inputs = {features: set(names) for features, names in fits["features", "inputs"].rows()}
@@ -54,7 +59,7 @@ def test_twins_and_the_swn_form_forecast_the_same_rows(trained):
 
 @pytest.mark.parametrize("model", ["elm", "dt"])
 def test_training_again_gives_the_same_fits(trained, model):
-    first, second = (fitting.train(trained, model)[1].sort("fit_id", *KEY) for _ in range(2))
+    first, second = (train(trained, model)[1].sort("fit_id", *KEY) for _ in range(2))
     assert first.equals(second)
 
 
@@ -80,14 +85,14 @@ def test_the_latest_forecast_is_of_a_closed_session_and_grows_stale(trained):
 
 def test_too_little_data_is_a_note(trained):
     lake = with_models(trained, min_train_sessions=100)
-    output = stages.trained_models(lake, Scope(("elm",)))
+    output = trained_models.compute(lake, Scope(("elm",)))
     assert output.tables["trained_models"].is_empty()
     assert "needs 104 sessions" in output.metadata["note"]
 
 
 def test_a_change_to_one_model_retrains_no_other(lake):
-    before = stages.fit_inputs(lake)
-    after = stages.fit_inputs(with_models(lake, lstm={"units": 5}, names=["lstm"]))
+    before = trained_models.fit_inputs(lake)
+    after = trained_models.fit_inputs(with_models(lake, lstm={"units": 5}, names=["lstm"]))
     assert [name for name in before if before[name] != after[name]] == ["lstm"]
 
 
@@ -109,7 +114,7 @@ def own_table(lake, frame):
 def test_the_users_feature_reaches_the_model_but_not_its_twin(trained):
     labels = trained.read("labels")
     lake = own_table(trained, labels.select(*KEY, tip=pl.col("direction_1d") == 1))
-    forecasts = fitting.train(lake, "dt")[1].join(labels, KEY)
+    forecasts = train(lake, "dt")[1].join(labels, KEY)
     right = (pl.col("probability") > 0.5) == pl.col("direction_1d")
     accuracy = dict(forecasts.group_by("features").agg(right.mean()).rows())
     assert accuracy["posts"] == 1 and accuracy["prices"] < 0.75
@@ -117,7 +122,7 @@ def test_the_users_feature_reaches_the_model_but_not_its_twin(trained):
 
 def test_a_fit_whose_feature_is_gone_asks_to_be_retrained(trained):
     tips = trained.read("feature_panel").select(*KEY, tip="return_1d")
-    stage = stages.trained_models(own_table(trained, tips), Scope(("dt",)))
+    stage = trained_models.compute(own_table(trained, tips), Scope(("dt",)))
     trained.write(contracts()["trained_models"], stage.tables["trained_models"], parts=["dt"])
     own_table(trained, tips.rename({"tip": "hint"}))
     with pytest.raises(UserError, match=r"needs own\.tip.*retrains"):

@@ -35,7 +35,7 @@ def test_tuning_sees_no_test_session_and_keeps_to_its_budget(trained):
     lake = trained.override({"models": {"tuning": {"minutes": 0}}})
     study, first_test = tuning.Study.of(lake), lake.read("predictions")["session"].min()
     assert study.posts["session"].max() <= study.rows["session"].max() < first_test
-    trials, left = tuning.tune(lake, print)
+    trials, left = tuning.tune(lake, print, print)
     assert trials.is_empty() and left == len(study.sweeps)
 
 

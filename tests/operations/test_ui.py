@@ -17,7 +17,7 @@ from tests.operations.faults import TWEETSTOCK
 from tests.support import bars, free_port, posts
 from tweetstock_dagster.orchestration.instance import open_instance
 from tweetstock_dagster.sources import synthetic
-from tweetstock_dagster.sources.frames import ingest_frames
+from tweetstock_dagster.sources.ledger.frames import ingest_frames
 
 pytestmark = pytest.mark.slow
 PATIENCE = 400

@@ -9,18 +9,18 @@ import polars as pl
 import pytest
 
 from tests.support import bars, posts
+from tweetstock_dagster.engine.quality.results import failing
+from tweetstock_dagster.engine.request import Request
+from tweetstock_dagster.engine.stage import Output
 from tweetstock_dagster.errors import UserError
-from tweetstock_dagster.lake.tables import contracts
+from tweetstock_dagster.lake.registry import contracts
 from tweetstock_dagster.orchestration import automation, runner
 from tweetstock_dagster.orchestration.code_location import build_definitions
 from tweetstock_dagster.orchestration.instance import LOCK_TAG, fail_dead_runs, open_instance
 from tweetstock_dagster.orchestration.partitions import RANGE_END, RANGE_START, register_tickers
-from tweetstock_dagster.pipeline.request import Request
-from tweetstock_dagster.pipeline.stage import Output
-from tweetstock_dagster.pipeline.stages import features
-from tweetstock_dagster.quality.results import failing
-from tweetstock_dagster.sources.frames import ingest_frames
-from tweetstock_dagster.sources.undo import undo
+from tweetstock_dagster.sources.ledger.frames import ingest_frames
+from tweetstock_dagster.sources.ledger.undo import undo
+from tweetstock_dagster.stages.features import session_tweets
 
 POSTS = posts(
     ("2021-03-15T14:00:00", "$A and $B look great"),
@@ -118,15 +118,12 @@ def test_a_backfill_along_either_side_of_an_unbuilt_lake(staged, start, end, row
 
 def test_a_failed_check_shows_as_one_and_stops_what_depends_on_it(staged, monkeypatch):
     def late(lake, scope):
-        rows = features.session_tweets(lake, scope).tables["session_tweets"]
+        rows = session_tweets.compute(lake, scope).tables["session_tweets"]
         return Output(
             {"session_tweets": rows.with_columns(cutoff=pl.col("created_at").dt.offset_by("-1h"))}
         )
 
-    stages = [
-        replace(s, compute=late) if s.name == "session_tweets" else s for s in features.STAGES
-    ]
-    monkeypatch.setattr(features, "STAGES", stages)
+    monkeypatch.setattr(session_tweets, "STAGE", replace(session_tweets.STAGE, compute=late))
     with pytest.raises(UserError, match="session_tweets failed its check posts_before_cutoff"):
         runner.run(staged, "features")
     assert staged.version("session_tweets") is staged.version("daily_sentiment") is None

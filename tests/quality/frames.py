@@ -4,10 +4,10 @@ from datetime import UTC, date, datetime, timedelta
 
 import polars as pl
 
+from tweetstock_dagster.engine.quality.checks import validate
+from tweetstock_dagster.engine.quality.results import record_all
 from tweetstock_dagster.lake.contract import Column
-from tweetstock_dagster.lake.tables import contracts
-from tweetstock_dagster.quality.checks import validate
-from tweetstock_dagster.quality.results import record_all
+from tweetstock_dagster.lake.registry import contracts
 
 # Monday to Friday of a week with no holiday.
 WEEK = [date(2021, 3, 1) + timedelta(days) for days in range(5)]

@@ -11,9 +11,9 @@ from hypothesis import HealthCheck, given, settings
 from hypothesis import strategies as st
 
 from tests.quality.frames import WEEK, failed, valid
+from tweetstock_dagster.engine.quality.checks import declared, validate
 from tweetstock_dagster.lake.contract import Column, Contract
-from tweetstock_dagster.lake.tables import contracts
-from tweetstock_dagster.quality.checks import declared, validate
+from tweetstock_dagster.lake.registry import contracts
 
 TODAY = datetime.now(UTC).date()
 
@@ -178,7 +178,7 @@ def test_declaring_checks_and_listing_failures_import_nothing_heavy():
     script = """
 import sys
 from tweetstock_dagster.lake.store import Lake, contracts
-from tweetstock_dagster.quality import checks, results
+from tweetstock_dagster.engine.quality import checks, results
 assert checks.declared(contracts()["prices"])
 assert results.failing(Lake.open()).is_empty()
 assert not {"great_expectations", "pandas"} & set(sys.modules)

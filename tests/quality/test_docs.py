@@ -7,8 +7,8 @@ from pathlib import Path
 import pytest
 
 from tests.quality.frames import WEEK, record, valid
-from tweetstock_dagster.pipeline.stage import Scope
-from tweetstock_dagster.quality import docs
+from tweetstock_dagster.engine.quality import docs
+from tweetstock_dagster.engine.stage import Scope
 
 
 def page_after(lake, **frames):

@@ -1,11 +1,11 @@
 from datetime import UTC, date, datetime, timedelta
 
 from tests.quality.frames import WEEK, record, valid
-from tweetstock_dagster.lake.tables import contracts
-from tweetstock_dagster.pipeline.execute import build
-from tweetstock_dagster.pipeline.stage import Scope
-from tweetstock_dagster.quality.results import failing, forget_outside
-from tweetstock_dagster.sources.frames import ingest_frames
+from tweetstock_dagster.engine.execute import build
+from tweetstock_dagster.engine.quality.results import failing, forget_outside
+from tweetstock_dagster.engine.stage import Scope
+from tweetstock_dagster.lake.registry import contracts
+from tweetstock_dagster.sources.ledger.frames import ingest_frames
 
 ALL = ("",)
 

@@ -6,13 +6,13 @@ from datetime import date, datetime, timedelta
 import polars as pl
 from bs4 import BeautifulSoup
 
+from tweetstock_dagster.engine.execute import build
 from tweetstock_dagster.lake.contract import UTC
+from tweetstock_dagster.lake.registry import contracts
 from tweetstock_dagster.lake.store import Lake
-from tweetstock_dagster.lake.tables import contracts
-from tweetstock_dagster.pipeline.execute import build
 from tweetstock_dagster.settings.models import MODEL_NAMES, TARGETS
 from tweetstock_dagster.sources import synthetic
-from tweetstock_dagster.sources.frames import ingest_frames
+from tweetstock_dagster.sources.ledger.frames import ingest_frames
 
 HOSTILE = (
     "<script>document.title='run'</script><img src=x onerror=\"document.title='run'\">"

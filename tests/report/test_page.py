@@ -10,8 +10,8 @@ from typer.main import get_command
 
 from tests.report import lakes
 from tests.report.lakes import HOSTILE, commands, parse, saved, words
+from tweetstock_dagster.engine.catalog import Catalog
 from tweetstock_dagster.lake.store import Lake
-from tweetstock_dagster.pipeline.catalog import Catalog
 from tweetstock_dagster.report import SHOWN_SETTINGS, wording
 from tweetstock_dagster.report.page import render
 from tweetstock_dagster.settings import Settings

@@ -4,13 +4,13 @@ import pytest
 from tests.report import lakes
 from tests.report.lakes import commands, parse, saved, words
 from tests.support import feature_lake
+from tweetstock_dagster.engine.execute import build, materialize
+from tweetstock_dagster.engine.planner import Planner
+from tweetstock_dagster.engine.stage import Scope
 from tweetstock_dagster.lake.store import Lake
-from tweetstock_dagster.pipeline.execute import build, materialize
-from tweetstock_dagster.pipeline.planner import Planner
-from tweetstock_dagster.pipeline.stage import Scope
 from tweetstock_dagster.report import INGEST_TABLES, page
 from tweetstock_dagster.sources import synthetic
-from tweetstock_dagster.sources.frames import ingest_frames
+from tweetstock_dagster.sources.ledger.frames import ingest_frames
 
 
 def is_stale(lake, name="report"):

@@ -5,10 +5,10 @@ import pytest
 
 from tests.support import bars, posts
 from tweetstock_dagster import score
+from tweetstock_dagster.engine.execute import build
 from tweetstock_dagster.errors import UserError
-from tweetstock_dagster.pipeline.execute import build
 from tweetstock_dagster.sentiment.people import read_scores
-from tweetstock_dagster.sources.frames import ingest_frames
+from tweetstock_dagster.sources.ledger.frames import ingest_frames
 
 TEXTS = [f"$AAPL {word} number {i}" for word in ("zorbly", "quaffle") for i in range(10)]
 LABELS = pl.DataFrame({"text": TEXTS, "label": [1] * 10 + [-1] * 10})

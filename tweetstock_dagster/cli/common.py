@@ -8,7 +8,7 @@ from typing import TYPE_CHECKING, Annotated, Any
 
 import typer
 
-from tweetstock_dagster import quality
+from tweetstock_dagster.engine import quality
 from tweetstock_dagster.lake.location import is_lake, lake_root
 from tweetstock_dagster.workers import lasting_objects, worker_processes
 

@@ -36,8 +36,9 @@ def evaluate(
     lake: LakeOption = None,
 ) -> None:
     """Judge a file of your own forecasts against the lake's prices, by the models' rules."""
-    from tweetstock_dagster.evaluation import metrics, own_forecasts, verdicts
-    from tweetstock_dagster.sources.readers import read_table
+    from tweetstock_dagster.evaluation import metrics, own_forecasts
+    from tweetstock_dagster.sources.files import read_table
+    from tweetstock_dagster.stages.evidence import evaluations
 
     forecasts = own_forecasts.parse(read_table(file), file.stem, target, date_order)
     opened = open_lake(lake)
@@ -52,7 +53,7 @@ def evaluate(
             )
         say(f"Left out {len(unknown):,} of {len(forecasts):,} rows with no outcome, {example}.")
 
-    table = verdicts.evaluate(forecasts, labels, opened.settings.evaluation)["evaluations"]
+    table = evaluations.evaluate(forecasts, labels, opened.settings.evaluation)["evaluations"]
     shown = _headlines(table) if style is Format.table else table
     print_rows(shown.columns, shown.iter_rows(), style)
     directions = table.filter(table["target"].str.starts_with("direction"))

@@ -60,7 +60,7 @@ def _explain_text(text: str, sswn: "Scorer") -> None:
 def _explain_session(lake: "Lake", ticker: str, day: date | None, top: int) -> None:
     import polars as pl
 
-    from tweetstock_dagster.lake.tables.features import KEPT
+    from tweetstock_dagster.lake.columns import KEPT
     from tweetstock_dagster.sentiment import polarity
     from tweetstock_dagster.sentiment.explain import contributions
     from tweetstock_dagster.sentiment.lexicons import lake_scorer

@@ -28,7 +28,7 @@ def fetch(
     lake: LakeOption = None,
 ) -> None:
     """Download a public resource, pinned and checked, and print its path."""
-    from tweetstock_dagster.sources import fetch as resources
+    from tweetstock_dagster.sources.live import fetch as resources
 
     downloads = open_lake(lake).root / "downloads"
     say(f"Fetching {resource} into {downloads}")

@@ -48,9 +48,9 @@ def ingest(
 
     from tweetstock_dagster.lake.warehouse import publish
     from tweetstock_dagster.parallel import THREADS
-    from tweetstock_dagster.sources import ingest as intake
+    from tweetstock_dagster.sources.ledger import ingest as intake
+    from tweetstock_dagster.sources.ledger.undo import undo as take_out
     from tweetstock_dagster.sources.options import Options
-    from tweetstock_dagster.sources.undo import undo as take_out
 
     mapped, meanings = _pairs("--map", columns), _pairs("--labels", labels)
     options = Options(ticker, mapped, meanings, timezone, date_order, decimal, encoding)

@@ -41,6 +41,6 @@ def settings(lake: LakeOption = None) -> None:
 @app.command()
 def cleanup(lake: LakeOption = None) -> None:
     """Delete the table versions that are older than operations.keep_versions_hours."""
-    from tweetstock_dagster.pipeline.cleanup import clean_up
+    from tweetstock_dagster.engine.cleanup import clean_up
 
     print(f"Deleted {clean_up(open_lake(lake)):,} superseded table files.")

@@ -36,8 +36,8 @@ def predict(
     """Forecast each ticker's next session with the saved models. Nothing is retrained."""
     import polars as pl
 
+    from tweetstock_dagster.engine.request import parse_models
     from tweetstock_dagster.market.symbols import parse_ticker
-    from tweetstock_dagster.pipeline.request import parse_models
     from tweetstock_dagster.training import latest
 
     opened = open_lake(lake)
@@ -63,7 +63,7 @@ def predict(
 
 def _trained(lake: "Lake") -> "Lake":
     """The lake, with only those of its models that have a final fit."""
-    from tweetstock_dagster.pipeline import extent
+    from tweetstock_dagster.sources.ledger import extent
     from tweetstock_dagster.training import dataset, folds
 
     fits = lake.read("trained_models", ["model", "fold"])

@@ -8,16 +8,16 @@ import typer
 from tweetstock_dagster.cli.common import (
     LakeOption,
     open_lake,
-    print_table,
     running,
     say,
     split_names,
     update,
 )
+from tweetstock_dagster.cli.results import print_results
 from tweetstock_dagster.errors import UserError
 
 if TYPE_CHECKING:
-    from tweetstock_dagster.lake.store import Lake
+    pass
 
 app = typer.Typer()
 
@@ -44,8 +44,8 @@ def run(
     if force and not only:
         raise UserError("--force needs the assets to recompute, as in --only trained_models.")
     with running() as run_stages:
-        from tweetstock_dagster.pipeline import extent
-        from tweetstock_dagster.pipeline.request import parse_request
+        from tweetstock_dagster.engine.request import parse_request
+        from tweetstock_dagster.sources.ledger import extent
 
         opened, request = parse_request(
             open_lake(lake), split_names(tickers), split_names(models), first, last
@@ -55,7 +55,7 @@ def run(
         ran = run_stages(opened, until, split_names(only), force, request, say=say)
     if not ran:
         say("Nothing to do: all that was asked for is up to date.")
-    _print_results(opened, ran)
+    print_results(opened, ran)
 
 
 @app.command()
@@ -63,7 +63,7 @@ def demo(
     lake: Annotated[Path, typer.Option(help="The demo's own lake.")] = Path("demo_lake"),
 ) -> None:
     """Run the whole pipeline on a synthetic market, in a lake of its own."""
-    from tweetstock_dagster.pipeline.demo import DESCRIPTION, demo_lake
+    from tweetstock_dagster.sources.demo import DESCRIPTION, demo_lake
 
     def tell(message: str) -> None:
         say(f"[synthetic] {message}")
@@ -71,16 +71,5 @@ def demo(
     tell(DESCRIPTION)
     opened = demo_lake(lake)
     update(opened, tell)
-    _print_results(opened, ["evaluations", "report"])
+    print_results(opened, ["evaluations", "report"])
     tell(f"Next: tweetstock ui --lake {lake}, or tweetstock sql --lake {lake}")
-
-
-def _print_results(lake: "Lake", ran: list[str]) -> None:
-    data = " on synthetic data" if lake.synthetic else ""
-    if "evaluations" in ran:
-        columns = ["model", "target", "accuracy", "mcc", "verdict", "verdict_vs_prices"]
-        rows = lake.read("evaluations", columns).iter_rows()
-        rounded = ([round(v, 3) if isinstance(v, float) else v for v in row] for row in rows)
-        print_table(columns, rounded, f"Walk-forward results{data}")
-    if "report" in ran:
-        print(f"Report{data}: {lake.root / 'report.html'}")

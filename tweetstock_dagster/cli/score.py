@@ -30,9 +30,9 @@ def score(
 
     from tweetstock_dagster.sentiment.lexicons import scorer_at, shipped_scorer
     from tweetstock_dagster.sentiment.scoring import score_texts
+    from tweetstock_dagster.sources.files import read_table
+    from tweetstock_dagster.sources.formats.unescape import clean_text
     from tweetstock_dagster.sources.options import Options
-    from tweetstock_dagster.sources.readers import read_table
-    from tweetstock_dagster.sources.unescape import clean_text
 
     mapped = {"text": text_column} if text_column else {}
     rows = read_table(file, Options(columns=mapped, encoding=encoding))
@@ -51,7 +51,7 @@ def _texts(rows: "pl.DataFrame", named: str | None, file: Path) -> "pl.Series":
     """The named column; else what `ingest` takes for the text; else the only column."""
     import polars as pl
 
-    from tweetstock_dagster.sources.formats import find_fields, plain
+    from tweetstock_dagster.sources.formats.exports import find_fields, plain
 
     if named:
         bodies = [c for c in rows.columns if c == named]

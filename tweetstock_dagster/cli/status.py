@@ -15,9 +15,9 @@ app = typer.Typer()
 @app.command()
 def status(lake: LakeOption = None) -> None:
     """Show what the lake covers, what is out of date, which checks fail, and what to do next."""
+    from tweetstock_dagster.engine.planner import Planner
+    from tweetstock_dagster.engine.quality.results import failing
     from tweetstock_dagster.lake.warehouse import publish
-    from tweetstock_dagster.pipeline.planner import Planner
-    from tweetstock_dagster.quality.results import failing
 
     opened = open_lake(lake)
     publish(opened)

@@ -2,7 +2,7 @@
 
 import polars as pl
 
-from tweetstock_dagster.lake.tables.features import KEY
+from tweetstock_dagster.lake.columns import KEY
 from tweetstock_dagster.settings.models import horizon
 
 

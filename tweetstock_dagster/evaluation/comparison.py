@@ -10,10 +10,9 @@ from dataclasses import dataclass, field
 import numpy as np
 import polars as pl
 
-from tweetstock_dagster.evaluation import metrics
+from tweetstock_dagster.evaluation import NAIVE, metrics
 from tweetstock_dagster.evaluation.bootstrap import DateBootstrap, sessions_needed
 from tweetstock_dagster.evaluation.metrics import Record
-from tweetstock_dagster.lake.tables.evaluation import NAIVE
 from tweetstock_dagster.settings.evaluation import EvaluationSettings
 
 CHANCE = 0.5

@@ -6,10 +6,10 @@ import numpy as np
 import polars as pl
 from scipy import stats
 
-from tweetstock_dagster.evaluation.bootstrap import DateBootstrap, holm, sessions_needed
-from tweetstock_dagster.evaluation.metrics import Record, as_table
-from tweetstock_dagster.lake.tables.evaluation import ALL_TICKERS, CORRELATIONS
-from tweetstock_dagster.lake.tables.features import KEPT, KEY, SCORERS
+from tweetstock_dagster.evaluation.bootstrap import DateBootstrap, sessions_needed
+from tweetstock_dagster.evaluation.metrics import Record
+from tweetstock_dagster.lake.columns import ALL_TICKERS, KEPT, KEY
+from tweetstock_dagster.sentiment import SCORERS
 from tweetstock_dagster.settings.evaluation import EvaluationSettings
 
 DIRECTIONS = ("past_direction_1d", *(f"direction_{delay}d" for delay in range(1, 8)))
@@ -36,10 +36,10 @@ def with_supplied_means(
     return daily.join(supplied.collect(), KEY, "left")
 
 
-def correlations(
+def correlate(
     daily: pl.DataFrame, labels: pl.DataFrame, settings: EvaluationSettings
-) -> pl.DataFrame:
-    """The `correlations` table, for the means in `daily`, on the sessions that have posts."""
+) -> list[Record]:
+    """Each mean in `daily` against each direction, on the sessions that have posts."""
     panel = daily.join(labels.select(*KEY, *DIRECTIONS), KEY).sort(KEY)
     records = []
     for scorer, (weighting, suffix) in product(SCORERS, WEIGHTINGS.items()):
@@ -56,13 +56,7 @@ def correlations(
                 names | record | {"normality_p": normality[record["ticker"]]}
                 for record in _by_ticker(rows, max(delay, 1), settings)
             ]
-    return (
-        as_table(CORRELATIONS, records)
-        .sort(CORRELATIONS.key)
-        .with_columns(
-            p_holm=holm("p_value", pl.col("p_value").count()).over(pl.col("ticker") == ALL_TICKERS)
-        )
-    )
+    return records
 
 
 def _by_ticker(rows: pl.DataFrame, horizon: int, settings: EvaluationSettings) -> list[Record]:

@@ -4,19 +4,18 @@ import numpy as np
 import polars as pl
 from statsmodels.regression.linear_model import OLS
 
-from tweetstock_dagster.evaluation.bootstrap import holm
-from tweetstock_dagster.evaluation.metrics import Record, as_table
-from tweetstock_dagster.lake.tables.evaluation import GRANGER_TESTS, NO_EVIDENCE, TOO_LITTLE
-from tweetstock_dagster.lake.tables.features import KEY, LAGS, SCORERS
+from tweetstock_dagster.evaluation.metrics import Record
+from tweetstock_dagster.lake.columns import KEY, LAGS
+from tweetstock_dagster.sentiment import SCORERS
 from tweetstock_dagster.settings.evaluation import EvaluationSettings
 
 MIN_SCORED_SESSIONS = 20
 
 
-def granger_tests(
+def by_ticker(
     panel: pl.DataFrame, labels: pl.DataFrame, settings: EvaluationSettings
-) -> pl.DataFrame:
-    """The `granger_tests` table, from `feature_panel`.
+) -> list[Record]:
+    """A test for each ticker and scorer, from `feature_panel`.
 
     A session with no posts counts as neutral. One when the feed was down is unknown, and drops the
     rows that lag it. statsmodels' own `grangercausalitytests` allows no gaps, so this fits the same
@@ -34,18 +33,7 @@ def granger_tests(
             scores = usable.select(f"{scorer}_mean{lag}" for lag in LAGS).fill_null(0)
             test = _test(usable["forward_return_1d"], usable.select(returns), scores, settings)
             records.append({"scorer": scorer, "ticker": ticker, "rows": usable.height} | test)
-    verdict = (
-        pl.when(pl.col("p_holm").is_null())
-        .then(pl.lit(TOO_LITTLE))
-        .when(pl.col("p_holm") <= settings.alpha)
-        .then(pl.lit("significant"))
-        .otherwise(pl.lit(NO_EVIDENCE))
-    )
-    return (
-        as_table(GRANGER_TESTS, records)
-        .with_columns(p_holm=holm("p_value", pl.col("p_value").count()))
-        .with_columns(verdict=verdict)
-    )
+    return records
 
 
 def _test(

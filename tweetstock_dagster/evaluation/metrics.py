@@ -10,7 +10,6 @@ import numpy as np
 import polars as pl
 
 from tweetstock_dagster.evaluation.bootstrap import DateBootstrap
-from tweetstock_dagster.lake.contract import Contract
 from tweetstock_dagster.settings.evaluation import EvaluationSettings
 
 THRESHOLD = 0.5
@@ -76,11 +75,6 @@ def summary(rows: pl.DataFrame, forecast: str, settings: EvaluationSettings) -> 
     bootstrap = DateBootstrap(rows["session"], 1, settings)
     scores = estimates(draws(rows, forecast, bootstrap), bootstrap)
     return {"rows": rows.height, "sessions": bootstrap.dates} | scores
-
-
-def as_table(contract: Contract, records: list[Record]) -> pl.DataFrame:
-    """The contract's columns of some records, with null for what is absent or undefined."""
-    return pl.DataFrame(records, schema=contract.schema).fill_nan(None)
 
 
 def auc(rows: pl.DataFrame, probability: pl.Expr, bootstrap: DateBootstrap) -> np.ndarray:

@@ -3,12 +3,12 @@
 import polars as pl
 
 from tweetstock_dagster.errors import UserError
-from tweetstock_dagster.lake.tables.features import KEY
+from tweetstock_dagster.lake.columns import KEY
 from tweetstock_dagster.market.symbols import canonical
 from tweetstock_dagster.settings.models import TARGETS
-from tweetstock_dagster.sources.formats import plain
-from tweetstock_dagster.sources.numbers import parse_numbers
-from tweetstock_dagster.sources.times import parse_dates
+from tweetstock_dagster.sources.formats.exports import plain
+from tweetstock_dagster.sources.formats.numbers import parse_numbers
+from tweetstock_dagster.sources.formats.times import parse_dates
 
 HEADERS = {
     "ticker": ("ticker", "symbol"),

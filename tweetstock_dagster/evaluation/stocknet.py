@@ -6,9 +6,8 @@ import polars as pl
 
 from tweetstock_dagster.errors import UserError
 from tweetstock_dagster.evaluation import metrics
+from tweetstock_dagster.lake.columns import KEY
 from tweetstock_dagster.lake.store import Lake
-from tweetstock_dagster.lake.tables.evaluation import STOCKNET_SPLIT
-from tweetstock_dagster.lake.tables.features import KEY
 from tweetstock_dagster.training import dataset, walk_forward
 from tweetstock_dagster.training.folds import Fold
 
@@ -25,7 +24,7 @@ PUBLISHED = (
 )
 
 
-def standard_split(lake: Lake) -> pl.DataFrame:
+def standard_split(lake: Lake) -> list[metrics.Record]:
     """The configured models, with the standard's filter and without: it selects on the future.
 
     Empty unless the lake covers the split's dates.
@@ -35,7 +34,7 @@ def standard_split(lake: Lake) -> pl.DataFrame:
     rows = rows.drop_nulls(TARGET)
     filtered = rows.filter(~SMALL_MOVE)
     if FOLD.train(filtered, TARGET).is_empty() or FOLD.test(filtered).is_empty():
-        return STOCKNET_SPLIT.empty()
+        return []
     if (settings.lexicon.learn_until or date.min) >= FOLD.test_from:
         raise UserError(
             f"The lexicon has learned from the test period, which starts on {FOLD.test_from}. "
@@ -59,4 +58,4 @@ def standard_split(lake: Lake) -> pl.DataFrame:
             )
             for model, made in forecasts.items()
         ]
-    return metrics.as_table(STOCKNET_SPLIT, records)
+    return records

@@ -2,26 +2,18 @@
 
 from collections.abc import Iterable
 from itertools import product
+from typing import NamedTuple
 
 import numpy as np
 import polars as pl
 from sklearn.metrics import roc_curve
 
-from tweetstock_dagster.evaluation import metrics
+from tweetstock_dagster.evaluation import NO_EVIDENCE, SKILL, TOO_LITTLE, metrics
 from tweetstock_dagster.evaluation.baselines import with_baselines
 from tweetstock_dagster.evaluation.bootstrap import holm
 from tweetstock_dagster.evaluation.comparison import Comparison, compare
 from tweetstock_dagster.evaluation.metrics import Record
-from tweetstock_dagster.lake.tables.evaluation import (
-    EVALUATIONS,
-    FORECAST_METRICS,
-    NO_EVIDENCE,
-    ROC_CURVES,
-    SKILL,
-    TICKER_METRICS,
-    TOO_LITTLE,
-)
-from tweetstock_dagster.lake.tables.features import KEY
+from tweetstock_dagster.lake.columns import KEY
 from tweetstock_dagster.settings import Settings
 from tweetstock_dagster.settings.evaluation import EvaluationSettings
 from tweetstock_dagster.settings.models import horizon
@@ -34,13 +26,22 @@ def planned(settings: Settings) -> list[tuple[str, str]]:
     return list(product(settings.models.names, settings.models.targets))
 
 
-def evaluate(
+class Findings(NamedTuple):
+    """A record for each model and target, and those of its rivals, tickers and ROC curve."""
+
+    verdicts: list[Record]
+    forecasters: list[Record]
+    tickers: list[Record]
+    curves: list[Record]
+
+
+def judge(
     forecasts: pl.DataFrame,
     labels: pl.DataFrame,
     settings: EvaluationSettings,
     expected: Iterable[tuple[str, str]] = (),
-) -> dict[str, pl.DataFrame]:
-    """`evaluations` and its tables of detail, from rows shaped like `fold_predictions`.
+) -> Findings:
+    """Judges rows shaped like `fold_predictions`.
 
     Holm's family is every model and target that is `expected` or forecast, so training one at a
     time makes no verdict easier.
@@ -60,12 +61,7 @@ def evaluate(
             forecasters += [names | record for record in comparison.forecasters]
             tickers += [names | record for record in _by_ticker(rows)]
             curves += [names | record for record in _roc_curve(rows)]
-    return {
-        EVALUATIONS.name: _judge(comparisons, settings.alpha),
-        FORECAST_METRICS.name: metrics.as_table(FORECAST_METRICS, forecasters),
-        TICKER_METRICS.name: metrics.as_table(TICKER_METRICS, tickers),
-        ROC_CURVES.name: metrics.as_table(ROC_CURVES, curves),
-    }
+    return Findings(_verdicts(comparisons, settings.alpha), forecasters, tickers, curves)
 
 
 def _side_by_side(forecasts: pl.DataFrame) -> pl.DataFrame:
@@ -77,18 +73,20 @@ def _side_by_side(forecasts: pl.DataFrame) -> pl.DataFrame:
     return rows
 
 
-def _judge(comparisons: list[Comparison], alpha: float) -> pl.DataFrame:
-    table = metrics.as_table(EVALUATIONS, [c.summary for c in comparisons]).with_columns(
+def _verdicts(comparisons: list[Comparison], alpha: float) -> list[Record]:
+    records = [comparison.summary for comparison in comparisons]
+    p_values = pl.DataFrame(records, dict.fromkeys(("p_value", "p_value_vs_prices"), pl.Float64))
+    corrected = p_values.fill_nan(None).select(
         p_holm=holm("p_value", pl.len()),
         p_holm_vs_prices=holm("p_value_vs_prices", pl.len()),
         hypotheses=pl.len(),
     )
-    records = table.to_dicts()
+    records = [row | more for row, more in zip(records, corrected.to_dicts(), strict=True)]
     for row, comparison in zip(records, comparisons, strict=True):
         row["verdict"] = _verdict(row["p_holm"], alpha, row, "baseline_accuracy")
         row["verdict_vs_prices"] = _verdict(row["p_holm_vs_prices"], alpha, row, "prices_accuracy")
         row["reason"] = comparison.shortfall or _reason(row, alpha)
-    return metrics.as_table(EVALUATIONS, records)
+    return records
 
 
 def _verdict(p_holm: float | None, alpha: float, row: Record, rival_accuracy: str) -> str:

@@ -1,10 +1,14 @@
 """A table's contract: the one source of its schema, its checks and its descriptions."""
 
-from dataclasses import dataclass, replace
+from collections.abc import Iterable
+from dataclasses import dataclass, field, replace
 from datetime import date
-from typing import Literal
+from typing import TYPE_CHECKING, Any, Literal
 
 import polars as pl
+
+if TYPE_CHECKING:
+    from tweetstock_dagster.lake.rule import Rule
 
 UTC = pl.Datetime("us", "UTC")
 
@@ -28,7 +32,8 @@ class Contract:
 
     `key` is unique. `files_by` is "month" or "year" (of the `dated_by` column), or the name of the
     column whose values each get their own files. An `inferred` contract is a SQL model's: it
-    describes some columns, and the query's result gives their list and their types.
+    describes some columns, and the query's result gives their list and their types. `rules` are
+    its checks, beyond those that follow from the key and the columns.
     """
 
     name: str
@@ -38,6 +43,7 @@ class Contract:
     files_by: Literal["month", "year", "ticker", "model"] | None = None
     dated_by: str | None = None
     inferred: bool = False
+    rules: tuple["Rule", ...] = field(default=(), compare=False, repr=False)
 
     @property
     def schema(self) -> pl.Schema:
@@ -69,6 +75,13 @@ class Contract:
     def empty(self) -> pl.DataFrame:
         return pl.DataFrame(schema=self.schema)
 
+    def from_records(self, records: list[dict[str, Any]]) -> pl.DataFrame:
+        """The contract's columns of some records, with null for what is absent or undefined."""
+        return pl.DataFrame(records, schema=self.schema).fill_nan(None)
+
+    def concat(self, frames: Iterable[pl.DataFrame]) -> pl.DataFrame:
+        return pl.concat([self.empty(), *map(self.conform, frames)])
+
     def conform(self, frame: pl.DataFrame) -> pl.DataFrame:
         """Exactly the contract's columns and types. An absent optional column is null."""
         if frame.is_empty():
@@ -77,9 +90,3 @@ class Contract:
         return frame.with_columns(pl.lit(None).alias(name) for name in absent).select(
             pl.col(column.name).cast(column.dtype) for column in self.columns
         )
-
-
-TICKER = Column("ticker", pl.String, "The security's symbol.", required=True)
-SESSION = Column("session", pl.Date, "The trading session.", required=True)
-POST_ID = Column("post_id", pl.String, "The post's id at its source.", required=True)
-CREATED_AT = Column("created_at", UTC, "When the post became known, in UTC.", required=True)

@@ -12,7 +12,7 @@ import polars as pl
 import dbt_like_sql
 from tweetstock_dagster.errors import UserError
 from tweetstock_dagster.lake.contract import Column, Contract
-from tweetstock_dagster.lake.tables import contracts
+from tweetstock_dagster.lake.registry import contracts
 
 FOLDER = "dbt_like_sql"
 _NAME = re.compile(r"[a-z][a-z0-9_]*")

@@ -17,10 +17,11 @@ from filelock import BaseFileLock, FileLock
 
 from tweetstock_dagster import settings as config
 from tweetstock_dagster.errors import UserError
+from tweetstock_dagster.lake import dagster_home
 from tweetstock_dagster.lake.contract import Contract
 from tweetstock_dagster.lake.files import write_text
 from tweetstock_dagster.lake.location import MARKER, lake_root
-from tweetstock_dagster.lake.tables import contracts
+from tweetstock_dagster.lake.registry import contracts
 
 FORMAT = 2
 # Delta keeps a partition column out of its files, so it gets a column of its own.
@@ -28,28 +29,7 @@ PART = "part"
 # DuckDB gives each row group to one thread.
 ROW_GROUP = 65_536
 SETTINGS_FILE = "tweetstock.toml"
-DAGSTER_HOME = "dagster"
-FIRST_FILES = {
-    SETTINGS_FILE: "# This lake's settings. `tweetstock settings` lists them all.\n",
-    f"{DAGSTER_HOME}/dagster.yaml": """\
-# This lake's Dagster instance. A `storage:` section here moves it to PostgreSQL.
-telemetry:
-  enabled: false
-python_logs:
-  python_log_level: INFO
-nux:
-  enabled: false
-compute_logs:
-  module: dagster._core.storage.noop_compute_log_manager
-  class: NoOpComputeLogManager
-concurrency:
-  runs:
-    max_concurrent_runs: 4
-  pools:
-    granularity: run
-    default_limit: 1
-""",
-}
+FIRST_SETTINGS = "# This lake's settings. `tweetstock settings` lists them all.\n"
 
 
 @dataclass(frozen=True)
@@ -73,9 +53,8 @@ class Lake:
                     f"Delta tables cannot live in {root}. Use a path without [, ] or |."
                 )
             (root / "landing").mkdir(parents=True, exist_ok=True)
-            for name, text in FIRST_FILES.items():
-                if not (root / name).exists():
-                    write_text(root / name, text)
+            if not (root / SETTINGS_FILE).exists():
+                write_text(root / SETTINGS_FILE, FIRST_SETTINGS)
             write_text(marker, json.dumps({"format": FORMAT, "synthetic": synthetic}))
         about = json.loads(marker.read_text())
         if about["format"] > FORMAT:
@@ -83,6 +62,7 @@ class Lake:
                 f"{root} has lake format {about['format']}, and this release reads up to "
                 f"{FORMAT}. Upgrade tweetstock."
             )
+        dagster_home.prepare(root)
         lake = cls(root, config.load(root / SETTINGS_FILE), about["synthetic"])
         if about["format"] < FORMAT:
             with lake.lock():

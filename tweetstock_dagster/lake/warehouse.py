@@ -13,9 +13,9 @@ from typing import Any
 from tweetstock_dagster.errors import UserError
 from tweetstock_dagster.lake.contract import Contract
 from tweetstock_dagster.lake.files import replacing, write_text
+from tweetstock_dagster.lake.registry import contracts
 from tweetstock_dagster.lake.sql_models import load_queries, sql_files
 from tweetstock_dagster.lake.store import Lake
-from tweetstock_dagster.lake.tables import contracts
 
 NAME = "warehouse.duckdb"
 

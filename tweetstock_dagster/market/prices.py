@@ -2,7 +2,7 @@
 
 import polars as pl
 
-from tweetstock_dagster.lake.tables.sources import LEVELS, PRICES
+from tweetstock_dagster.lake.columns import KEY, LEVELS
 from tweetstock_dagster.market.stitching import TOLERANCE, stitch
 
 _CLOSE, _ADJUSTED = pl.col("close"), pl.col("adj_close")
@@ -34,11 +34,15 @@ def merge(staged: pl.DataFrame) -> pl.DataFrame:
     )
     sound = bars.filter(impossible().is_null())
     sound = sound.unique(["ticker", "file_id", "session"], keep="last", maintain_order=True)
-    merged = stitch(sound).sort(PRICES.key)
+    merged = stitch(sound).sort(KEY)
     merged = merged.with_columns(break_reason=_break_reason().over("ticker"))
-    unsound = bars.join(merged, on=PRICES.key, how="anti", maintain_order="left")
-    unsound = unsound.unique(PRICES.key, keep="first")
-    return PRICES.conform(pl.concat([merged, unsound], how="diagonal")).sort(PRICES.key)
+    unsound = bars.join(merged, on=KEY, how="anti", maintain_order="left")
+    unsound = unsound.unique(KEY, keep="first")
+    return (
+        pl.concat([merged, unsound], how="diagonal")
+        .select(*KEY, *LEVELS, "adj_close", "volume", "break_reason")
+        .sort(KEY)
+    )
 
 
 def _break_reason() -> pl.Expr:

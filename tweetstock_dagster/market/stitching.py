@@ -12,7 +12,7 @@ from typing import NamedTuple
 
 import polars as pl
 
-from tweetstock_dagster.lake.tables.sources import LEVELS
+from tweetstock_dagster.lake.columns import LEVELS
 
 # Files round prices differently, so smaller differences are not a change of basis.
 TOLERANCE = 2e-4

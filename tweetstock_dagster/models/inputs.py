@@ -12,7 +12,7 @@ from sklearn.impute import SimpleImputer
 from sklearn.pipeline import Pipeline, make_pipeline
 from sklearn.preprocessing import FunctionTransformer, StandardScaler
 
-from tweetstock_dagster.lake.tables.features import LAGS
+from tweetstock_dagster.lake.columns import LAGS
 
 FeatureSet = Literal["posts", "prices", "swn"]
 

@@ -9,7 +9,7 @@ import polars as pl
 from sklearn.base import BaseEstimator, ClassifierMixin, RegressorMixin
 from sklearn.metrics import log_loss, mean_squared_error
 
-from tweetstock_dagster.lake.tables.features import LAGS
+from tweetstock_dagster.lake.columns import LAGS
 from tweetstock_dagster.models import inputs, validation
 from tweetstock_dagster.models.encoding import chunks
 

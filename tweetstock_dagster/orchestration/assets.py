@@ -4,18 +4,18 @@ from collections.abc import Iterator
 
 import dagster as dg
 
+from tweetstock_dagster.engine import stamps
+from tweetstock_dagster.engine.execute import CheckFailed, Outcome, materialize
+from tweetstock_dagster.engine.planner import Planner
+from tweetstock_dagster.engine.quality.checks import declared, rule_of_test
+from tweetstock_dagster.engine.request import parse_request
+from tweetstock_dagster.engine.stage import Scope, Stage
 from tweetstock_dagster.errors import UserError
 from tweetstock_dagster.lake.store import Lake
 from tweetstock_dagster.lake.warehouse import publish
 from tweetstock_dagster.orchestration import metadata
 from tweetstock_dagster.orchestration.partitions import Partitions
 from tweetstock_dagster.orchestration.progress import Progress
-from tweetstock_dagster.pipeline import stamps
-from tweetstock_dagster.pipeline.execute import CheckFailed, Outcome, materialize
-from tweetstock_dagster.pipeline.planner import Planner
-from tweetstock_dagster.pipeline.request import parse_request
-from tweetstock_dagster.pipeline.stage import Scope, Stage
-from tweetstock_dagster.quality.checks import declared, rule_of_test
 
 TRAINING_POOL = "training"
 
@@ -32,7 +32,7 @@ def stage_asset(
         check_specs=checks,
         backfill_policy=dg.BackfillPolicy.single_run() if stage.partitioning != "none" else None,
         required_resource_keys={"lake"},
-        pool=TRAINING_POOL if stage.is_slow else None,
+        pool=TRAINING_POOL if stage.slow else None,
         # A stage's tables are made together, but any one of them can be selected.
         can_subset=len(stage.assets) > 1,
     )

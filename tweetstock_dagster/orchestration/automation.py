@@ -6,14 +6,15 @@ from typing import Any
 
 import dagster as dg
 
+from tweetstock_dagster.engine import stamps
+from tweetstock_dagster.engine.planner import Planner
 from tweetstock_dagster.errors import UserError
 from tweetstock_dagster.lake.store import Lake
 from tweetstock_dagster.market.calendar import usual_close
 from tweetstock_dagster.orchestration import jobs
 from tweetstock_dagster.orchestration.instance import fail_dead_runs
 from tweetstock_dagster.orchestration.partitions import TICKERS
-from tweetstock_dagster.pipeline import extent, landing, stamps
-from tweetstock_dagster.pipeline.planner import Planner
+from tweetstock_dagster.sources.ledger import extent, landing
 
 _RETRY_SECONDS = 900
 

@@ -2,14 +2,14 @@
 
 import dagster as dg
 
+from tweetstock_dagster.engine.planner import Planner
+from tweetstock_dagster.lake.registry import contracts
 from tweetstock_dagster.lake.store import Lake
-from tweetstock_dagster.lake.tables import contracts
 from tweetstock_dagster.orchestration import automation, metadata
 from tweetstock_dagster.orchestration.assets import stage_asset
 from tweetstock_dagster.orchestration.jobs import JOBS
 from tweetstock_dagster.orchestration.partitions import Partitions
 from tweetstock_dagster.orchestration.resources import LiveSource, lake_resource
-from tweetstock_dagster.pipeline.planner import Planner
 from tweetstock_dagster.sources import live
 
 

@@ -8,7 +8,8 @@ from pathlib import Path
 import dagster as dg
 from filelock import Timeout
 
-from tweetstock_dagster.lake.store import DAGSTER_HOME, Lake
+from tweetstock_dagster.lake.dagster_home import DAGSTER_HOME
+from tweetstock_dagster.lake.store import Lake
 from tweetstock_dagster.orchestration.sqlite import sharing_work
 
 # On the runs that `runner.run` starts: the lock that the run's process holds while it lives.

@@ -6,13 +6,13 @@ from typing import Any
 import dagster as dg
 from pydantic import Field
 
+from tweetstock_dagster.engine.cleanup import clean_up
+from tweetstock_dagster.engine.request import parse_request
 from tweetstock_dagster.errors import UserError
 from tweetstock_dagster.orchestration import runner
 from tweetstock_dagster.orchestration.assets import TRAINING_POOL
-from tweetstock_dagster.pipeline import landing
-from tweetstock_dagster.pipeline.cleanup import clean_up
-from tweetstock_dagster.pipeline.request import parse_request
 from tweetstock_dagster.sources import live
+from tweetstock_dagster.sources.ledger import landing
 
 # What is kept current between trainings: the features, and forecasts from the saved fits.
 DAILY: dict[str, Any] = {"until": "features", "stages": ["predictions"], "skip": ["trained_models"]}

@@ -5,10 +5,10 @@ from typing import Any
 import dagster as dg
 import polars as pl
 
+from tweetstock_dagster.engine.execute import Outcome
+from tweetstock_dagster.engine.stage import Stage
 from tweetstock_dagster.lake.contract import UTC, Contract
 from tweetstock_dagster.lake.store import Lake
-from tweetstock_dagster.pipeline.execute import Outcome
-from tweetstock_dagster.pipeline.stage import Stage
 
 # Dagster stores a copy of the metadata for each partition, so a large backfill gets no preview.
 _PREVIEW_PARTITIONS = 100

@@ -6,9 +6,9 @@ from itertools import groupby
 
 import dagster as dg
 
+from tweetstock_dagster.engine.planner import Planner
+from tweetstock_dagster.engine.stage import Scope, Stage
 from tweetstock_dagster.market.calendar import month_end
-from tweetstock_dagster.pipeline.planner import Planner
-from tweetstock_dagster.pipeline.stage import Scope, Stage
 from tweetstock_dagster.settings.models import MODEL_NAMES
 
 TICKERS = "ticker"

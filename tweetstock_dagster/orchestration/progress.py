@@ -3,8 +3,8 @@
 import time
 from collections.abc import Callable
 
-from tweetstock_dagster.pipeline.execute import Outcome
-from tweetstock_dagster.pipeline.stage import Scope, Stage
+from tweetstock_dagster.engine.execute import Outcome
+from tweetstock_dagster.engine.stage import Scope, Stage
 
 Say = Callable[[str], None]
 
@@ -20,7 +20,7 @@ class Progress:
 
     def start(self, stage: Stage, scope: Scope) -> None:
         self._started = time.perf_counter()
-        if stage.is_slow:
+        if stage.slow:
             self._say(f"{_label(stage, scope)}: started")
 
     def removed(self, stage: Stage) -> None:

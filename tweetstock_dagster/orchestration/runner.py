@@ -9,6 +9,10 @@ from itertools import groupby
 import dagster as dg
 from filelock import Timeout
 
+from tweetstock_dagster.engine.orphans import drop_orphans, drop_removed
+from tweetstock_dagster.engine.planner import Planner
+from tweetstock_dagster.engine.request import Request
+from tweetstock_dagster.engine.stage import Scope, Stage, Step
 from tweetstock_dagster.errors import UserError
 from tweetstock_dagster.lake.store import Lake
 from tweetstock_dagster.lake.warehouse import publish
@@ -16,10 +20,6 @@ from tweetstock_dagster.orchestration.assets import stage_asset
 from tweetstock_dagster.orchestration.instance import LOCK_TAG, fail_dead_runs, open_instance
 from tweetstock_dagster.orchestration.partitions import Partitions, register_tickers
 from tweetstock_dagster.orchestration.progress import Progress, Say
-from tweetstock_dagster.pipeline.orphans import drop_orphans, drop_removed
-from tweetstock_dagster.pipeline.planner import Planner
-from tweetstock_dagster.pipeline.request import Request
-from tweetstock_dagster.pipeline.stage import Scope, Stage, Step
 
 _QUIET = {"loggers": {"console": {"config": {"log_level": "CRITICAL"}}}}
 # Logs one "planned" event for a run, not one for each partition, which halves a backfill's log.
@@ -89,7 +89,9 @@ class _Runner:
     def _is_blocked(self, stage: Stage) -> bool:
         """Whether it has failed, or reads something that has."""
         errors, parents = self.progress.errors, self.planner.catalog.parents(stage)
-        return bool(errors) and (stage.name in errors or any(map(self._is_blocked, parents)))
+        if stage.despite_failures or not errors:
+            return stage.name in errors
+        return stage.name in errors or any(map(self._is_blocked, parents))
 
     def _with_followers(self, first: Stage, scope: Scope, later: list[Stage]) -> list[Stage]:
         """Adds the stages that need the same scope, because each run has a fixed cost."""
@@ -107,7 +109,7 @@ class _Runner:
         return chosen
 
     def _launch(self, stages: list[Stage], scope: Scope, lock: str) -> None:
-        if stages[0].is_slow:
+        if stages[0].slow:
             # Analysts need not wait for it to see what is done.
             publish(self.planner.lake)
         assets = [stage_asset(self.planner, self.partitions, s, self.progress) for s in stages]
@@ -125,7 +127,7 @@ class _Runner:
 
 def _kind(stage: Stage) -> str:
     """Neighbours of one kind can share a run."""
-    return stage.name if stage.is_slow else f"{stage.step}-{stage.partitioning}"
+    return stage.name if stage.slow else f"{stage.step}-{stage.partitioning}"
 
 
 @contextmanager

@@ -8,15 +8,16 @@ from contextlib import suppress
 
 from dagster_graphql import DagsterGraphQLClient, DagsterGraphQLClientError
 
+from tweetstock_dagster.engine.planner import Planner
 from tweetstock_dagster.errors import UserError
+from tweetstock_dagster.lake.dagster_home import DAGSTER_HOME
 from tweetstock_dagster.lake.files import write_text
 from tweetstock_dagster.lake.location import LAKE_VARIABLE
-from tweetstock_dagster.lake.store import DAGSTER_HOME, Lake
+from tweetstock_dagster.lake.store import Lake
 from tweetstock_dagster.orchestration.automation import schedules
 from tweetstock_dagster.orchestration.instance import open_instance
 from tweetstock_dagster.orchestration.partitions import Partitions, register_tickers
 from tweetstock_dagster.orchestration.progress import Say
-from tweetstock_dagster.pipeline.planner import Planner
 
 HOST = "127.0.0.1"
 _LOCATION = "tweetstock"

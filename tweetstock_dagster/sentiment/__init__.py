@@ -6,6 +6,7 @@ from typing import TYPE_CHECKING
 if TYPE_CHECKING:
     import polars as pl
 
+SCORERS = ("vader", "swn", "sswn")
 # A score at or beyond this is positive or negative, and one inside it neutral. It is VADER's band.
 NEUTRAL_BAND = 0.05
 

@@ -16,9 +16,9 @@ def read_scores(path: Path, *columns: str) -> pl.DataFrame:
     wanted = ["term", *columns, "score"]
     if not path.exists() or not path.read_bytes().strip():
         return pl.DataFrame(schema=dict.fromkeys(wanted, pl.String) | {"score": pl.Float64})
-    from tweetstock_dagster.sources.formats import plain
+    from tweetstock_dagster.sources.files import read_table
+    from tweetstock_dagster.sources.formats.exports import plain
     from tweetstock_dagster.sources.options import Options
-    from tweetstock_dagster.sources.readers import read_table
 
     # The mapping tells the reader which line is the header.
     table = read_table(path, Options(columns={"text": "term", "label": "score", "author": "voter"}))

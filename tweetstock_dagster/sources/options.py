@@ -7,7 +7,7 @@ from dataclasses import dataclass, field
 
 from tweetstock_dagster.errors import UserError
 from tweetstock_dagster.market.symbols import parse_ticker
-from tweetstock_dagster.sources.formats import ALIASES, LABEL_WORDS
+from tweetstock_dagster.sources.formats.exports import ALIASES, LABEL_WORDS
 
 DATE_ORDERS = ("dmy", "mdy", "ymd")
 

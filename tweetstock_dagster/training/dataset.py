@@ -6,8 +6,8 @@ from pathlib import Path
 import polars as pl
 
 from tweetstock_dagster.errors import UserError
+from tweetstock_dagster.lake.columns import KEY
 from tweetstock_dagster.lake.store import Lake
-from tweetstock_dagster.lake.tables.features import KEY
 from tweetstock_dagster.settings import Settings
 from tweetstock_dagster.training import subsets
 

@@ -8,13 +8,12 @@ import polars as pl
 
 from tweetstock_dagster.errors import TooLittleData
 from tweetstock_dagster.lake.store import Lake
-from tweetstock_dagster.lake.tables.models import FOLD_PREDICTIONS, TRAINED_MODELS
 from tweetstock_dagster.models import inputs
 from tweetstock_dagster.training import dataset, folds, saved, walk_forward
 from tweetstock_dagster.training.walk_forward import Fit, Task
 
 
-def train(lake: Lake, model: str) -> tuple[pl.DataFrame, pl.DataFrame, list[str]]:
+def train(lake: Lake, model: str) -> tuple[list[dict[str, Any]], list[pl.DataFrame], list[str]]:
     """Fits and saves the model. Returns both tables' rows, and why any fit was not made."""
     settings = dataset.settings_for(lake)
     tables = ("feature_panel", "labels", "training_sets", *settings.models.feature_tables)
@@ -38,7 +37,7 @@ def train(lake: Lake, model: str) -> tuple[pl.DataFrame, pl.DataFrame, list[str]
         if settings.models.compare_swn and model != "lstm":
             tasks += walk_forward.plan(rows, model, target, settings, "swn", tests)
 
-    records, forecasts, skipped = [], [FOLD_PREDICTIONS.empty()], []
+    records, forecasts, skipped = [], [], []
     for result in walk_forward.run(tasks, settings):
         if isinstance(result, TooLittleData):
             skipped.append(result)
@@ -48,7 +47,7 @@ def train(lake: Lake, model: str) -> tuple[pl.DataFrame, pl.DataFrame, list[str]
             forecasts.append(_test_rows(result, records[-1]))
     if skipped:
         reasons.append(f"{len(skipped)} of {len(tasks)} fits were left out. {skipped[0]}")
-    return pl.DataFrame(records, schema=TRAINED_MODELS.schema), pl.concat(forecasts), reasons
+    return records, forecasts, reasons
 
 
 def _save(lake: Lake, fit: Fit) -> dict[str, Any]:
@@ -78,8 +77,6 @@ def _save(lake: Lake, fit: Fit) -> dict[str, Any]:
 
 def _test_rows(fit: Fit, record: dict[str, Any]) -> pl.DataFrame:
     about = ("model", "target", "features", "fold", "fit_id")
-    return (
-        fit.forecasts.with_columns(pl.lit(record[name]).alias(name) for name in about)
-        .join(fit.task.rows.select("ticker", "session", "cutoff"), ("ticker", "session"))
-        .pipe(FOLD_PREDICTIONS.conform)
+    return fit.forecasts.with_columns(pl.lit(record[name]).alias(name) for name in about).join(
+        fit.task.rows.select("ticker", "session", "cutoff"), ("ticker", "session")
     )

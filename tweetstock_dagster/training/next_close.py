@@ -3,11 +3,12 @@
 The models learn the return. A price level would not carry over between tickers or years.
 """
 
+from collections.abc import Iterator
+
 import polars as pl
 
+from tweetstock_dagster.lake.columns import ALL_TICKERS
 from tweetstock_dagster.lake.store import Lake
-from tweetstock_dagster.lake.tables.evaluation import ALL_TICKERS
-from tweetstock_dagster.lake.tables.models import CLOSE_FORECASTS
 from tweetstock_dagster.models import registry
 from tweetstock_dagster.training import dataset, folds, walk_forward
 from tweetstock_dagster.training.walk_forward import Task
@@ -15,7 +16,7 @@ from tweetstock_dagster.training.walk_forward import Task
 RETURN = "forward_return_1d"
 
 
-def forecasts(lake: Lake) -> pl.DataFrame:
+def forecasts(lake: Lake) -> Iterator[pl.DataFrame]:
     rows = dataset.load(lake)
     tests = folds.split(rows, RETURN, lake.settings)[:-1]
     tasks = [
@@ -23,9 +24,7 @@ def forecasts(lake: Lake) -> pl.DataFrame:
         for model in registry.REGRESSORS
         for task in walk_forward.plan(rows, model, RETURN, lake.settings, "posts", tests)
     ]
-    return pl.concat(
-        [CLOSE_FORECASTS.empty(), *walk_forward.side_by_side(_forecast, tasks, lake.settings)]
-    )
+    return walk_forward.side_by_side(_forecast, tasks, lake.settings)
 
 
 def errors(closes: pl.DataFrame) -> pl.DataFrame:
@@ -46,15 +45,13 @@ def errors(closes: pl.DataFrame) -> pl.DataFrame:
 def _forecast(task: Task) -> pl.DataFrame:
     train, test = task.fold.train(task.rows, RETURN), task.fold.test(task.rows).drop_nulls(RETURN)
     if test.is_empty() or train["session"].n_unique() < task.settings.min_train_sessions:
-        return CLOSE_FORECASTS.empty()
+        return pl.DataFrame()
     model = registry.regressor(task.model, task.settings).fit(train, train[RETURN].to_numpy())
     close = pl.col("adj_close")
-    return CLOSE_FORECASTS.conform(
-        test.with_columns(
-            model=pl.lit(task.model),
-            fold=task.fold.number,
-            last_close=close,
-            forecast=close * (1 + pl.Series(model.predict(test))),
-            actual=close * (1 + pl.col(RETURN)),
-        )
+    return test.with_columns(
+        model=pl.lit(task.model),
+        fold=task.fold.number,
+        last_close=close,
+        forecast=close * (1 + pl.Series(model.predict(test))),
+        actual=close * (1 + pl.col(RETURN)),
     )

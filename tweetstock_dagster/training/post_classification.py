@@ -11,7 +11,6 @@ from sklearn import metrics
 from sklearn.model_selection import train_test_split
 
 from tweetstock_dagster.errors import TooLittleData
-from tweetstock_dagster.lake.tables.models import POST_CLASSIFICATION
 from tweetstock_dagster.models import registry
 from tweetstock_dagster.models.validation import VALIDATION_SHARE
 from tweetstock_dagster.settings.models import ModelSettings
@@ -21,11 +20,6 @@ from tweetstock_dagster.training import post_features
 TEST_SHARE = 0.3
 MIN_PER_CLASS = 20
 ROC_RATES = np.linspace(0, 1, 101)
-
-
-def classify(labelled: pl.DataFrame, settings: ModelSettings) -> pl.DataFrame:
-    """Rows of `post_classification`. Fits run one at a time, so that their timings compare."""
-    return pl.DataFrame(list(_results(labelled, settings)), schema=POST_CLASSIFICATION.schema)
 
 
 def split(labelled: pl.DataFrame, settings: ModelSettings) -> tuple[pl.DataFrame, pl.DataFrame]:
@@ -56,7 +50,8 @@ def split(labelled: pl.DataFrame, settings: ModelSettings) -> tuple[pl.DataFrame
     return posts[train], posts[test]
 
 
-def _results(labelled: pl.DataFrame, settings: ModelSettings) -> Iterator[dict[str, Any]]:
+def classify(labelled: pl.DataFrame, settings: ModelSettings) -> Iterator[dict[str, Any]]:
+    """Rows of `post_classification`. Fits run one at a time, so that their timings compare."""
     train, test = split(labelled, settings)
     both, cut = pl.concat([train, test]), train.height
     labels = (both["label"] > 0).cast(pl.Int64).to_numpy()

@@ -6,26 +6,25 @@ from typing import Any
 import polars as pl
 
 from tweetstock_dagster.errors import UserError
+from tweetstock_dagster.lake.columns import KEY
 from tweetstock_dagster.lake.store import Lake
-from tweetstock_dagster.lake.tables.features import KEY
-from tweetstock_dagster.lake.tables.models import PREDICTIONS
 from tweetstock_dagster.training import dataset, saved
 from tweetstock_dagster.training.walk_forward import forecast
 
 RECENT_POSTS = pl.sum_horizontal("post_count", "post_count_lag1", "post_count_lag2")
 
 
-def predictions(lake: Lake, model: str) -> pl.DataFrame:
+def predictions(lake: Lake, model: str) -> list[pl.DataFrame]:
     """The model's walk-forward test rows, then the final fit's for every later session."""
     tested = lake.read("fold_predictions", parts=[model]).filter(features="posts")
-    return pl.concat([_flagged(lake, tested), live(lake, model)])
+    return [_flagged(lake, tested), live(lake, model)]
 
 
 def live(lake: Lake, model: str) -> pl.DataFrame:
     """The final fits' forecasts, for sessions that follow everything they were trained on."""
     fits = lake.read("trained_models", parts=[model]).filter(pl.col("fold").is_null())
     if fits.is_empty():
-        return PREDICTIONS.empty()
+        return pl.DataFrame()
     # A fit reads the features that it was trained with, whatever the settings say today.
     features = json.loads(fits["settings"][0])["features"]
     as_fitted = lake.override({"models": {"features": features}})
@@ -56,6 +55,4 @@ def _flagged(lake: Lake, forecasts: pl.DataFrame) -> pl.DataFrame:
         stale_posts=pl.col("feed_down") | (RECENT_POSTS == 0),
         stale_prices=~pl.col("has_price"),
     )
-    return PREDICTIONS.conform(
-        forecasts.drop("cutoff", strict=False).join(flags.collect(), KEY).sort(PREDICTIONS.key)
-    )
+    return forecasts.drop("cutoff", strict=False).join(flags.collect(), KEY).sort("target", *KEY)

@@ -4,9 +4,8 @@ from collections.abc import Collection, Iterator
 
 import polars as pl
 
+from tweetstock_dagster.lake.columns import KEPT, KEY
 from tweetstock_dagster.lake.store import Lake
-from tweetstock_dagster.lake.tables.features import KEPT, KEY
-from tweetstock_dagster.lake.tables.models import TRAINING_SETS
 from tweetstock_dagster.market.calendar import month_end
 
 # Cleaning removes punctuation, so no word can be mistaken for this.
@@ -33,7 +32,10 @@ def kept_posts(lake: Lake, tickers: Collection[str]) -> Iterator[pl.DataFrame]:
 
 
 def cut(posts: pl.DataFrame, max_subsets: int | None, min_posts: int) -> pl.DataFrame:
-    """Rows of `training_sets`: runs of posts in time order, as even in size as can be."""
+    """Rows of `training_sets`: runs of posts in time order, as even in size as can be.
+
+    With no `max_subsets` and `min_posts=1`, each post is a subset.
+    """
     count = pl.len().over(KEY).cast(pl.Int64)
     subsets = (count // min_posts).clip(1, max_subsets)
     return (
@@ -45,16 +47,7 @@ def cut(posts: pl.DataFrame, max_subsets: int | None, min_posts: int) -> pl.Data
             tokens=pl.col("tokens").list.explode(empty_as_null=False),
             post_lengths=pl.col("tokens").list.len(),
         )
-        .pipe(TRAINING_SETS.conform)
     )
-
-
-def build(
-    lake: Lake, tickers: Collection[str], max_subsets: int | None, min_posts: int
-) -> pl.DataFrame:
-    """`cut` over the lake. With no `max_subsets` and `min_posts=1`, each post is a subset."""
-    months = (cut(posts, max_subsets, min_posts) for posts in kept_posts(lake, tickers))
-    return pl.concat([TRAINING_SETS.empty(), *months])
 
 
 def attach(rows: pl.DataFrame, training_sets: pl.DataFrame) -> pl.DataFrame:

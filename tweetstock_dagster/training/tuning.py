@@ -10,9 +10,8 @@ from typing import Any
 import polars as pl
 
 from tweetstock_dagster.errors import TooLittleData
+from tweetstock_dagster.lake.columns import KEY
 from tweetstock_dagster.lake.store import Lake
-from tweetstock_dagster.lake.tables.features import KEY
-from tweetstock_dagster.lake.tables.models import TUNING_TRIALS
 from tweetstock_dagster.models import registry
 from tweetstock_dagster.settings.models import horizon
 from tweetstock_dagster.training import dataset, folds, search_space, subsets, walk_forward
@@ -57,14 +56,8 @@ class Study:
         return self.lake.read("tuning_trials").filter(study=self.name)
 
     def attempt(self, trial: Trial) -> dict[str, Any] | None:
-        """Runs the trial if there is time, and commits its row at once: a kill loses no other."""
-        if time.time() > self.deadline:
-            return None
-        row = self._score(trial)
-        frame = pl.DataFrame([row], schema=TUNING_TRIALS.schema)
-        others = (pl.col("trial_id") == row["trial_id"]) | (pl.col("study") != self.name)
-        self.lake.write(TUNING_TRIALS, frame, where=others)
-        return row
+        """Runs the trial if there is time."""
+        return self._score(trial) if time.time() <= self.deadline else None
 
     def _score(self, trial: Trial) -> dict[str, Any]:
         started = time.perf_counter()
@@ -91,7 +84,9 @@ class Study:
         }
 
 
-def tune(lake: Lake, say: Callable[[str], None]) -> tuple[pl.DataFrame, int]:
+def tune(
+    lake: Lake, save: Callable[[dict[str, Any]], None], say: Callable[[str], None]
+) -> tuple[pl.DataFrame, int]:
     """Runs the trials not yet in the table. Returns all finished, and how many remain."""
     study = Study.of(lake)
     wanted = {"current", *lake.settings.models.tuning.sweeps}
@@ -100,6 +95,7 @@ def tune(lake: Lake, say: Callable[[str], None]) -> tuple[pl.DataFrame, int]:
     waiting = [trial for trial in trials if study.id_of(trial) not in done]
     left = len(waiting)
     for row in filter(None, walk_forward.side_by_side(study.attempt, waiting, lake.settings)):
+        save(row)
         left -= 1
         say(f"Trial {len(trials) - left} of {len(trials)}: loss {row['validation_loss']:.4f}")
     # The lake's own configuration may have changed since a trial ran, and its sweeps with it.

@@ -4,12 +4,12 @@ import numpy as np
 import polars as pl
 
 from tweetstock_dagster.errors import TooLittleData
+from tweetstock_dagster.evaluation import SKILL, TOO_LITTLE
 from tweetstock_dagster.evaluation.audit.protocol import TARGET
 from tweetstock_dagster.evaluation.metrics import Record
-from tweetstock_dagster.evaluation.verdicts import evaluate, planned
+from tweetstock_dagster.evaluation.verdicts import judge, planned
+from tweetstock_dagster.lake.columns import KEY
 from tweetstock_dagster.lake.store import Lake
-from tweetstock_dagster.lake.tables.evaluation import EVALUATIONS, SKILL, TOO_LITTLE
-from tweetstock_dagster.lake.tables.features import KEY
 from tweetstock_dagster.models import inputs
 from tweetstock_dagster.settings import Settings
 from tweetstock_dagster.training import walk_forward
@@ -24,7 +24,8 @@ def study(lake: Lake, rows: pl.DataFrame) -> list[Record]:
     random = np.random.default_rng(settings.evaluation.seed)
     records = []
     for accuracy in ACCURACIES:
-        trials = pl.concat(_judged(plant(rows, accuracy, random), settings) for _ in range(TRIALS))
+        found = [_judged(plant(rows, accuracy, random), settings) for _ in range(TRIALS)]
+        trials = pl.DataFrame(found)
         figures = trials.select(
             pl.col("rows").first(),
             pl.col("accuracy", "auc").mean(),
@@ -48,14 +49,14 @@ def plant(rows: pl.DataFrame, accuracy: float, random: np.random.Generator) -> p
     )
 
 
-def _judged(rows: pl.DataFrame, settings: Settings) -> pl.DataFrame:
+def _judged(rows: pl.DataFrame, settings: Settings) -> Record:
     """The model's row of `evaluations`, under the correction that a real run gets."""
     forecasts = walk_forward.predict(rows, MODEL, TARGET, settings).with_columns(
         model=pl.lit(MODEL), target=pl.lit(TARGET), features=pl.lit("posts")
     )
     labels = rows.select(*KEY, TARGET, f"past_{TARGET}", "forward_return_1d")
-    found = evaluate(forecasts, labels, settings.evaluation, planned(settings))
-    row = found[EVALUATIONS.name].filter(model=MODEL, target=TARGET)
-    if row["verdict"].item() == TOO_LITTLE:
-        raise TooLittleData(row["reason"].item())
+    verdicts = judge(forecasts, labels, settings.evaluation, planned(settings)).verdicts
+    (row,) = (row for row in verdicts if (row["model"], row["target"]) == (MODEL, TARGET))
+    if row["verdict"] == TOO_LITTLE:
+        raise TooLittleData(row["reason"])
     return row

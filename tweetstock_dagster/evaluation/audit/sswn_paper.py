@@ -8,8 +8,8 @@ import polars as pl
 from tweetstock_dagster.errors import TooLittleData
 from tweetstock_dagster.evaluation.audit import protocol
 from tweetstock_dagster.evaluation.metrics import Record
+from tweetstock_dagster.lake.columns import KEY, LAGS
 from tweetstock_dagster.lake.store import Lake
-from tweetstock_dagster.lake.tables.features import KEY, LAGS
 from tweetstock_dagster.models import inputs
 from tweetstock_dagster.models.elm import ELMRegressor
 from tweetstock_dagster.training.dataset import USABLE

@@ -6,9 +6,9 @@ from typing import Any
 
 import polars as pl
 
+from tweetstock_dagster.engine.quality import results
+from tweetstock_dagster.lake.columns import KEPT, KEY
 from tweetstock_dagster.lake.store import Lake
-from tweetstock_dagster.lake.tables.features import KEPT, KEY
-from tweetstock_dagster.quality import results
 from tweetstock_dagster.report.queries import collect, sample, with_text
 
 EXAMPLES = 3

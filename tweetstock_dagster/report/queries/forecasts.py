@@ -5,8 +5,8 @@ from functools import cached_property
 
 import polars as pl
 
+from tweetstock_dagster.lake.columns import KEY
 from tweetstock_dagster.lake.store import Lake
-from tweetstock_dagster.lake.tables.features import KEY
 from tweetstock_dagster.report.queries import collect
 from tweetstock_dagster.settings.models import TARGETS
 

@@ -9,9 +9,9 @@ import polars as pl
 import tomlkit
 
 from tweetstock_dagster.lake.store import Lake
-from tweetstock_dagster.lake.tables.sources import USABLE_ROWS
 from tweetstock_dagster.report import DATA_TABLES, RESULT_TABLES, SHOWN_SETTINGS
 from tweetstock_dagster.report.queries import collect
+from tweetstock_dagster.sources.ledger.tables import USABLE_ROWS
 
 LIBRARIES = ("tweetstock", "polars", "duckdb", "scikit-learn", "tensorflow", "exchange-calendars")
 MAX_FILES = 20

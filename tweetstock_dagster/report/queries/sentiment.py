@@ -5,10 +5,10 @@ from functools import cached_property
 
 import polars as pl
 
+from tweetstock_dagster.lake.columns import KEPT, KEY
 from tweetstock_dagster.lake.store import Lake
-from tweetstock_dagster.lake.tables.features import KEPT, KEY, SCORERS
 from tweetstock_dagster.report.queries import collect, sample, with_text
-from tweetstock_dagster.sentiment import NEUTRAL_BAND
+from tweetstock_dagster.sentiment import NEUTRAL_BAND, SCORERS
 from tweetstock_dagster.text.tokens import STOP_WORDS
 
 BIN = 0.1

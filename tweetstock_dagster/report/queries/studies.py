@@ -7,7 +7,8 @@ from typing import Any
 
 import polars as pl
 
-from tweetstock_dagster.lake.tables.evaluation import ALL_TICKERS, TOO_LITTLE
+from tweetstock_dagster.evaluation import TOO_LITTLE
+from tweetstock_dagster.lake.columns import ALL_TICKERS
 
 POOLED = pl.col("ticker") == ALL_TICKERS
 BEST_TRIALS = 10

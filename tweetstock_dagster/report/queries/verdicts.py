@@ -6,8 +6,8 @@ from typing import Any
 
 import polars as pl
 
+from tweetstock_dagster.evaluation import SKILL, TOO_LITTLE
 from tweetstock_dagster.evaluation.metrics import PLAUSIBLE_AUC
-from tweetstock_dagster.lake.tables.evaluation import SKILL, TOO_LITTLE
 from tweetstock_dagster.settings.models import TARGETS
 
 BEATS_BASELINES = pl.col("verdict") == SKILL

@@ -4,8 +4,8 @@ from pathlib import Path
 
 import polars as pl
 
-from tweetstock_dagster.sources.readers import read_table
-from tweetstock_dagster.sources.unescape import clean_text
+from tweetstock_dagster.sources.files import read_table
+from tweetstock_dagster.sources.formats.unescape import clean_text
 
 
 def _read(path: Path, text: str, label: str, meanings: dict[str, int]) -> pl.DataFrame:

@@ -12,7 +12,7 @@ from typing import Any
 from tweetstock_dagster.errors import UserError
 from tweetstock_dagster.lake.files import write_text
 from tweetstock_dagster.lake.store import Lake
-from tweetstock_dagster.sources.ingest import ingest_bytes
+from tweetstock_dagster.sources.ledger.ingest import ingest_bytes
 
 
 class Journal:

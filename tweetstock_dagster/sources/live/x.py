@@ -13,12 +13,12 @@ from urllib3.exceptions import MaxRetryError
 
 from tweetstock_dagster.errors import UserError
 from tweetstock_dagster.lake.store import Lake
+from tweetstock_dagster.sources.formats.times import TWITTER_EPOCH_MS
 from tweetstock_dagster.sources.live.budget import Budget, BudgetSpentError
 from tweetstock_dagster.sources.live.feed import Cursor, Page, read_streams
 from tweetstock_dagster.sources.live.journal import Journal
 from tweetstock_dagster.sources.live.outcome import RefusedError, Summary, TransientError
 from tweetstock_dagster.sources.live.retries import TIMEOUT_SECONDS, rate_limited, retrying
-from tweetstock_dagster.sources.times import TWITTER_EPOCH_MS
 
 TOKEN_VARIABLE = "X_BEARER_TOKEN"
 # No expansions, because they are billed on top of the posts that the cap counts.

@@ -14,8 +14,8 @@ from yfinance.exceptions import YFException, YFRateLimitError, YFTickerMissingEr
 from tweetstock_dagster.lake.store import Lake
 from tweetstock_dagster.market.calendar import LONGEST_CLOSURE, sessions
 from tweetstock_dagster.market.symbols import parse_ticker
-from tweetstock_dagster.sources import staging
-from tweetstock_dagster.sources.frames import ingest_frames
+from tweetstock_dagster.sources.ledger import staging
+from tweetstock_dagster.sources.ledger.frames import ingest_frames
 from tweetstock_dagster.sources.live.outcome import RefusedError, Summary, TransientError
 from tweetstock_dagster.sources.live.retries import TIMEOUT_SECONDS, rate_limited, retrying
 

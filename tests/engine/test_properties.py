@@ -1,0 +1,78 @@
+"""No feature looks ahead, and the order in which data arrives makes no difference."""
+
+import numpy as np
+import polars as pl
+import pytest
+from polars.testing import assert_frame_equal
+
+from tests.support import assert_same_tables, built, ordered
+from tweetstock_dagster.engine import execute
+from tweetstock_dagster.lake.store import Lake
+from tweetstock_dagster.sources import synthetic
+
+SAMPLE = synthetic.market(tickers=3, sessions=120, noise=True)
+SQL_MODELS = ("feature_panel", "labels", "hourly_sentiment")
+LEVELS = pl.col("open", "high", "low", "close", "adj_close")
+
+
+def delete(rng, after_posts, after_prices):
+    return SAMPLE.posts.remove(after_posts), SAMPLE.prices.remove(after_prices)
+
+
+def change(rng, after_posts, after_prices):
+    """Later posts copy earlier ones, every repost count is read anew, and later prices move."""
+    texts = (
+        pl.when(after_posts).then(pl.col("text").shuffle(int(rng.integers(99)))).otherwise("text")
+    )
+    shock = pl.Series(rng.uniform(0.9, 1.1, len(SAMPLE.prices)))
+    return (
+        SAMPLE.posts.with_columns(
+            text=texts, reposts=pl.Series(rng.integers(999, size=len(SAMPLE.posts)))
+        ),
+        SAMPLE.prices.with_columns(LEVELS * pl.when(after_prices).then(shock).otherwise(1)),
+    )
+
+
+def split_later(rng, after_posts, after_prices):
+    return SAMPLE.posts, SAMPLE.prices.with_columns(LEVELS / 4, pl.col("volume") * 4)
+
+
+@pytest.mark.parametrize(("seed", "alter"), list(enumerate([delete, change, split_later, change])))
+def test_what_happens_after_a_cutoff_changes_no_earlier_feature(
+    seed, alter, lake, small_lake_template
+):
+    rng = np.random.default_rng(seed)
+    feed = small_lake_template.read("feed_sessions").sort("session").remove("feed_down")
+    session, cutoff = feed.select("session", "cutoff").row(int(rng.integers(30, len(feed) - 5)))
+    built(lake, *alter(rng, pl.col("created_at") > cutoff, pl.col("session") > session), SQL_MODELS)
+    for table in ("session_tweets", "daily_sentiment", "price_features", "feature_panel"):
+        now, before = (
+            ordered(each.read(table).filter(pl.col("session") <= session))
+            for each in (lake, small_lake_template)
+        )
+        assert len(now) > 80
+        assert_frame_equal(now, before, check_exact=True)
+
+
+def test_with_an_early_cutoff_the_close_of_the_day_is_no_feature(tmp_path):
+    session = SAMPLE.prices["session"].unique().sort()[60]
+    panels = []
+    for factor in (1, 1.05):
+        lake = Lake.open(tmp_path / str(factor)).override({"market": {"minutes_before_close": 30}})
+        moved = LEVELS * pl.when(pl.col("session") >= session).then(factor).otherwise(1)
+        built(lake, SAMPLE.posts, SAMPLE.prices.with_columns(moved), ["feature_panel"])
+        panels.append(ordered(lake.read("feature_panel").filter(pl.col("session") <= session)))
+    assert_frame_equal(*panels, check_exact=True)
+
+
+@pytest.mark.parametrize("seed", range(2))
+def test_overlapping_pieces_in_any_order_end_equal_to_all_at_once(
+    seed, lake, small_lake_template, monkeypatch
+):
+    monkeypatch.setattr(execute, "PIECE_POSTS", 1500)
+    rng = np.random.default_rng(seed)
+    cuts = [0, *sorted(rng.uniform(0.1, 0.9, 2)), 1]
+    for piece in rng.permutation(3):
+        share = (pl.row_index() / pl.len()).is_between(cuts[piece] - 0.03, cuts[piece + 1])
+        built(lake, SAMPLE.posts.filter(share), SAMPLE.prices.filter(share), SQL_MODELS)
+    assert_same_tables(lake, small_lake_template)

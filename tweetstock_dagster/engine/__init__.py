@@ -1,0 +1,1 @@
+"""Plans, computes, checks and commits any stage. It names no stage's table."""

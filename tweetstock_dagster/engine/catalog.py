@@ -1,0 +1,95 @@
+"""Every stage of a lake, in the order in which they run."""
+
+from collections.abc import Collection, Iterator
+from dataclasses import replace
+from functools import partial
+from graphlib import CycleError, TopologicalSorter
+from typing import get_args
+
+from tweetstock_dagster.engine.stage import Stage, Step
+from tweetstock_dagster.errors import UserError
+from tweetstock_dagster.lake.registry import contracts, stage_modules
+from tweetstock_dagster.lake.store import Lake
+
+STEPS: tuple[Step | None, ...] = (*get_args(Step), None)
+
+
+class Catalog:
+    """The built-in stages and the SQL models, each after the stages that it reads."""
+
+    def __init__(self, lake: Lake) -> None:
+        found: dict[str, Stage] = {}
+        for stage in _declared(lake):
+            if found.setdefault(stage.name, stage) is not stage:
+                raise UserError(
+                    f"The SQL model {stage.name} has a built-in asset's name. Rename it."
+                )
+        if unknown := set(lake.settings.models.feature_tables) - {*found, *contracts()}:
+            raise UserError(
+                f"models.features names {min(unknown)}, which is no table or SQL model."
+            )
+        self._maker = {asset: stage.name for stage in found.values() for asset in stage.assets}
+        graph = {name: self._parent_names(stage) for name, stage in found.items()}
+        try:
+            order = list(TopologicalSorter(graph).static_order())
+        except CycleError as error:
+            raise UserError(
+                f"These tables read each other: {' -> '.join(error.args[1])}."
+            ) from None
+        self.stages: dict[str, Stage] = {}
+        for name in order:
+            # A stage can run no earlier than what it reads: an analyst's model may read forecasts.
+            steps = (parent.step or "report" for parent in self.parents(found[name]))
+            step = found[name].step and max((found[name].step, *steps), key=STEPS.index)
+            self.stages[name] = replace(found[name], step=step)
+
+    def parents(self, stage: Stage) -> list[Stage]:
+        return [self.stages[name] for name in self._parent_names(stage)]
+
+    def maker(self, asset: str) -> Stage:
+        if asset not in self._maker:
+            raise UserError(f"There is no asset {asset}. These exist: {', '.join(self._maker)}.")
+        return self.stages[self._maker[asset]]
+
+    def select(
+        self, until: Step | None, stages: Collection[str] = (), skip: Collection[str] = ()
+    ) -> list[Stage]:
+        """The stages up to a step, and the named ones (or their tables) with all that they need.
+
+        A stage that runs on request is included only when it is named. With neither a step nor
+        names, the step is the last.
+        """
+        wanted = {self.maker(name).name for name in stages}
+        if until or not stages:
+            steps = STEPS[: STEPS.index(until or "report") + 1]
+            wanted |= {name for name, stage in self.stages.items() if stage.step in steps}
+        for stage in reversed(self.stages.values()):
+            if stage.name in wanted:
+                wanted |= {parent.name for parent in self.parents(stage) if parent.step}
+        waiting = [stage for name, stage in self.stages.items() if name in wanted - set(skip)]
+        ordered: list[Stage] = []
+        while waiting:
+            ready = [s for s in waiting if not any(p in waiting for p in self.parents(s))]
+            ordered.append(min(ready, key=partial(_priority, ordered[-1] if ordered else None)))
+            waiting.remove(ordered[-1])
+        return ordered
+
+    def _parent_names(self, stage: Stage) -> list[str]:
+        return list(dict.fromkeys(self._maker[dep] for dep in stage.deps if dep in self._maker))
+
+
+def _priority(previous: Stage | None, stage: Stage) -> tuple[object, ...]:
+    """Step by step, keeping stages with the same partitions together so they can share a run."""
+    changes = previous is None or previous.partitioning != stage.partitioning
+    return STEPS.index(stage.step or "models"), changes, stage.partitioning == "none", stage.name
+
+
+def _declared(lake: Lake) -> Iterator[Stage]:
+    """A module declares its `STAGE`, or has a function that gives the lake's `stages`."""
+    for module in stage_modules():
+        found = [module.STAGE] if hasattr(module, "STAGE") else []
+        if hasattr(module, "stages"):
+            found += module.stages(lake)
+        for stage in found:
+            own = lake.settings.models.feature_tables if stage.reads_own_features else ()
+            yield replace(stage, deps=(*stage.deps, *own), module=module.__name__)

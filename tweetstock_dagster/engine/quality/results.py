@@ -1,0 +1,179 @@
+"""Keeps the checks' outcomes in `quality_results`.
+
+A stored row is about some keys and a range of days, and is dropped when a later validation covers
+those. A failure is stored against the very key and day at fault, so a later pass over that day
+supersedes it whatever range the pass had.
+"""
+
+from collections.abc import Iterable, Iterator
+from dataclasses import dataclass
+from datetime import UTC, date, datetime
+from typing import Protocol
+
+import polars as pl
+
+from tweetstock_dagster.engine.quality.checks import Check, Fault, describe, summary
+from tweetstock_dagster.engine.quality.table import QUALITY_RESULTS
+from tweetstock_dagster.lake.contract import Contract
+from tweetstock_dagster.lake.registry import contracts
+from tweetstock_dagster.lake.store import Lake
+
+_FIRST_DAY, _LAST_DAY = pl.col("first_day"), pl.col("last_day")
+
+
+class Scope(Protocol):
+    """What was checked, as a stage's scope gives it. The keys `("",)` stand for all."""
+
+    @property
+    def keys(self) -> tuple[str, ...]: ...
+    @property
+    def first(self) -> date: ...
+    @property
+    def last(self) -> date: ...
+
+
+@dataclass(frozen=True)
+class _Extent:
+    """A scope as it is stored, with None for no limit."""
+
+    keys: list[str] | None
+    first: date | None
+    last: date | None
+
+    @classmethod
+    def of(cls, scope: Scope) -> "_Extent":
+        return cls(
+            None if scope.keys == ("",) else list(scope.keys),
+            None if scope.first == date.min else scope.first,
+            None if scope.last == date.max else scope.last,
+        )
+
+    def has_keys(self, keys: pl.Expr) -> pl.Expr:
+        if self.keys is None:
+            return pl.lit(True)
+        return keys.list.eval(pl.element().is_in(self.keys)).list.all()
+
+    def has_days(self, first: pl.Expr, last: pl.Expr) -> pl.Expr:
+        starts = first >= self.first if self.first else pl.lit(True)
+        return starts & (last <= self.last if self.last else pl.lit(True))
+
+    def columns(self) -> dict[str, pl.Expr]:
+        return {
+            "keys": pl.lit(self.keys, pl.List(pl.String)),
+            "first_day": pl.lit(self.first, pl.Date),
+            "last_day": pl.lit(self.last, pl.Date),
+        }
+
+
+def record_all(lake: Lake, validations: Iterable[tuple[str, Scope, list[Check]]]) -> None:
+    """Stores the checks of several validations, in order, in one commit."""
+    with lake.lock():
+        results = lake.read(QUALITY_RESULTS.name)
+        for table, scope, checks in validations:
+            extent = _Extent.of(scope)
+            results = pl.concat(
+                [results.remove(_superseded(table, extent, checks)), *_rows(table, extent, checks)]
+            )
+        lake.write(QUALITY_RESULTS, results)
+
+
+def forget_outside(lake: Lake, table: str, scope: Scope | None) -> None:
+    """Drops failures at keys and days that the table no longer has, as after an undo.
+
+    `scope` is all that it has now, or None for nothing. No later validation would clear them.
+    """
+    gone = (pl.col("table_name") == table) & ~pl.col("passed")
+    if scope is not None:
+        extent = _Extent.of(scope)
+        gone &= ~(extent.has_keys(pl.col("keys")) & extent.has_days(_FIRST_DAY, _LAST_DAY))
+    if len(lake.scan(QUALITY_RESULTS.name).filter(gone).collect()):
+        lake.write(QUALITY_RESULTS, QUALITY_RESULTS.empty(), where=gone)
+
+
+def _superseded(table: str, extent: _Extent, checks: list[Check]) -> pl.Expr:
+    timely = pl.col("check_name").is_in([check.name for check in checks if check.rule.timely])
+    days = timely | extent.has_days(_FIRST_DAY, _LAST_DAY)
+    return (pl.col("table_name") == table) & extent.has_keys(pl.col("keys")) & days
+
+
+def _rows(table: str, extent: _Extent, checks: list[Check]) -> Iterator[pl.DataFrame]:
+    now = datetime.now(UTC)
+    for check in checks:
+        faults = {fault.probe.column: fault for fault in check.faults}
+        for probe in check.rule.probes:
+            fault = faults.get(probe.column)
+            rows = (
+                _places(fault, extent)
+                if fault
+                else pl.select(bad_rows=0).with_columns(**extent.columns())
+            )
+            yield QUALITY_RESULTS.conform(
+                rows.with_columns(
+                    table_name=pl.lit(table),
+                    check_name=pl.lit(check.name),
+                    passed=fault is None,
+                    blocking=check.blocking,
+                    expectation=pl.lit(probe.configuration),
+                    checked_at=now,
+                )
+            )
+
+
+def _places(fault: Fault, extent: _Extent) -> pl.DataFrame:
+    """A row for each key and day at fault. One that lies outside the scope is put down to all."""
+    key, day, whole = pl.concat_list("key"), pl.col("day"), extent.columns()
+    has_key = pl.col("key").is_not_null() & extent.has_keys(key)
+    has_day = day.is_not_null() & extent.has_days(day, day)
+    return (
+        fault.rows.group_by("key", "day", maintain_order=True)
+        .agg(pl.first("detail"), bad_rows=pl.len())
+        .with_columns(
+            keys=pl.when(has_key).then(key).otherwise(whole["keys"]),
+            first_day=pl.when(has_day).then(day).otherwise(whole["first_day"]),
+            last_day=pl.when(has_day).then(day).otherwise(whole["last_day"]),
+        )
+    )
+
+
+def current(lake: Lake) -> pl.DataFrame:
+    """`quality_results`, with the feeds' freshness judged as of now.
+
+    A feed that stops changes no table, so no validation would ever see it go stale.
+    """
+    results = lake.read(QUALITY_RESULTS.name)
+    everything = _Extent(None, None, None)
+    for table, contract in contracts().items():
+        if checks := _timely_checks(lake, contract):
+            stored = pl.col("check_name").is_in([check.name for check in checks])
+            results = pl.concat([results.remove(stored), *_rows(table, everything, checks)])
+    return results
+
+
+def _timely_checks(lake: Lake, contract: Contract) -> list[Check]:
+    rules = [rule for rule in contract.rules if rule.timely]
+    if not rules or (frame := lake.read(contract.name)).is_empty():
+        return []
+    checks = []
+    for rule in rules:
+        (probe,) = rule.probes
+        flags = frame.select(probe.expression(lake, frame)).to_series()
+        fault = describe(contract, probe, frame, flags, flags.arg_true().to_list())
+        checks.append(Check(rule, (fault,) if flags.any() else ()))
+    return checks
+
+
+def failing(lake: Lake) -> pl.DataFrame:
+    """One row per check that fails now, blocking ones first.
+
+    Its columns are `table_name`, `check_name`, `blocking`, `bad_rows` and `detail`, a sentence.
+    """
+    failures = (
+        current(lake)
+        .remove("passed")
+        .sort("first_day", "detail")
+        .group_by("table_name", "check_name", "blocking")
+        .agg(pl.sum("bad_rows"), pl.last("detail"))
+        .sort(~pl.col("blocking"), "table_name", "check_name")
+    )
+    details = [summary(*row) for row in failures.select("bad_rows", "detail").iter_rows()]
+    return failures.with_columns(detail=pl.Series(details, dtype=pl.String))

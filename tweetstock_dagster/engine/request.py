@@ -1,0 +1,85 @@
+"""The part of a lake that a user asks to have brought up to date."""
+
+from collections.abc import Sequence
+from dataclasses import dataclass
+from datetime import date
+
+import polars as pl
+
+from tweetstock_dagster.errors import UserError
+from tweetstock_dagster.lake.store import Lake
+from tweetstock_dagster.market.calendar import month_end
+from tweetstock_dagster.market.symbols import canonical, parse_ticker
+from tweetstock_dagster.settings.models import MODEL_NAMES
+from tweetstock_dagster.sources.ledger import extent
+from tweetstock_dagster.sources.ledger.merge import merged_posts
+from tweetstock_dagster.text.tokens import CASHTAG
+
+
+@dataclass(frozen=True)
+class Request:
+    """Empty means all."""
+
+    tickers: tuple[str, ...] = ()
+    models: tuple[str, ...] = ()
+    first: date | None = None
+    last: date | None = None
+
+
+def parse_request(
+    lake: Lake,
+    tickers: Sequence[str],
+    models: Sequence[str] = (),
+    start: str | None = None,
+    end: str | None = None,
+) -> tuple[Lake, Request]:
+    """Checks what was asked for. A ticker or model that is new to the settings is added to them."""
+    first, last = _day(start), _day(end)
+    models = parse_models(models)
+    if first and last and first > last:
+        raise UserError(f"The first day, {first}, is after the last, {last}. Swap them.")
+    span = extent.span(lake)
+    if span and ((first and first > span.last) or (last and last < span.first)):
+        raise UserError(
+            f"The lake's posts run from {span.first} to {span.last}. Choose days in that."
+        )
+    tracked = set(extent.tracked(lake))
+    known_as = {
+        alias.symbol: alias.ticker for alias in extent.aliases(lake) if alias.ticker in tracked
+    }
+    tickers = [t if t in tracked else known_as.get(t, t) for t in map(parse_ticker, tickers)]
+    if new := sorted(set(tickers) - tracked):
+        if unheard := set(new) - _mentioned(lake, new):
+            raise UserError(
+                f"The lake has no prices or posts for {', '.join(sorted(unheard))}. "
+                "Check the spelling, or add them with `tweetstock ingest`."
+            )
+        lake = lake.configure({"market": {"tickers": [*lake.settings.market.tickers, *new]}})
+    if added := [name for name in dict.fromkeys(models) if name not in lake.settings.models.names]:
+        lake = lake.configure({"models": {"names": [*lake.settings.models.names, *added]}})
+    return lake, Request(tuple(tickers), tuple(models), first, last)
+
+
+def parse_models(names: Sequence[str]) -> list[str]:
+    models = [name.lower() for name in names]
+    if unknown := [name for name in models if name not in MODEL_NAMES]:
+        raise UserError(f"There is no model {unknown[0]}. Choose from {', '.join(MODEL_NAMES)}.")
+    return models
+
+
+def _day(text: str | None) -> date | None:
+    try:
+        return date.fromisoformat(text.strip()) if text else None
+    except ValueError:
+        raise UserError(f"{text} is not a day. Write it as YYYY-MM-DD.") from None
+
+
+def _mentioned(lake: Lake, tickers: Sequence[str]) -> set[str]:
+    found: set[str] = set()
+    for month in sorted(extent.posts_by_month(lake)):
+        posts = merged_posts(lake, month, month_end(month))
+        cashtags = posts.select(canonical(pl.col("text").str.extract_all(CASHTAG).explode()))
+        found |= {*cashtags.to_series().unique(), *posts["source_tickers"].explode().unique()}
+        if found.issuperset(tickers):
+            break
+    return found

@@ -1,1 +1,0 @@
-"""The stages, one module for each area. Each declares `STAGES`."""

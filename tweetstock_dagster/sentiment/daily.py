@@ -1,0 +1,70 @@
+"""Daily sentiment features from the posts of each ticker and session."""
+
+from collections.abc import Iterator, Sequence
+
+import polars as pl
+
+from tweetstock_dagster.lake.columns import KEPT, KEY
+from tweetstock_dagster.sentiment import NEUTRAL_BAND, SCORERS
+
+_SCALE = 1e12
+
+
+def count_reposts(posts: pl.DataFrame) -> pl.DataFrame:
+    """Adds `reposts_seen`: each post's reposts in its own session, so before its cutoff."""
+    seen = (
+        posts.filter("is_repost", pl.col("copy_of").is_not_null())
+        .group_by("session", post_id="copy_of")
+        .agg(reposts_seen=pl.len())
+    )
+    return posts.join(seen, on=["session", "post_id"], how="left").with_columns(
+        pl.col("reposts_seen").fill_null(0)
+    )
+
+
+def daily_sentiment(
+    posts: pl.LazyFrame, feed: pl.LazyFrame, tickers: Sequence[str]
+) -> pl.DataFrame:
+    """A row for every ticker and session of the feed, from rows of `session_tweets`."""
+    posts = posts.filter(pl.col("ticker").is_in(tickers))
+    raw = posts.group_by(KEY).agg(raw_count=pl.len())
+    kept = (
+        posts.filter(KEPT)
+        .group_by(KEY)
+        .agg(
+            *(statistic for scorer in SCORERS for statistic in _statistics(scorer)),
+            post_count=pl.len(),
+            author_count=pl.col("author").drop_nulls().n_unique(),
+            latest_post_at=pl.col("created_at").max(),
+        )
+    )
+    return (
+        feed.select("session", "cutoff", "feed_down")
+        .join(pl.LazyFrame({"ticker": tickers}, schema={"ticker": pl.String}), how="cross")
+        .join(raw.join(kept, on=KEY, how="left"), on=KEY, how="left")
+        .with_columns(pl.col("raw_count", "post_count", "author_count").fill_null(0))
+        .with_columns(pl.when(~pl.col("feed_down")).then(pl.exclude(*KEY, "cutoff", "feed_down")))
+        .fill_nan(None)
+        .sort("session", "ticker")
+        .collect()
+    )
+
+
+def _statistics(scorer: str) -> Iterator[pl.Expr]:
+    score, weight = pl.col(scorer), 1 + pl.col("reposts_seen")
+    bullish, bearish = score >= NEUTRAL_BAND, score <= -NEUTRAL_BAND
+    mean = _total(score) / pl.len()
+    statistics = {
+        "mean": mean,
+        "weighted_mean": _total(score * weight) / weight.sum(),
+        "polar_mean": _total(score * (bullish | bearish)) / (bullish | bearish).sum(),
+        "std": (_total((score - mean) ** 2) / pl.len()).sqrt(),
+        "bullish_share": bullish.mean(),
+        "bearish_share": bearish.mean(),
+    }
+    return (expression.alias(f"{scorer}_{name}") for name, expression in statistics.items())
+
+
+def _total(values: pl.Expr) -> pl.Expr:
+    """A sum in fixed point, which is the same in whatever order the threads add it up."""
+    return (values * _SCALE).round().cast(pl.Int64).sum() / _SCALE

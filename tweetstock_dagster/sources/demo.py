@@ -1,0 +1,25 @@
+"""The demo's lake."""
+
+from pathlib import Path
+
+from tweetstock_dagster.errors import UserError
+from tweetstock_dagster.lake.store import Lake
+from tweetstock_dagster.sources import synthetic
+from tweetstock_dagster.sources.ledger.ingest import ingest
+
+_ACCURACY = (0.75, 0.75, 0.75, 0.5, 0.5, 0.5)
+DESCRIPTION = (
+    "This market is synthetic: its tickers, posts and prices are invented. A signal is planted "
+    f"in {', '.join(synthetic.symbols(3))}; the other three tickers have none."
+)
+
+
+def demo_lake(path: Path) -> Lake:
+    """A lake that holds the synthetic sample and nothing else."""
+    lake = Lake.open(path, synthetic=True)
+    if not lake.synthetic:
+        raise UserError(f"{lake.root} is a lake for real data. Give the demo another with --lake.")
+    sample = synthetic.market(tickers=6, sessions=350, accuracy=_ACCURACY, posts=8, noise=True)
+    synthetic.write_files(sample, lake.root / "sample")
+    ingest(lake, [lake.root / "sample"])
+    return lake

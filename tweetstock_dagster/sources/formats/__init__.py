@@ -1,0 +1,1 @@
+"""A table's rows as posts, price bars and labels."""

@@ -1,0 +1,147 @@
+"""Writing to the staging area. The commit to `ingested_files` is the one atomic step."""
+
+import shutil
+import uuid
+from collections import defaultdict
+from collections.abc import Sequence
+from datetime import UTC, datetime
+from typing import NamedTuple
+
+import polars as pl
+
+from tweetstock_dagster.lake.store import Lake
+from tweetstock_dagster.sources.ledger import disputes, staging
+from tweetstock_dagster.sources.ledger.staging import Kind, Rows
+from tweetstock_dagster.sources.ledger.tables import INGESTED_FILES, REJECTED_ROWS, USABLE_ROWS
+
+BUFFER_BYTES = 64 << 20
+
+
+class Entry(NamedTuple):
+    """What the ledger says of a file, apart from the figures that its rows give."""
+
+    file_id: str
+    file: str
+    format: str
+    content_hash: str
+    named_ticker: str | None = None
+    options: str = ""
+
+
+class Batch:
+    """The rows of one ingest. Nothing reads them before `commit`."""
+
+    def __init__(self, lake: Lake, name: str | None = None) -> None:
+        self.lake = lake
+        self.name = name or uuid.uuid4().hex
+        self.folder = staging.folder(lake, self.name)
+        self.spool = self.folder / "spool"
+        self._buffer: dict[Kind, list[pl.DataFrame]] = defaultdict(list)
+        self._buffered_bytes = 0.0
+
+    def fork(self) -> "Batch":
+        """Another writer to the same batch, for another thread or machine."""
+        return Batch(self.lake, self.name)
+
+    def take(self) -> Rows:
+        """Hands over the rows that are not on disk, so that few large files get written."""
+        rows = {kind: pl.concat(frames) for kind, frames in self._buffer.items()}
+        self._buffer.clear()
+        self._buffered_bytes = 0
+        return rows
+
+    def add(self, rows: Rows) -> None:
+        """Stages frames that each have a `file_id` column."""
+        for kind, frame in rows.items():
+            if not frame.is_empty():
+                self._buffer[kind].append(staging.conform(kind, frame))
+                self._buffered_bytes += self._buffer[kind][-1].estimated_size()
+        if self._buffered_bytes > BUFFER_BYTES:
+            self.flush()
+
+    def commit(self, files: Sequence[Entry]) -> pl.DataFrame:
+        """Lists the files in the ledger, and returns the new ledger rows.
+
+        A file that is read again with other options replaces its earlier reading.
+        """
+        self.flush()
+        entries = self._describe(files)
+        with self.lake.lock():
+            ledger = staging.ledger(self.lake)
+            # Another ingest may have been first.
+            entries = entries.join(ledger.remove(staging.SAVED_OVER), on="file_id", how="anti")
+            if entries.is_empty():
+                self.discard()
+            else:
+                kept = ledger.join(_replaced(ledger, entries), on="file_id", how="anti")
+                ledger = pl.concat([kept, entries])
+                disputes.record(self.lake, self.name, ledger)
+                self.lake.write(INGESTED_FILES, ledger)
+            sync_rejected(self.lake, ledger)
+        return entries
+
+    def discard(self) -> None:
+        shutil.rmtree(self.folder, ignore_errors=True)
+
+    def flush(self) -> None:
+        self.folder.mkdir(parents=True, exist_ok=True)
+        for kind, rows in self.take().items():
+            rows = rows.with_columns(batch=pl.lit(self.name))
+            parts = {"all": rows}
+            if kind == "posts":
+                months = rows.group_by(staging.POST_DAY.dt.truncate("1mo").alias("month"))
+                parts = {f"{month:%Y-%m}": part for (month,), part in months}
+            for name, part in parts.items():
+                staging.write(part, self.folder / f"{kind}_{name}_{uuid.uuid4().hex}.parquet")
+
+    def _describe(self, files: Sequence[Entry]) -> pl.DataFrame:
+        entries = pl.DataFrame(files, schema=dict.fromkeys(Entry._fields, pl.String), orient="row")
+        entries = entries.with_columns(batch=pl.lit(self.name), ingested_at=datetime.now(UTC))
+        for kind in staging.SCHEMAS:
+            figures = _figures(kind, staging.scan(self.lake, kind, entries)).collect()
+            entries = entries.join(figures, on="file_id", how="left")
+        return INGESTED_FILES.conform(
+            entries.with_columns(
+                pl.col(*staging.SCHEMAS).fill_null(0),
+                pl.col("post_days", "price_tickers").fill_null([]),
+            )
+        )
+
+
+def _replaced(ledger: pl.DataFrame, entries: pl.DataFrame) -> pl.DataFrame:
+    """The earlier readings that give way. One that gave rows never yields to one that gave none."""
+
+    def same(name: str) -> pl.Expr:
+        return pl.col(name).eq_missing(pl.col(f"{name}_new"))
+
+    # Under another name, the same prices are another ticker's.
+    same_file = same("file") | (pl.col("prices") == 0)
+    pairs = ledger.join(entries.with_columns(usable=USABLE_ROWS), on="content_hash", suffix="_new")
+    return pairs.filter(
+        (same("named_ticker") & same("price_tickers")) | (same_file & ~same("options")),
+        (pl.col("usable") > 0) | (USABLE_ROWS == 0),
+    )
+
+
+def _figures(kind: Kind, rows: pl.LazyFrame) -> pl.LazyFrame:
+    """What the ledger says of each file's rows of one kind."""
+    if kind != "posts":
+        tickers = {"price_tickers": pl.col("ticker").unique().sort()} if kind == "prices" else {}
+        return rows.group_by("file_id").agg(pl.len().alias(kind), **tickers)
+    # By day first, because `unique` would hold all of a file's rows.
+    days = rows.group_by("file_id", post_days=staging.POST_DAY).agg(
+        posts=pl.len(), first_post_at=pl.min("created_at"), last_post_at=pl.max("created_at")
+    )
+    return days.group_by("file_id").agg(
+        pl.sum("posts"), pl.col("post_days").sort(), pl.min("first_post_at"), pl.max("last_post_at")
+    )
+
+
+def sync_rejected(lake: Lake, ledger: pl.DataFrame) -> None:
+    """Makes `rejected_rows` follow the ledger, also after an ingest that died between the two."""
+    entries = ledger.filter(pl.col("rejected") > 0)
+    listed = lake.scan(REJECTED_ROWS.name).select("file_id", "file").unique().collect()
+    if set(listed.rows()) != set(entries.select("file_id", "file").rows()):
+        rows = staging.scan(lake, "rejected", entries)
+        rows = rows.join(entries.lazy().select("file_id", "file"), on="file_id")
+        lake.write(REJECTED_ROWS, rows.sort("file", "file_id", "line", "reason").collect())

@@ -1,0 +1,94 @@
+"""The days and tickers that a lake covers, from the ledger of ingested files."""
+
+from datetime import date
+
+import polars as pl
+from pydantic import BaseModel
+
+from tweetstock_dagster.lake.files import write_text
+from tweetstock_dagster.lake.store import Lake
+from tweetstock_dagster.market import calendar
+from tweetstock_dagster.market.symbols import parse_ticker
+from tweetstock_dagster.settings.features import Alias
+from tweetstock_dagster.text.mentions import aliases_for
+
+
+class Span(BaseModel):
+    """From the day of the first post to the session of the last."""
+
+    first: date
+    first_session: date
+    last: date
+    longest_gap: int
+    """The most days from one session to the next: how old a session's posts can be."""
+    basis: str
+    """What it was worked out from."""
+
+
+def is_empty(lake: Lake) -> bool:
+    return lake.read("ingested_files", ["file_id"]).is_empty()
+
+
+def span(lake: Lake) -> Span | None:
+    """None without posts. It is kept in a file, because a calendar takes a second to load."""
+    times = lake.read("ingested_files", ["first_post_at", "last_post_at"])
+    first, last = times.select(pl.min("first_post_at"), pl.max("last_post_at")).row(0)
+    if first is None:
+        return None
+    market, path = lake.settings.market, lake.root / "state" / "span.json"
+    basis = f"{first} {last} {market.exchange} {market.minutes_before_close}"
+    if path.exists() and (saved := Span.model_validate_json(path.read_text())).basis == basis:
+        return saved
+    margin = calendar.LONGEST_CLOSURE
+    sessions = calendar.sessions(market, first.date() - margin, last.date() + margin)
+    ends = calendar.assign_sessions(pl.DataFrame({"created_at": [first, last]}), sessions)
+    first_session, last_session = ends["session"].fill_null(last.date())
+    found = Span(
+        first=first.date(),
+        first_session=first_session,
+        last=last_session,
+        longest_gap=sessions.select(pl.col("session").diff().max().dt.total_days()).item() or 0,
+        basis=basis,
+    )
+    write_text(path, found.model_dump_json())
+    return found
+
+
+def tracked(lake: Lake) -> tuple[str, ...]:
+    """The tickers that have prices, or that the user has named."""
+    market = lake.settings.market
+    named = map(parse_ticker, (*market.tickers, *market.names))
+    return tuple(
+        sorted(
+            {
+                *named,
+                *_ledger_tickers(lake, "named_ticker"),
+                *_ledger_tickers(lake, "price_tickers"),
+            }
+        )
+    )
+
+
+def aliases(lake: Lake) -> list[Alias]:
+    return aliases_for(lake.settings.market, tracked(lake), _ledger_tickers(lake, "price_tickers"))
+
+
+def _ledger_tickers(lake: Lake, column: str) -> set[str]:
+    tickers = lake.scan("ingested_files").select(
+        pl.concat_list(column).explode().drop_nulls().unique()
+    )
+    return set(tickers.collect().to_series())
+
+
+def posts_by_month(lake: Lake) -> dict[date, float]:
+    """Roughly how many posts each month has, to size the pieces of work."""
+    days = pl.col("post_days")
+    months = (
+        lake.scan("ingested_files")
+        .select(days, share=pl.col("posts") / days.list.len())
+        .explode("post_days")
+        .drop_nulls()
+        .group_by(days.dt.truncate("1mo"))
+        .agg(pl.sum("share"))
+    )
+    return dict(months.collect().iter_rows())

@@ -1,0 +1,152 @@
+"""Taking in files: which are new, and one commit for all of them."""
+
+import shutil
+from collections.abc import Callable, Iterable, Iterator
+from dataclasses import dataclass, field
+from functools import partial
+from pathlib import Path
+
+import polars as pl
+
+from tweetstock_dagster.errors import UserError
+from tweetstock_dagster.lake.store import Lake
+from tweetstock_dagster.market.symbols import parse_ticker
+from tweetstock_dagster.parallel import THREADS, map_tasks
+from tweetstock_dagster.sources.files import streams
+from tweetstock_dagster.sources.files.walk import Problem, Source, Walk, as_paths
+from tweetstock_dagster.sources.formats.bars import ticker_in_name
+from tweetstock_dagster.sources.formats.exports import plain
+from tweetstock_dagster.sources.ledger import staging, tasks
+from tweetstock_dagster.sources.ledger.batch import Batch, Entry
+from tweetstock_dagster.sources.ledger.parse import Found, Job
+from tweetstock_dagster.sources.ledger.summary import Summary
+from tweetstock_dagster.sources.ledger.tables import USABLE_ROWS
+from tweetstock_dagster.sources.options import Options
+
+_ALL_REJECTED = (USABLE_ROWS == 0) & (pl.col("rejected") > 0)
+
+
+@dataclass
+class _Names:
+    """The tickers in the files' names, and the files that the lake has in some reading."""
+
+    symbols: set[str] = field(default_factory=set)
+    read_before: set[str] = field(default_factory=set)
+
+
+def ingest(
+    lake: Lake,
+    paths: Iterable[Path | str],
+    options: Options | None = None,
+    progress: Callable[[int], None] = lambda files: None,
+) -> Summary:
+    """Takes in files, folders and archives in one commit. A bad file is in `Summary.failed`."""
+    batch = Batch(lake)
+    sources = Walk(batch.spool, lake.root)(as_paths(paths))
+    return _ingest(batch, sources, options or Options(), progress)
+
+
+def ingest_bytes(lake: Lake, name: str, data: bytes, options: Options | None = None) -> Summary:
+    """Takes in one file's content, such as the pages that an API returned."""
+    source = Source(name, data, named=True)
+    return _ingest(Batch(lake), [source], options or Options(), lambda files: None)
+
+
+def _ingest(
+    batch: Batch,
+    sources: Iterable[Source | Problem],
+    options: Options,
+    progress: Callable[[int], None],
+) -> Summary:
+    lake, summary = batch.lake, Summary()
+    files: dict[str, tuple[Entry, Found]] = {}
+    ledger = staging.ledger(lake).remove(_ALL_REJECTED | staging.SAVED_OVER)
+    names = _Names()
+    try:
+        jobs = _new_jobs(ledger, sources, options, summary, names)
+        task = partial(tasks.run, batch=batch.fork(), options=options)
+        for parsed in map_tasks(task, tasks.grouped(jobs), lake.settings, THREADS):
+            batch.add(parsed.rows)
+            for fault in parsed.problems:
+                if fault.name in names.read_before and options == Options():
+                    summary.known += 1  # It needed options, and was given them then.
+                else:
+                    summary.problems.append(fault)
+            for entry, found in parsed.files:
+                # Under another name, the same prices are another ticker's, and posts are a copy.
+                key = entry.file_id if found.has_prices else entry.content_hash
+                summary.known += key in files
+                files.setdefault(key, (entry, found))
+            progress(len(files))
+        if files and not (summary.known or summary.failed):
+            _check_map(options, (found for _, found in files.values()))
+        batch.flush()
+    except BaseException:
+        batch.discard()
+        raise
+    shutil.rmtree(batch.spool, ignore_errors=True)
+    entries = []
+    for entry, found in files.values():
+        if problem := _other_security(entry, found, names.symbols):
+            summary.problems.append(problem)
+        else:
+            entries.append(entry)
+    summary.count(lake, batch.commit(entries), ledger)
+    ours = pl.col("file_id").is_in([entry.file_id for entry in entries])
+    for file in staging.ledger(lake).filter(ours, _ALL_REJECTED)["file"]:
+        summary.problems.append(Problem(file, "Every row was rejected: rejected_rows says why."))
+    return summary
+
+
+def _check_map(options: Options, found: Iterable[Found]) -> None:
+    """One `--map` serves many files, so only all of them together show a mistyped column."""
+    used = {column for each in found for column in each.columns}
+    for column in options.columns.values():
+        if column and plain(column) not in used:
+            raise UserError(f"No file has the column {column!r} that --map names.")
+
+
+def _other_security(entry: Entry, found: Found, symbols: set[str]) -> Problem | None:
+    """`--ticker` overrules a file's name, but never makes one security of several named files."""
+    name = ticker_in_name(entry.file) or ""
+    overruled = entry.named_ticker and found.has_prices and not found.has_tickers
+    if (
+        overruled
+        and name in symbols
+        and len(symbols) > 1
+        and parse_ticker(name) != entry.named_ticker
+    ):
+        fix = "Leave out --ticker, or ingest it alone."
+        return Problem(entry.file, f"Its name says {name}, not {entry.named_ticker}. {fix}")
+    return None
+
+
+def _new_jobs(
+    ledger: pl.DataFrame,
+    sources: Iterable[Source | Problem],
+    options: Options,
+    summary: Summary,
+    names: _Names,
+) -> Iterator[Job]:
+    """The files not read before with these options. Fills in `names` as it goes."""
+    alike = ledger.filter(
+        pl.col("named_ticker").eq_missing(options.ticker), options=options.reading
+    )
+    seen = {*ledger["file_id"], *alike.filter(prices=0)["content_hash"]}
+    read = set(ledger.select("file", "content_hash").rows())
+    stated = f"{options.ticker} {options.reading}"
+    for source in sources:
+        if isinstance(source, Problem):
+            summary.problems.append(source)
+            continue
+        content_hash, symbol = streams.digest(source.content), ticker_in_name(source.name)
+        if symbol and symbol.isupper():
+            names.symbols.add(symbol)
+        if (source.name, content_hash) in read:
+            names.read_before.add(source.name)
+        file_id = streams.digest(f"{content_hash} {stated} {symbol}".encode())
+        if file_id in seen or content_hash in seen:
+            summary.known += 1
+        else:
+            seen.add(file_id)
+            yield Job(source, file_id, content_hash)

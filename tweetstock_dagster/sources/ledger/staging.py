@@ -1,0 +1,143 @@
+"""Staged rows: immutable Parquet under `staged/<batch>/`, live once the ledger names them."""
+
+import io
+import shutil
+import time
+from collections.abc import Collection
+from datetime import date, timedelta
+from pathlib import Path
+from typing import Literal
+
+import polars as pl
+
+from tweetstock_dagster.lake.columns import LEVELS
+from tweetstock_dagster.lake.contract import UTC
+from tweetstock_dagster.lake.store import Lake
+from tweetstock_dagster.sources.ledger.tables import INGESTED_FILES
+
+Kind = Literal["posts", "prices", "labels", "links", "rejected"]
+Rows = dict[Kind, pl.DataFrame]
+
+SCHEMAS: dict[Kind, dict[str, pl.DataType | type[pl.DataType]]] = {
+    "posts": {
+        "post_id": pl.String,
+        "created_at": UTC,
+        "text": pl.String,
+        "author": pl.String,
+        "language": pl.String,
+        "is_repost": pl.Boolean,
+        "reposts": pl.Int64,
+        "source_tickers": pl.List(pl.String),
+        # A trusted id is a platform's own. Any other, such as a row number, may be used twice.
+        "trusted_id": pl.Boolean,
+    },
+    "prices": {
+        "ticker": pl.String,
+        "session": pl.Date,
+        **dict.fromkeys(LEVELS, pl.Float64),
+        "adj_close": pl.Float64,  # Null where the file has none.
+        "volume": pl.Int64,
+        "close_adjusted": pl.Boolean,  # Whether the close is the adjusted one.
+        "line": pl.Int64,
+    },
+    "labels": {"text": pl.String, "label": pl.Int8, "created_at": UTC, "post_id": pl.String},
+    "links": {"post_id": pl.String, "ticker": pl.String},
+    "rejected": {"line": pl.Int64, "reason": pl.String, "content": pl.String},
+}
+POST_DAY = pl.col("created_at").cast(pl.Date)
+ORIGIN = ("batch", "file_id")
+# The ledger's price files that have a later version under the same name.
+SAVED_OVER = (pl.col("prices") > 0) & (
+    pl.col("ingested_at") < pl.max("ingested_at").over("file", "price_tickers")
+)
+SHARE_ROWS, MOST_SHARES = 1_500_000, 32
+
+
+def folder(lake: Lake, batch: str = "") -> Path:
+    return lake.root / "staged" / batch
+
+
+def conform(kind: Kind, frame: pl.DataFrame) -> pl.DataFrame:
+    """Exactly `file_id` and the kind's columns. An absent column is null."""
+    return frame.select(
+        (pl.col(name) if name in frame.columns else pl.repeat(None, pl.len()))
+        .cast(dtype)
+        .alias(name)
+        for name, dtype in {"file_id": pl.String, **SCHEMAS[kind]}.items()
+    )
+
+
+def write(frame: pl.DataFrame, path: Path) -> None:
+    """Through memory, so that a full disk is an ordinary OSError."""
+    frame.write_parquet(buffer := io.BytesIO(), compression="lz4", statistics=False)
+    path.write_bytes(buffer.getbuffer())
+
+
+def ledger(lake: Lake) -> pl.DataFrame:
+    return INGESTED_FILES.conform(lake.read(INGESTED_FILES.name))
+
+
+def scan(
+    lake: Lake, kind: Kind, entries: pl.DataFrame, months: Collection[str] | None = None
+) -> pl.LazyFrame:
+    """The rows of these ledger entries, in no set order. Posts can be limited to some months."""
+    paths = [
+        path
+        for batch in entries["batch"].unique()
+        for path in folder(lake, batch).glob(f"{kind}_*.parquet")
+        if months is None or path.name.split("_")[1] in months
+    ]
+    if not paths:
+        return pl.LazyFrame(schema={"file_id": pl.String, **SCHEMAS[kind]})
+    rows = pl.scan_parquet(paths, glob=False, hive_partitioning=False)
+    return rows.join(entries.lazy().select(ORIGIN), on=ORIGIN, how="semi").drop("batch")
+
+
+def shares(key: pl.Expr, rows: int) -> list[pl.Expr]:
+    """Filters that split rows by a key, for work that would else hold every key in memory."""
+    count = min(MOST_SHARES, rows // SHARE_ROWS + 1)
+    return [key.hash() % count == share for share in range(count)]
+
+
+def posts(lake: Lake, entries: pl.DataFrame, first: date, last: date) -> pl.LazyFrame:
+    """The staged posts from one UTC day to another, both included."""
+    days = entries.select(*ORIGIN, day="post_days").explode("day")
+    days = days.filter(pl.col("day").is_between(first, last))
+    months = set(days["day"].unique().dt.strftime("%Y-%m"))
+    rows = scan(lake, "posts", days.select(ORIGIN).unique(), months)
+    return rows.filter(POST_DAY.is_between(first, last))
+
+
+def prices(lake: Lake, tickers: Collection[str]) -> pl.DataFrame:
+    """Every file's bars for these tickers. `current`: of the last version under the file's name."""
+    entries = ledger(lake).filter(pl.col("prices") > 0)
+    versions = entries.select("file_id", current=~SAVED_OVER)
+    rows = scan(lake, "prices", entries).filter(pl.col("ticker").is_in(list(tickers)))
+    return rows.join(versions.lazy(), on="file_id").collect()
+
+
+def labels(lake: Lake) -> pl.DataFrame:
+    """Each labelled text once: `text`, `label` (-1, 0 or 1), `created_at`, `post_id`, `file`."""
+    entries = ledger(lake).filter(pl.col("labels") > 0)
+    return (
+        scan(lake, "labels", entries)
+        .join(entries.lazy().select("file_id", "file"), on="file_id")
+        .group_by("text", "label", "created_at")
+        .agg(pl.col("post_id", "file").min())
+        .sort("created_at", "text", "label")
+        .collect()
+    )
+
+
+def sweep(lake: Lake, older_than: timedelta) -> int:
+    """Deletes the batches that no ledger row names, and returns how many.
+
+    The age spares a batch that is still being written, or that a run began to read before its undo.
+    """
+    with lake.lock():
+        named, limit = set(ledger(lake)["batch"]), time.time() - older_than.total_seconds()
+        unused = [p for p in folder(lake).glob("*") if p.name not in named]
+        old = [path for path in unused if path.stat().st_mtime <= limit]
+        for path in old:
+            shutil.rmtree(path, ignore_errors=True)
+    return len(old)

@@ -1,0 +1,141 @@
+"""What an ingest did, for the user."""
+
+from collections import Counter
+from dataclasses import dataclass, field
+from datetime import date
+
+import polars as pl
+
+from tweetstock_dagster.lake.store import Lake
+from tweetstock_dagster.sources.files.walk import Problem
+from tweetstock_dagster.sources.ledger import staging
+from tweetstock_dagster.sources.ledger.staging import Kind
+
+SHOWN = 10
+_NOUNS: dict[Kind, str] = {
+    "posts": "Posts",
+    "prices": "Price bars",
+    "labels": "Labelled texts",
+    "links": "Post-ticker links",
+}
+_KEYS: dict[Kind, tuple[str, ...]] = {
+    "prices": ("ticker", "session"),
+    "labels": ("text", "label", "created_at"),
+    "links": ("post_id", "ticker"),
+}
+
+
+@dataclass(frozen=True)
+class Taken:
+    """The rows of one kind. A duplicate repeats a row of this ingest or of an earlier one.
+
+    `differing` counts the duplicate bars that have another close.
+    """
+
+    rows: int
+    duplicates: int
+    first: date | None = None
+    last: date | None = None
+    tickers: tuple[str, ...] = ()
+    differing: int = 0
+
+
+@dataclass
+class Summary:
+    """`formats` counts the files taken in, and `known` those that the lake already had.
+
+    `replaced` counts the earlier readings that gave way to one with other options.
+    """
+
+    formats: Counter[str] = field(default_factory=Counter)
+    taken: dict[Kind, Taken] = field(default_factory=dict)
+    rejected: Counter[str] = field(default_factory=Counter)
+    known: int = 0
+    replaced: int = 0
+    problems: list[Problem] = field(default_factory=list)
+
+    @property
+    def failed(self) -> list[Problem]:
+        return [problem for problem in self.problems if problem.failed]
+
+    @property
+    def skipped(self) -> list[str]:
+        return [problem.name for problem in self.problems if not problem.failed]
+
+    def count(self, lake: Lake, entries: pl.DataFrame, before: pl.DataFrame) -> None:
+        """Fills in the figures of the ledger's new entries. `before` is the ledger without them."""
+        earlier = staging.ledger(lake).join(entries, on="file_id", how="anti")
+        self.replaced = before.join(earlier, on="file_id", how="anti").height
+        self.formats.update(entries["format"])
+        for kind in _NOUNS:
+            if entries[kind].sum():
+                self.taken[kind] = _taken(lake, kind, entries, earlier.filter(pl.col(kind) > 0))
+        reasons = staging.scan(lake, "rejected", entries).group_by("reason").len().sort("reason")
+        self.rejected.update(dict(reasons.collect().rows()))
+
+    def lines(self) -> list[str]:
+        lines = [f"Read {_files(count)}: {name}" for name, count in self.formats.most_common()]
+        for kind, taken in self.taken.items():
+            line = f"{_NOUNS[kind]}: {taken.rows - taken.duplicates:,} new"
+            line += f", {taken.duplicates:,} duplicates"
+            line += f" ({taken.differing:,} with another close)" if taken.differing else ""
+            line += f", from {taken.first} to {taken.last}" if taken.first else ""
+            line += f", tickers {_some(taken.tickers)}" if taken.tickers else ""
+            lines.append(line)
+        for reason, count in self.rejected.most_common():
+            lines.append(f"Rejected {count:,} (see rejected_rows): {reason}")
+        if self.replaced:
+            lines.append(f"Replaced a reading with other options: {_files(self.replaced)}")
+        if self.known:
+            lines.append(f"Not read again, as the lake has the same content: {_files(self.known)}")
+        lines += [f"Skipped, not data: {name}" for name in self.skipped[: 2 * SHOWN]]
+        if len(self.skipped) > 2 * SHOWN:
+            lines.append(f"Skipped, not data: {len(self.skipped) - 2 * SHOWN:,} more")
+        return lines
+
+
+def _taken(lake: Lake, kind: Kind, entries: pl.DataFrame, earlier: pl.DataFrame) -> Taken:
+    rows = staging.scan(lake, kind, entries)
+    days = pl.col("session") if kind == "prices" else pl.col("created_at").dt.date()
+    tickers = pl.col("source_tickers").explode() if kind == "posts" else pl.col("ticker")
+    figures = {"rows": pl.len()}
+    if kind != "links":
+        figures |= {"first": days.min(), "last": days.max()}
+    if kind != "labels":
+        figures["tickers"] = tickers.drop_nulls().unique().sort().implode()
+    row = rows.select(**figures).collect().row(0, named=True)
+    row["tickers"] = tuple(row.get("tickers", ()))
+    before = staging.scan(lake, kind, earlier)
+    new = _new_posts(rows, before) if kind == "posts" else _new(rows, before, _KEYS[kind])
+    if kind == "prices" and new < row["rows"]:
+        rows, before = (f.with_columns(pl.col("close").round_sig_figs(4)) for f in (rows, before))
+        row["differing"] = _new(rows, before, (*_KEYS[kind], "close")) - new
+    return Taken(duplicates=row["rows"] - new, **row)
+
+
+def _new(rows: pl.LazyFrame, before: pl.LazyFrame, columns: tuple[str, ...], *apart: str) -> int:
+    """The distinct rows whose `columns` are not in `before`. `apart` also tells new rows apart."""
+    key, count = pl.struct(columns).hash().alias("key"), 0
+    size = rows.select(pl.len()).collect().item()
+    for share in staging.shares(pl.col("key"), size) if size else ():
+        own = rows.select(key, *apart).filter(share).unique().collect().lazy()
+        known = before.select(key).join(own, on="key", how="semi")
+        count += own.join(known, on="key", how="anti").select(pl.len()).collect().item()
+    return count
+
+
+def _new_posts(rows: pl.LazyFrame, before: pl.LazyFrame) -> int:
+    """Counts exact repeats only. The merge also joins copies whose text or time is less exact."""
+    with_id, without = rows.filter("trusted_id"), rows.remove("trusted_id")
+    known = pl.concat([before, with_id])
+    count = _new(with_id, before, ("post_id",))
+    return count + _new(without, known, ("created_at", "text"), "author")
+
+
+def _files(count: int) -> str:
+    return f"{count:,} file" + "s" * (count != 1)
+
+
+def _some(names: tuple[str, ...]) -> str:
+    more = f" and {len(names) - SHOWN:,} more" if len(names) > SHOWN else ""
+    return ", ".join(names[:SHOWN]) + more

@@ -1,0 +1,57 @@
+"""An ingest's files in tasks of like size, and where each task is parsed."""
+
+from collections.abc import Iterable, Iterator
+from pathlib import Path
+
+from tweetstock_dagster.sources.files import limits, streams
+from tweetstock_dagster.sources.files.streams import Content
+from tweetstock_dagster.sources.ledger.batch import Batch
+from tweetstock_dagster.sources.ledger.parse import Job, Parsed, parse
+from tweetstock_dagster.sources.options import Options
+from tweetstock_dagster.workers import in_worker
+
+TASK_BYTES = 48 * limits.MIB
+
+
+def grouped(jobs: Iterable[Job]) -> Iterator[list[Job]]:
+    task: list[Job] = []
+    size = 0
+    for job in jobs:
+        task.append(job)
+        size += streams.size(job.source.content)
+        if size >= TASK_BYTES:
+            yield task
+            task, size = [], 0
+    if task:
+        yield task
+
+
+def run(jobs: list[Job], batch: Batch, options: Options) -> Parsed:
+    """A task that is not full is the last, and perhaps the only one: too little for a process."""
+    if sum(streams.size(job.source.content) for job in jobs) >= TASK_BYTES:
+        # A worker reads a file far sooner than it is sent one.
+        paths = [job.source.path if isinstance(job.source.content, bytes) else None for job in jobs]
+        light = [_holding(job, b"") if path else job for job, path in zip(jobs, paths, strict=True)]
+        if parsed := in_worker(_read_and_parse, light, paths, batch, options):
+            return parsed
+    return parse(jobs, batch, options)
+
+
+def _read_and_parse(
+    jobs: list[Job], paths: list[Path | None], batch: Batch, options: Options
+) -> Parsed | None:
+    """None if a file is no longer the one that was hashed."""
+    for place, path in enumerate(paths):
+        if path:
+            try:
+                content = path.read_bytes()
+            except OSError:
+                return None
+            if streams.digest(content) != jobs[place].content_hash:
+                return None
+            jobs[place] = _holding(jobs[place], content)
+    return parse(jobs, batch, options)
+
+
+def _holding(job: Job, content: Content) -> Job:
+    return job._replace(source=job.source._replace(content=content))

@@ -1,0 +1,1 @@
+"""Verdicts, studies, backtests and the audit."""

@@ -1,0 +1,148 @@
+"""Each model's verdicts, and the figures behind them."""
+
+from collections.abc import Iterable
+
+import polars as pl
+
+from tweetstock_dagster.engine.stage import Output, Scope, Stage
+from tweetstock_dagster.evaluation import NAIVE, VERDICTS
+from tweetstock_dagster.lake.columns import TICKER
+from tweetstock_dagster.lake.contract import Column, Contract
+from tweetstock_dagster.lake.store import Lake
+from tweetstock_dagster.settings.evaluation import EvaluationSettings
+from tweetstock_dagster.stages.evidence.columns import (
+    ACCURACY,
+    MCC,
+    METRICS,
+    MODEL,
+    PERIOD,
+    ROWS,
+    SESSIONS,
+    TARGET,
+    choice,
+    count,
+    estimate,
+    share,
+)
+from tweetstock_dagster.stages.evidence.inputs import statistics_settings
+
+EVALUATIONS = Contract(
+    "evaluations",
+    "One row per model and target: its walk-forward results and verdicts.",
+    (
+        MODEL,
+        TARGET,
+        choice("verdict", "Whether it beats every naive baseline.", VERDICTS),
+        choice("verdict_vs_prices", "Whether it beats its price-only twin.", VERDICTS),
+        Column("reason", pl.String, "The grounds for `verdict`, in a sentence.", required=True),
+        ROWS,
+        SESSIONS,
+        *PERIOD,
+        share("up_share", "The share of outcomes that are 1."),
+        *METRICS,
+        share("baseline_accuracy", "The highest accuracy among the naive baselines."),
+        share("baseline_auc", "The highest AUC among the naive baselines."),
+        *estimate("auc_gain", "`auc` less `baseline_auc`.", -1),
+        share("p_value", "One-sided: a higher AUC than every baseline, and within tickers."),
+        share("p_holm", "`p_value` after Holm's correction."),
+        share("detectable_gain", "The smallest true `auc_gain` found significant 4 times in 5."),
+        share("prices_accuracy", "The accuracy of the same model on prices alone."),
+        share("prices_auc", "The AUC of the same model on prices alone."),
+        *estimate("auc_gain_vs_prices", "`auc` less `prices_auc`: what posts add.", -1),
+        share("p_value_vs_prices", "One-sided: a higher AUC than the twin, and within tickers."),
+        share("p_holm_vs_prices", "`p_value_vs_prices` after Holm's correction."),
+        count("hypotheses", "The models and targets that Holm's correction covers."),
+    ),
+    key=("model", "target"),
+)
+
+FORECAST_METRICS = Contract(
+    "forecast_metrics",
+    "One row per model, target and forecaster: the model beside its rivals, on the same rows.",
+    (
+        MODEL,
+        TARGET,
+        choice(
+            "forecaster",
+            "The model proper (`posts`), its price-only twin, its SWN variant, or a baseline.",
+            ("posts", "prices", "swn", *NAIVE),
+        ),
+        ROWS,
+        *METRICS,
+        *estimate("precision", "The share of calls of a rise that were right."),
+        *estimate("recall", "The share of rises that were called."),
+        count("true_up", "Rises that were called."),
+        count("false_up", "Calls of a rise that were wrong."),
+        count("false_down", "Rises that were missed."),
+        count("true_down", "Calls of no rise that were right."),
+    ),
+    key=("model", "target", "forecaster"),
+)
+
+TICKER_METRICS = Contract(
+    "ticker_metrics",
+    "One row per model, target and ticker. Descriptive: among many tickers, some are lucky.",
+    (
+        MODEL,
+        TARGET,
+        TICKER,
+        ROWS,
+        ACCURACY[0],
+        MCC[0],
+        share("base_rate_accuracy", "The accuracy of the ticker's own base rate."),
+    ),
+    key=("model", "target", "ticker"),
+)
+
+ROC_CURVES = Contract(
+    "roc_curves",
+    "One row per model, target and point on its walk-forward ROC curve.",
+    (
+        MODEL,
+        TARGET,
+        share("false_positive_rate", "From 0 to 1, in steps of 0.02."),
+        share("true_positive_rate", "The share of rises called at that rate."),
+    ),
+    key=("model", "target", "false_positive_rate"),
+)
+
+TABLES = (EVALUATIONS, FORECAST_METRICS, TICKER_METRICS, ROC_CURVES)
+
+
+def evaluate(
+    forecasts: pl.DataFrame,
+    labels: pl.DataFrame,
+    settings: EvaluationSettings,
+    expected: Iterable[tuple[str, str]] = (),
+) -> dict[str, pl.DataFrame]:
+    """The four tables, from rows shaped like `fold_predictions`."""
+    from tweetstock_dagster.evaluation.verdicts import judge
+
+    found = judge(forecasts, labels, settings, expected)
+    return {table.name: table.from_records(rows) for table, rows in zip(TABLES, found, strict=True)}
+
+
+def compute(lake: Lake, scope: Scope) -> Output:
+    from tweetstock_dagster.evaluation.verdicts import planned
+
+    forecasts = lake.read("fold_predictions", parts=lake.settings.models.names)
+    # Prices may reach years further back than posts. Baselines learn from what the models did.
+    first = lake.read("feature_panel", ["session"])["session"].min()
+    labels = lake.scan("labels").filter(pl.col("session") >= pl.lit(first, pl.Date))
+    found = evaluate(forecasts, labels.collect(), lake.settings.evaluation, planned(lake.settings))
+    verdicts = found["evaluations"]["verdict"]
+    return Output(found, {name: (verdicts == name).sum() for name in VERDICTS})
+
+
+def _inputs(lake: Lake) -> object:
+    return statistics_settings(lake), lake.settings.models.names, lake.settings.models.targets
+
+
+STAGE = Stage(
+    name="evaluations",
+    step="models",
+    compute=compute,
+    tables=TABLES,
+    deps=("fold_predictions", "labels", "feature_panel"),
+    inputs=_inputs,
+)

@@ -1,0 +1,52 @@
+"""Each model's walk-forward test rows, then its final fit's for every later session."""
+
+import polars as pl
+
+from tweetstock_dagster.engine.stage import Output, Scope, Stage
+from tweetstock_dagster.lake.columns import CUTOFF, SESSION, TICKER
+from tweetstock_dagster.lake.contract import Column, Contract
+from tweetstock_dagster.lake.store import Lake
+from tweetstock_dagster.stages.models.columns import FIT_ID, FOLD, MODEL, PROBABILITY, TARGET
+
+PREDICTIONS = Contract(
+    "predictions",
+    "One row per model, target, ticker and session, always from a fit on earlier sessions. "
+    "A row is made at its session's cutoff, and forecasts what follows.",
+    (
+        MODEL,
+        TARGET,
+        TICKER,
+        SESSION,
+        PROBABILITY,
+        FOLD,
+        FIT_ID,
+        CUTOFF,
+        Column(
+            "stale_posts",
+            pl.Boolean,
+            "The feed was down, or the ticker had no kept post in the last three sessions.",
+            required=True,
+        ),
+        Column("stale_prices", pl.Boolean, "The session has no price yet.", required=True),
+    ),
+    key=("model", "target", "ticker", "session"),
+    files_by="model",
+)
+
+
+def compute(lake: Lake, scope: Scope) -> Output:
+    from tweetstock_dagster.training import scoring
+
+    (model,) = scope.keys
+    return Output({"predictions": PREDICTIONS.concat(scoring.predictions(lake, model))})
+
+
+STAGE = Stage(
+    name="predictions",
+    step="models",
+    compute=compute,
+    tables=(PREDICTIONS,),
+    deps=("trained_models", "fold_predictions", "feature_panel", "training_sets"),
+    reads_own_features=True,
+    partitioning="model",
+)

@@ -1,0 +1,1 @@
+"""What was ingested, merged into one row per post and one per bar."""

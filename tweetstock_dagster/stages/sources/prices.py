@@ -1,0 +1,123 @@
+"""Each ticker's bars as one series, from every file that holds them."""
+
+from collections.abc import Iterator
+
+import polars as pl
+
+from tweetstock_dagster.engine import stamps
+from tweetstock_dagster.engine.stage import Output, Scope, Stage
+from tweetstock_dagster.lake.columns import LEVELS, SESSION, TICKER
+from tweetstock_dagster.lake.contract import Column, Contract
+from tweetstock_dagster.lake.rule import Rule, between, never
+from tweetstock_dagster.lake.store import Lake
+from tweetstock_dagster.market import prices
+from tweetstock_dagster.market.calendar import sessions
+from tweetstock_dagster.market.prices import impossible
+from tweetstock_dagster.sources.ledger import staging
+from tweetstock_dagster.stages.freshness import ENDED_DAYS, is_stale
+
+# An auction's price can lie just outside the day's range.
+RANGE_TOLERANCE = 0.01
+STALE_PRICE_DAYS = 5
+_BAR = (*LEVELS, "adj_close", "volume")
+_OUTSIDE_RANGE = pl.any_horizontal(
+    pl.col("open", "close") > pl.col("high") * (1 + RANGE_TOLERANCE),
+    pl.col("open", "close") < pl.col("low") * (1 - RANGE_TOLERANCE),
+)
+
+
+def _sessions_missing_before(lake: Lake, prices: pl.DataFrame) -> pl.Expr:
+    first, last = prices.select(first=pl.min("session"), last=pl.max("session")).row(0)
+    if first is None:
+        return pl.lit(0)
+    calendar = pl.lit(sessions(lake.settings.market, first, last)["session"])
+    previous = pl.col("session").shift().over("ticker", order_by="session")
+    skipped = calendar.search_sorted(pl.col("session"), "left").cast(pl.Int64) - (
+        calendar.search_sorted(previous, "right").cast(pl.Int64)
+    )
+    return pl.when(previous.is_not_null()).then(skipped)
+
+
+def _prices_stopped(lake: Lake, prices: pl.DataFrame) -> pl.Expr:
+    is_last = pl.col("session") == pl.max("session").over("ticker")
+    return is_last & is_stale(lake, pl.col("session"), STALE_PRICE_DAYS)
+
+
+RULES = (
+    Rule(
+        "possible_prices",
+        "Every bar could be real. Any other is left out: see `rejected_rows`.",
+        (never("impossible price", impossible().is_not_null(), *_BAR),),
+        quarantine=True,
+    ),
+    Rule(
+        "within_day_range",
+        f"The open and close are within {RANGE_TOLERANCE:.0%} of the low to the high.",
+        (never("open or close is outside the day's range", _OUTSIDE_RANGE, *LEVELS),),
+    ),
+    Rule(
+        "no_missing_sessions",
+        "Each ticker has a bar for every session from its first to its last.",
+        (between("sessions missing before", _sessions_missing_before, None, 0),),
+    ),
+    Rule(
+        "no_suspected_splits",
+        "No jump in price looks like a split that was not adjusted for.",
+        (never("suspected split", pl.col("break_reason") == "suspected_split", "adj_close"),),
+    ),
+    Rule(
+        "fresh_prices",
+        f"No ticker's prices stopped {STALE_PRICE_DAYS + 1} to {ENDED_DAYS} days ago.",
+        (never("last bar of a stale feed", _prices_stopped),),
+        timely=True,
+    ),
+)
+
+PRICES = Contract(
+    "prices",
+    "One row per ticker and session.",
+    (
+        TICKER,
+        SESSION,
+        Column("open", pl.Float64, "The opening price.", low=0),
+        Column("high", pl.Float64, "The highest price.", low=0),
+        Column("low", pl.Float64, "The lowest price.", low=0),
+        Column("close", pl.Float64, "The closing price.", required=True, low=0),
+        Column("adj_close", pl.Float64, "The close, adjusted for splits and dividends.", True, 0),
+        Column("volume", pl.Int64, "Shares traded.", low=0),
+        Column(
+            "break_reason",
+            pl.String,
+            "Why the return from the bar before is unknown. No feature or label crosses a break.",
+            values=("suspected_split", "new_basis"),
+        ),
+    ),
+    key=("ticker", "session"),
+    files_by="ticker",
+    rules=RULES,
+)
+
+
+def compute(lake: Lake, scope: Scope) -> Output:
+    bars = prices.merge(staging.prices(lake, scope.keys))
+    return Output({PRICES.name: bars}, {"breaks": bars["break_reason"].count()})
+
+
+def _ingested(lake: Lake) -> Iterator[pl.DataFrame]:
+    # With the batch, because a version that is saved back comes first again.
+    readings = staging.ledger(lake).select(
+        content=stamps.hashed("file_id", "batch"), key="price_tickers"
+    )
+    yield readings.explode("key")
+
+
+STAGE = Stage(
+    name="prices",
+    step="features",
+    compute=compute,
+    tables=(PRICES,),
+    deps=("ingested_files",),
+    ingested=_ingested,
+    inputs=lambda lake: lake.settings.market.exchange,  # Its checks use the calendar.
+    partitioning="ticker",
+)
