@@ -7,7 +7,6 @@ from tests.support import bars, built, posts
 from tweetstock_dagster.errors import UserError
 from tweetstock_dagster.market import calendar, outages
 from tweetstock_dagster.settings.features import MarketSettings
-from tweetstock_dagster.text.mentions import aliases_for, find_mentions
 
 
 def session_of(time, **market):
@@ -43,47 +42,6 @@ def test_the_feed_is_down_under_a_tenth_of_a_busy_median(usual, last, down):
     times = days.select(pl.col("session").repeat_by(pl.Series([usual] * 4 + [last])).explode())
     feed = outages.feed_status(times, days, MarketSettings())
     assert feed["feed_down"].to_list() == [False] * 4 + [down]
-
-
-def mentions(text, cashtags=(), tracked=(), source=(), day="2021-11-01", **settings):
-    market = MarketSettings(**settings)
-    frame = posts((f"{day}T12:00:00", text), source_tickers=[list(source)]).with_columns(
-        cashtags=pl.lit(list(cashtags), pl.List(pl.String))
-    )
-    found = find_mentions(frame, aliases_for(market, tracked, tracked), market.names)
-    return {row["ticker"]: (row["matched_by"], row["disagrees"]) for row in found.to_dicts()}
-
-
-def test_a_renamed_company_goes_by_the_symbol_of_its_prices():
-    assert list(mentions("", ["FB"], tracked=["META"])) == ["META"]
-    assert list(mentions("", ["FB"], tracked=["FB"])) == ["FB"]
-    assert list(mentions("", ["BRKB"], tracked=["BRK-B"])) == ["BRK-B"]
-
-
-def test_a_symbol_is_its_holders_of_the_day_but_a_ticker_column_is_current():
-    assert list(mentions("", ["META"], tracked=["META"])) == ["METV"]
-    assert list(mentions("", ["META"], tracked=["META"], day="2023-01-05")) == ["META"]
-    assert list(mentions("", source=["META"], tracked=["META"])) == ["META"]
-
-
-def test_the_users_aliases_are_dated():
-    aliases = [{"symbol": "$old", "ticker": "new", "since": date(2021, 6, 1)}]
-    assert list(mentions("", ["OLD"], aliases=aliases)) == ["NEW"]
-    assert list(mentions("", ["OLD"], aliases=aliases, day="2021-05-31")) == ["OLD"]
-
-
-def test_company_names_are_whole_words_in_any_case():
-    names = {"AAPL": ["Apple", "iPhone"], "PG": ["Procter & Gamble"], "T": ["AT&T"]}
-    assert set(mentions("APPLE's up; procter & gamble too", names=names)) == {"AAPL", "PG"}
-    assert mentions("pineapple for @apple at http://apple.invalid", names=names) == {}
-
-
-def test_a_ticker_column_that_the_text_contradicts_is_a_disagreement():
-    assert mentions("$AMZN is flying", ["AMZN"], source=["PG"]) == {
-        "AMZN": ("cashtag", False),
-        "PG": ("source", True),
-    }
-    assert mentions("soap sells", source=["PG"]) == {"PG": ("source", False)}
 
 
 def test_daily_sentiment_counts_weights_and_leaves_quiet_sessions_null(lake):

@@ -11,6 +11,8 @@ if TYPE_CHECKING:
 
 app = typer.Typer()
 
+UNMATCHED_SHOWN = 8
+
 
 @app.command()
 def status(lake: LakeOption = None) -> None:
@@ -34,6 +36,9 @@ def status(lake: LakeOption = None) -> None:
     ):
         print(f"{name}: {_coverage(opened, table, column)}")
     print(f"Rejected rows: {len(opened.read('rejected_rows', ['line'])):,}")
+    if unmatched := _unmatched_cashtags(opened, planner.tickers):
+        print(f"Most mentioned cashtags that match no ticker: {unmatched}")
+        print("  To count one, ingest its prices, or add it to market.tickers or market.aliases.")
 
     behind = planner.backlog()
     if behind:
@@ -54,6 +59,21 @@ def status(lake: LakeOption = None) -> None:
         print("Next: `tweetstock run`.")
     else:
         print(f"Everything is up to date. Next: open {opened.root / 'report.html'}.")
+
+
+def _unmatched_cashtags(lake: "Lake", tickers: tuple[str, ...]) -> str:
+    import polars as pl
+
+    counts = (
+        lake.scan("session_tweets")
+        .filter(pl.col("matched_by") == "cashtag")
+        .group_by("ticker")
+        .len()
+        .remove(pl.col("ticker").is_in(tickers))
+        .sort("len", "ticker", descending=[True, False])
+        .head(UNMATCHED_SHOWN)
+    )
+    return ", ".join(f"${symbol} ({posts:,})" for symbol, posts in counts.collect().rows())
 
 
 def _coverage(lake: "Lake", table: str, column: str) -> str:

@@ -4,16 +4,14 @@ from collections.abc import Sequence
 from dataclasses import dataclass
 from datetime import date
 
-import polars as pl
-
 from tweetstock_dagster.errors import UserError
 from tweetstock_dagster.lake.store import Lake
 from tweetstock_dagster.market.calendar import month_end
-from tweetstock_dagster.market.symbols import canonical, parse_ticker
+from tweetstock_dagster.market.symbols import parse_ticker
 from tweetstock_dagster.settings.models import MODEL_NAMES
 from tweetstock_dagster.sources.ledger import extent
 from tweetstock_dagster.sources.ledger.merge import merged_posts
-from tweetstock_dagster.text.tokens import CASHTAG
+from tweetstock_dagster.text.cashtags import cashtags_of
 
 
 @dataclass(frozen=True)
@@ -78,8 +76,8 @@ def _mentioned(lake: Lake, tickers: Sequence[str]) -> set[str]:
     found: set[str] = set()
     for month in sorted(extent.posts_by_month(lake)):
         posts = merged_posts(lake, month, month_end(month))
-        cashtags = posts.select(canonical(pl.col("text").str.extract_all(CASHTAG).explode()))
-        found |= {*cashtags.to_series().unique(), *posts["source_tickers"].explode().unique()}
+        cashtags = cashtags_of(posts["text"]).explode()
+        found |= {*cashtags.unique(), *posts["source_tickers"].explode().unique()}
         if found.issuperset(tickers):
             break
     return found

@@ -4,9 +4,9 @@ from datetime import datetime, timedelta
 
 import polars as pl
 
-from tweetstock_dagster.market.symbols import canonical
 from tweetstock_dagster.settings.features import CleaningSettings
-from tweetstock_dagster.text.tokens import CASHTAG, map_distinct, stems, tokens, without_links
+from tweetstock_dagster.text import cashtags
+from tweetstock_dagster.text.tokens import stems, tokens, without_links
 
 _TIME = pl.col("created_at")
 # Twitter's codes for posts of only cashtags, links, handles or emoji.
@@ -20,14 +20,11 @@ def clean_posts(posts: pl.DataFrame, rules: CleaningSettings, since: datetime) -
         posts.lazy()
         .sort("created_at", "post_id")
         .with_columns(body=without_links(pl.col("text")))
-        .with_columns(tokens=tokens(body), cashtags=body.str.extract_all(CASHTAG))
+        .with_columns(tokens=tokens(body), cashtags=cashtags.candidates(body))
         .collect()
     )
     posts = posts.join(_repeats(posts, rules), on="post_id", how="left", maintain_order="left")
     posts = posts.filter(since <= _TIME)
-    cashtags = map_distinct(
-        posts["cashtags"], lambda tags: pl.select(canonical(pl.lit(tags))).to_series()
-    )
     reason = (
         pl.when(_is_foreign(rules.languages))
         .then(pl.lit("language"))
@@ -40,7 +37,7 @@ def clean_posts(posts: pl.DataFrame, rules: CleaningSettings, since: datetime) -
     )
     return (
         posts.with_columns(
-            cashtags=cashtags.list.unique(maintain_order=True), stems=stems(posts["tokens"])
+            cashtags=cashtags.symbols(posts["cashtags"]), stems=stems(posts["tokens"])
         )
         .with_columns(exclusion_reason=reason)
         .with_columns(copy_of=pl.when(exclusion_reason="duplicate").then("first_copy"))

@@ -12,7 +12,8 @@ _EXCHANGE = r"(?:[A-HJ-Z]|[A-Z]{2}|l|x|v|ax|hk|ns)"
 CASHTAG = (
     r"(?-u:\B)\$(?:"
     rf"(?:[A-Za-z][A-Za-z0-9]{{0,11}}|[0-9]{{4,6}})\.{_EXCHANGE}"
-    r"|[A-Za-z]{1,6}(?:[._][ABab]|[-/][AB]|_[Ff]|-USD)?"
+    r"|\^[A-Za-z][A-Za-z0-9]{1,9}|[A-Za-z]{2,6}=[XFxf]"
+    r"|[A-Za-z]{1,6}(?:[._][ABab]|[-/][AB]|_[Ff]|-USD|-usd)?"
     r")(?-u:\b)"
 )
 # A repost that was cut short can end in the first letters of a link.

@@ -8,9 +8,9 @@ from pydantic import BaseModel
 from tweetstock_dagster.lake.files import write_text
 from tweetstock_dagster.lake.store import Lake
 from tweetstock_dagster.market import calendar
+from tweetstock_dagster.market.relatives import aliases_for
 from tweetstock_dagster.market.symbols import parse_ticker
 from tweetstock_dagster.settings.features import Alias
-from tweetstock_dagster.text.mentions import aliases_for
 
 
 class Span(BaseModel):
