@@ -7,3 +7,7 @@ class UserError(Exception):
 
 class TooLittleData(UserError):
     """The message says how much is needed. A run reports it and carries on."""
+
+
+class Damaged(UserError):
+    """A file of the lake is missing or unreadable. The message names it, and the way back."""

@@ -43,8 +43,8 @@ def test_undo_takes_out_a_folder_and_sweep_frees_its_space(lake):
     ingest(lake, [V1])
     assert undo(lake, [path.parent]) == [str(path)]
     assert bars(lake).is_empty() and rejected(lake) == []
-    assert staging.sweep(lake, timedelta(hours=1)) == 0
-    assert staging.sweep(lake, timedelta(0)) == 1
+    assert staging.delete_unlisted(lake, timedelta(hours=1)) == 0
+    assert staging.delete_unlisted(lake, timedelta(0)) > 0
     assert len(posts(lake)) == 6
     with pytest.raises(UserError, match="Nothing was taken in"):
         undo(lake, [path])

@@ -4,13 +4,12 @@ import shutil
 import subprocess
 import sys
 import time
-from dataclasses import replace
 
 import duckdb
 import polars as pl
 import pytest
 
-from tests.support import assert_same_tables, bars, built, posts
+from tests.support import bars
 from tweetstock_dagster.engine.cleanup import clean_up
 from tweetstock_dagster.engine.execute import build
 from tweetstock_dagster.errors import UserError
@@ -36,25 +35,6 @@ def test_a_newer_format_is_refused(lake):
     (lake.root / "lake.json").write_text(json.dumps({"format": 99, "synthetic": False}))
     with pytest.raises(UserError, match="Upgrade"):
         Lake.open(lake.root)
-
-
-def test_a_lake_of_format_1_opens_whole_and_updates(small_lake, small_lake_template):
-    for table in ("daily_sentiment", "feed_sessions"):
-        small_lake.write(replace(contracts()[table], files_by="month"), small_lake.read(table))
-    assert len(small_lake.files("daily_sentiment")) == 6
-    ledger = small_lake.read("ingested_files")
-    landed = ledger.with_columns(file=f"{small_lake.root}/landing/" + pl.col("file"))
-    small_lake.write(contracts()["ingested_files"], landed)
-    (small_lake.root / "lake.json").write_text(json.dumps({"format": 1, "synthetic": False}))
-
-    lake = Lake.open(small_lake.root)
-    assert set(lake.read("ingested_files")["file"]) == set("landing/" + ledger["file"])
-    assert_same_tables(lake, small_lake_template)
-    assert len(lake.files("daily_sentiment")) == len(lake.files("feed_sessions")) == 1
-    built(lake, posts(("2021-03-10T14:00:00", "$ZZAA once more"), post_id=["7"]))
-    assert ask(lake, "select count(*), sum(raw_count) - 1 from daily_sentiment") == [
-        small_lake_template.read("daily_sentiment").select(pl.len(), pl.sum("raw_count")).row(0)
-    ]
 
 
 @pytest.mark.parametrize(

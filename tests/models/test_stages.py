@@ -96,12 +96,12 @@ def test_a_change_to_one_model_retrains_no_other(lake):
     assert [name for name in before if before[name] != after[name]] == ["lstm"]
 
 
-def test_a_sweep_deletes_only_old_files_that_no_row_names(trained):
+def test_a_cleanup_deletes_only_old_files_that_no_row_names(trained):
     orphan = saved.save(trained, "orphan", "an estimator")
-    assert saved.sweep(trained, timedelta(hours=1)) == 0
-    assert saved.sweep(trained, timedelta(0)) == 1
+    assert saved.delete_unnamed(trained, timedelta(hours=1)) == 0
+    assert saved.delete_unnamed(trained, timedelta(0)) == 1
     assert all((trained.root / file).exists() for file in trained.read("trained_models")["file"])
-    with pytest.raises(UserError, match="Train again"):
+    with pytest.raises(UserError, match="trains it again"):
         saved.load(trained, orphan)
 
 

@@ -14,7 +14,7 @@ from tweetstock_dagster.errors import UserError
 _INTERRUPTED = 130
 _COMMANDS = {
     "Build a lake": ("ingest", "fetch", "poll", "run"),
-    "Use it": ("status", "sql", "predict", "operate"),
+    "Use it": ("status", "sql", "predict", "operate", "verify"),
     "Judge the models": ("evaluate", "audit", "tune"),
     "Score text": ("score", "explain"),
 }
@@ -53,6 +53,8 @@ def main() -> None:
             say(as_text(f"Error: {error.filename}: {error.strerror}."))
         elif isinstance(error, UserError | OSError):
             say(f"Error: {error}")
+        elif "parquet" in str(error).lower() and "polars" in type(error).__module__:
+            say(f"Error: A file of the lake is damaged. `tweetstock verify` finds it. ({error})")
         else:
             raise
         sys.exit(1)

@@ -1,5 +1,6 @@
 """What the commands share. Results go to standard output, progress to standard error."""
 
+import re
 import sys
 from collections.abc import Callable, Iterable, Iterator, Sequence
 from contextlib import contextmanager
@@ -15,6 +16,7 @@ from tweetstock_dagster.workers import lasting_objects, worker_processes
 if TYPE_CHECKING:
     from tweetstock_dagster.lake.store import Lake
 
+CONTROLS = r"[\x00-\x08\x0b-\x1f\x7f-\x9f]"
 LakeOption = Annotated[
     Path | None,
     typer.Option("--lake", help="The lake's folder. Default: $TWEETSTOCK_LAKE, else ./data_lake."),
@@ -23,7 +25,7 @@ LakeOption = Annotated[
 
 def say(message: str) -> None:
     """Progress, for a person."""
-    print(message, file=sys.stderr, flush=True)
+    print(without_codes(message), file=sys.stderr, flush=True)
 
 
 def split_names(names: str) -> list[str]:
@@ -59,8 +61,13 @@ def running() -> Iterator[Callable[..., list[str]]]:
         yield runner.run
 
 
+def without_codes(text: str) -> str:
+    """Lines of text, with a space for each character that a terminal would take for a command."""
+    return re.sub(CONTROLS, " ", text)
+
+
 def as_text(value: str) -> str:
-    """Without the characters that a terminal would take for commands."""
+    """A value on one line, of characters that print."""
     return "".join(c if c.isprintable() or c == "\u200d" else " " for c in value)
 
 

@@ -10,7 +10,7 @@ from decimal import Decimal
 from enum import StrEnum
 from itertools import islice
 
-from tweetstock_dagster.cli.common import print_table, say
+from tweetstock_dagster.cli.common import CONTROLS, print_table, say, without_codes
 
 _TABLE_ROWS = 500
 # What a spreadsheet would work out or run: anything after "=", a call, a link, a sum or a cell.
@@ -35,7 +35,7 @@ def print_rows(columns: Sequence[str], rows: Iterable[Sequence[object]], style: 
             say(f"These are the first {_TABLE_ROWS} rows. --format csv gives them all.")
     elif style is Format.csv:
         writer = csv.writer(sys.stdout, lineterminator="\n")
-        writer.writerow(columns)
+        writer.writerow(map(_csv_cell, columns))
         writer.writerows(map(_csv_cell, row) for row in rows)
     else:
         # A repeated column name gets a number, so that no value is lost.
@@ -51,11 +51,15 @@ def _csv_cell(value: object) -> object:
     """A post that looks like a formula gets an apostrophe, so a spreadsheet shows it as text."""
     if isinstance(value, list | dict):
         return _json(value)
-    return f"'{value}" if isinstance(value, str) and re.match(FORMULA, value) else value
+    if not isinstance(value, str):
+        return value
+    text = without_codes(value)
+    return f"'{text}" if re.match(FORMULA, text) else text
 
 
 def _json(value: object) -> str:
-    return json.dumps(_plain(value), ensure_ascii=False)
+    text = json.dumps(_plain(value), ensure_ascii=False)
+    return re.sub(CONTROLS, lambda found: f"\\u{ord(found[0]):04x}", text)
 
 
 def _plain(value: object) -> object:

@@ -37,8 +37,10 @@ def predict(
     import polars as pl
 
     from tweetstock_dagster.engine.request import parse_models
+    from tweetstock_dagster.lake.warehouse import publish
     from tweetstock_dagster.market.symbols import parse_ticker
-    from tweetstock_dagster.training import latest
+    from tweetstock_dagster.sources.ledger import extent
+    from tweetstock_dagster.training import issuing, latest
 
     opened = open_lake(lake)
     if names := parse_models(split_names(models)):
@@ -47,13 +49,20 @@ def predict(
     update(trained, stages=["predictions"], skip=["trained_models"])
 
     rows = latest.forecasts(trained, datetime.now(UTC))
-    if wanted := [parse_ticker(name) for name in split_names(tickers)]:
-        if unknown := sorted(set(wanted) - set(rows["ticker"])):
-            raise UserError(
-                f"There is no forecast for {', '.join(unknown)}. Check the spelling, or ingest "
-                "posts and prices and use `tweetstock run`."
-            )
+    wanted = [parse_ticker(name) for name in split_names(tickers)]
+    left_out = sorted(set(wanted or extent.tracked(opened)) - set(rows["ticker"]))
+    if left_out:
+        problem = (
+            f"There is no forecast for {', '.join(left_out)}. A forecast needs a trained model, "
+            "and recent prices from the lake's exchange."
+        )
+        if wanted or rows.is_empty():
+            raise UserError(f"{problem} Check the spelling, or ingest posts and prices and run.")
+        say(problem)
+    if wanted:
         rows = rows.filter(pl.col("ticker").is_in(wanted))
+    issuing.issue(opened, rows)
+    publish(opened)
     say("Each row is the probability that its target, which follows the session shown, is 1 (up).")
     print_rows(COLUMNS, rows.select(COLUMNS).iter_rows(), style)
     for kind in ("posts", "prices"):
@@ -75,7 +84,7 @@ def _trained(lake: "Lake") -> "Lake":
             f"The lake in {lake.root} has no data. Add some with `tweetstock ingest`, or name "
             "another lake, such as the demo's with --lake demo_lake."
         )
-    if lake.delta("feature_panel") and lake.delta("labels"):
+    if None not in (lake.version("feature_panel"), lake.version("labels")):
         # Raises with how much is needed, if too little data is the reason.
         folds.split(dataset.load(lake), lake.settings.models.targets[0], lake.settings)
     raise UserError("No model is trained yet. `tweetstock run` trains them, or says what it lacks.")

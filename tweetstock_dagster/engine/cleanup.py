@@ -2,6 +2,9 @@
 
 from datetime import timedelta
 
+from tweetstock_dagster.engine import stamps
+from tweetstock_dagster.lake import spare
+from tweetstock_dagster.lake.registry import contracts
 from tweetstock_dagster.lake.store import Lake
 from tweetstock_dagster.lake.warehouse import publish
 from tweetstock_dagster.sources.ledger import staging
@@ -9,17 +12,15 @@ from tweetstock_dagster.training import saved
 
 
 def clean_up(lake: Lake) -> int:
-    """Returns how many superseded table files it deleted."""
+    """Returns how many files it deleted. It leaves a damaged table, and all that is the user's."""
     hours, deleted = lake.settings.operations.keep_versions_hours, 0
     publish(lake)
-    for folder in lake.root.glob("tables/*"):
+    for table in (folder.name for folder in lake.root.glob("tables/*")):
+        is_ours = table in contracts() or stamps.path(lake, table).exists()
         with lake.lock():
-            if table := lake.delta(folder.name):
-                # `full` also finds what a killed writer left, which no commit names.
-                gone = table.vacuum(hours, False, enforce_retention_duration=False, full=True)
-                table.create_checkpoint()
-                table.cleanup_metadata()
-                deleted += len(gone)
-    staging.sweep(lake, timedelta(hours=hours))
-    saved.sweep(lake, timedelta(hours=hours))
-    return deleted
+            if is_ours and lake.version(table) is not None and not lake.fault(table):
+                deleted += lake.folder(table).delete_superseded(hours)
+                if table in contracts() and contracts()[table].is_record:
+                    spare.renew(lake.root, table)
+    deleted += staging.delete_unlisted(lake, timedelta(hours=hours))
+    return deleted + saved.delete_unnamed(lake, timedelta(hours=hours))

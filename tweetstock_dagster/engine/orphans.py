@@ -1,7 +1,5 @@
 """Removes what the lake no longer has a source for."""
 
-import shutil
-
 import polars as pl
 
 from tweetstock_dagster.engine import stamps
@@ -18,6 +16,8 @@ def drop_orphans(planner: Planner, stage: Stage) -> bool:
     Says whether there were any.
     """
     lake, span = planner.lake, planner.span
+    for table in stage.tables:
+        lake.clear_damage(table.name)
     if stage.partitioning not in ("none", "model"):
         days = (span.first, span.last) if span and stage.dated else ()
         covered = Scope(planner.keys(stage), *days) if span or not stage.dated else None
@@ -49,8 +49,10 @@ def drop_removed(planner: Planner) -> None:
     lake = planner.lake
     with lake.lock():
         checked = lake.scan("quality_results").remove("passed").select("table_name").collect()
-        found = {*checked.to_series(), *(folder.name for folder in lake.root.glob("tables/*"))}
-        for name in found - {*contracts(), *planner.catalog.stages}:
+        # A folder with no stamps is not the lake's own, and stays.
+        stamped = {path.stem for path in lake.root.glob("state/[!.]*.parquet")}
+        for name in {*checked.to_series(), *stamped} - {*contracts(), *planner.catalog.stages}:
             results.forget_outside(lake, name, None)
-            (lake.root / "state" / f"{name}.parquet").unlink(missing_ok=True)
-            shutil.rmtree(lake.root / "tables" / name, ignore_errors=True)
+            if name in stamped:
+                lake.folder(name).delete()
+                stamps.path(lake, name).unlink()

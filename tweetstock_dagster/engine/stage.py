@@ -1,6 +1,6 @@
 """A stage: one step of the pipeline, declared once for Dagster, the planner and the CLI."""
 
-from collections.abc import Callable, Iterable, Mapping
+from collections.abc import Callable, Collection, Iterable, Mapping
 from dataclasses import dataclass, field
 from datetime import date
 from typing import Literal
@@ -56,6 +56,7 @@ class Stage:
 
     `step` is the earliest `run --until` that includes the stage. With None, it runs on request.
     `tests` names checks that `compute` runs itself, and `files` what it writes under the lake.
+    `spoiled` gives the keys whose rows name files that can no longer be used.
     A `slow` stage trains models, which can take minutes. With `despite_failures`, it runs even
     when one of its inputs has failed. The catalog fills in `module`.
     """
@@ -73,6 +74,7 @@ class Stage:
     description: str = ""
     tests: tuple[str, ...] = ()
     files: tuple[str, ...] = ()
+    spoiled: Callable[[Lake], Collection[str]] = lambda lake: ()
     slow: bool = False
     despite_failures: bool = False
     module: str = ""

@@ -5,6 +5,7 @@ grain, so changing the grain makes nothing stale.
 """
 
 import hashlib
+import json
 from collections.abc import Mapping
 from datetime import date
 from pathlib import Path
@@ -12,7 +13,9 @@ from pathlib import Path
 import polars as pl
 
 from tweetstock_dagster.engine.stage import Stage
+from tweetstock_dagster.lake.contract import Contract
 from tweetstock_dagster.lake.files import replacing
+from tweetstock_dagster.lake.marker import FORMAT
 from tweetstock_dagster.lake.store import Lake
 
 CELL = ["key", "day"]
@@ -20,6 +23,8 @@ UNDATED = date(1970, 1, 1)
 SCHEMA = pl.Schema({"key": pl.String, "day": pl.Date, "inputs": pl.Int64, "content": pl.Int64})
 # Hashes are added up to combine them in any order, so they leave room for the sum.
 _MODULUS = 2**40
+# No hash has this value.
+_UNKNOWN = pl.lit(-1, pl.Int64)
 
 
 def number(value: object) -> int:
@@ -36,17 +41,38 @@ def hashed(*columns: str) -> pl.Expr:
 
 
 def read(lake: Lake, stage: Stage) -> pl.DataFrame:
-    """The stage's stamps. There are none if one of its outputs was deleted."""
-    outputs = (*(f"tables/{table.name}" for table in stage.tables), *stage.files)
+    """The stage's stamps. There are none if one of its outputs is missing or damaged."""
     with lake.lock():
-        if _path(lake, stage).exists() and all((lake.root / name).exists() for name in outputs):
-            return pl.read_parquet(_path(lake, stage), glob=False)
-    return pl.DataFrame(schema=SCHEMA)
+        versions = _versions(lake, stage)
+        is_whole = (
+            min(versions.values(), default=0) >= 0
+            and not any(lake.fault(table.name) for table in stage.tables)
+            and all((lake.root / name).exists() for name in stage.files)
+        )
+        if not is_whole:
+            return pl.DataFrame(schema=SCHEMA)
+        stamps = _saved(path(lake, stage.name), versions)
+        if stamps is None:
+            return _unknown(lake, stage)
+        is_spoiled = pl.col("key").is_in(list(stage.spoiled(lake)))
+        return stamps.with_columns(inputs=pl.when(is_spoiled).then(_UNKNOWN).otherwise("inputs"))
+
+
+def are_lost(lake: Lake, stage: Stage) -> bool:
+    """Whether the stage has rows, and no stamps that describe them."""
+    versions = _versions(lake, stage)
+    has_rows = max(versions.values(), default=-1) >= 0
+    return has_rows and _saved(path(lake, stage.name), versions) is None
 
 
 def write(lake: Lake, stage: Stage, stamps: pl.DataFrame) -> None:
-    with replacing(_path(lake, stage)) as aside:
-        stamps.select(SCHEMA.names()).write_parquet(aside)
+    versions = json.dumps(_versions(lake, stage))
+    with replacing(path(lake, stage.name)) as aside:
+        stamps.select(SCHEMA.names()).write_parquet(aside, metadata={"versions": versions})
+
+
+def path(lake: Lake, stage: str) -> Path:
+    return lake.root / "state" / f"{stage}.parquet"
 
 
 def with_content(
@@ -57,12 +83,11 @@ def with_content(
     for table in stage.tables:
         frame = frames[table.name]
         place = frame.with_columns(content=frame.hash_rows()).select(
-            key=pl.col(stage.key_column) if stage.key_column else pl.lit(""),
-            day=table.day if stage.dated else pl.lit(UNDATED),
-            content=shorten(pl.col("content")),
+            **_cell(stage, table), content=shorten(pl.col("content"))
         )
         sums.append(place.group_by(CELL).agg(pl.sum("content")))
-    salt = number([(table.name, frames[table.name].schema) for table in stage.tables])
+    # With the format, so that a lake's first run after a migration writes its files anew.
+    salt = number([FORMAT, *((table.name, frames[table.name].schema) for table in stage.tables)])
     content = (
         pl.concat(sums)
         .group_by(CELL)
@@ -72,5 +97,31 @@ def with_content(
     return cells.join(content, on=CELL)
 
 
-def _path(lake: Lake, stage: Stage) -> Path:
-    return lake.root / "state" / f"{stage.name}.parquet"
+def _cell(stage: Stage, table: Contract) -> dict[str, pl.Expr]:
+    return {
+        "key": pl.col(stage.key_column) if stage.key_column else pl.lit(""),
+        "day": table.day if stage.dated else pl.lit(UNDATED),
+    }
+
+
+def _versions(lake: Lake, stage: Stage) -> dict[str, int]:
+    return {table.name: lake.folder(table.name).version() for table in stage.tables}
+
+
+def _saved(file: Path, versions: dict[str, int]) -> pl.DataFrame | None:
+    """None if the file is lost, or describes commits that a table has lost."""
+    try:
+        content = file.read_bytes()
+        stamped = json.loads(pl.read_parquet_metadata(content).get("versions", "{}"))
+        if any(version < stamped.get(table, 0) for table, version in versions.items()):
+            return None
+        return pl.read_parquet(content)
+    except (FileNotFoundError, pl.exceptions.PolarsError):
+        return None
+
+
+def _unknown(lake: Lake, stage: Stage) -> pl.DataFrame:
+    """Stale stamps for the rows that are there, so that those with no source still get removed."""
+    cells = [lake.scan(t.name).with_columns(**_cell(stage, t)).select(CELL) for t in stage.tables]
+    found = pl.concat([pl.LazyFrame(schema=SCHEMA).select(CELL), *cells]).unique()
+    return found.with_columns(inputs=_UNKNOWN, content=_UNKNOWN).collect()

@@ -9,11 +9,10 @@ import hashlib
 import json
 from collections import defaultdict
 from collections.abc import Iterator
-from contextlib import suppress
 from functools import cache
 from pathlib import Path
 
-from tweetstock_dagster.lake.files import write_text
+from tweetstock_dagster.lake.files import read_json, write_text
 from tweetstock_dagster.lake.registry import stage_modules
 from tweetstock_dagster.lake.store import Lake
 
@@ -33,8 +32,8 @@ def of_modules(lake: Lake) -> dict[str, str]:
 def _remembered(path: Path) -> dict[str, str]:
     """Kept in the lake, because parsing the package takes longer than the rest of `status`."""
     package = _digest(*(file.read_bytes() for file in _files(PACKAGE)))
-    with suppress(OSError, ValueError, KeyError):
-        return json.loads(path.read_text())[package]
+    if saved := (read_json(path) or {}).get(package):
+        return saved
     code = Code(PACKAGE)
     found = {module.__name__: code.version(module.__name__) for module in stage_modules()}
     write_text(path, json.dumps({package: found}))

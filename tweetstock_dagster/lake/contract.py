@@ -33,7 +33,8 @@ class Contract:
     `key` is unique. `files_by` is "month" or "year" (of the `dated_by` column), or the name of the
     column whose values each get their own files. An `inferred` contract is a SQL model's: it
     describes some columns, and the query's result gives their list and their types. `rules` are
-    its checks, beyond those that follow from the key and the columns.
+    its checks, beyond those that follow from the key and the columns. No stage can make a record
+    again, so the lake keeps a spare copy of it.
     """
 
     name: str
@@ -43,6 +44,7 @@ class Contract:
     files_by: Literal["month", "year", "ticker", "model"] | None = None
     dated_by: str | None = None
     inferred: bool = False
+    is_record: bool = False
     rules: tuple["Rule", ...] = field(default=(), compare=False, repr=False)
 
     @property

@@ -1,9 +1,12 @@
 """Files that are replaced whole or not at all."""
 
+import json
 import uuid
 from collections.abc import Iterator
 from contextlib import contextmanager
+from datetime import datetime
 from pathlib import Path
+from typing import Any
 
 
 @contextmanager
@@ -21,3 +24,19 @@ def replacing(path: Path) -> Iterator[Path]:
 def write_text(path: Path, text: str) -> None:
     with replacing(path) as aside:
         aside.write_text(text, "utf-8")
+
+
+def read_json(path: Path) -> Any:
+    """None if the file is missing or damaged."""
+    try:
+        return json.loads(path.read_bytes())
+    except (FileNotFoundError, ValueError):
+        return None
+
+
+def set_aside(root: Path, path: Path) -> None:
+    """Moves a damaged file or folder, if it is there, to the lake's `damaged/`."""
+    if path.exists():
+        kept = root / "damaged" / f"{datetime.now():%Y%m%d}-{uuid.uuid4().hex[:6]}-{path.name}"
+        kept.parent.mkdir(exist_ok=True)
+        path.rename(kept)

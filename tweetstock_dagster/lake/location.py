@@ -1,7 +1,10 @@
 """Where the lake is. Cheap to import, for commands that may not need a lake."""
 
 import os
+import re
 from pathlib import Path
+
+from tweetstock_dagster.errors import UserError
 
 LAKE_VARIABLE = "TWEETSTOCK_LAKE"
 MARKER = "lake.json"
@@ -10,6 +13,16 @@ MARKER = "lake.json"
 def lake_root(path: Path | str | None = None) -> Path:
     """`path`, else `$TWEETSTOCK_LAKE`, else `./data_lake`."""
     return Path(path or os.environ.get(LAKE_VARIABLE) or "data_lake").expanduser().resolve()
+
+
+def check_path(root: Path) -> None:
+    """Delta and Dagster's databases read a path as a URL."""
+    if root.is_file():
+        raise UserError(f"{root} is a file. A lake is a folder: name one with --lake.")
+    if found := re.search(r"[\[\]|?\x00-\x1f]|%[0-9A-Fa-f]{2}", str(root)):
+        raise UserError(
+            f"A lake cannot live in {root}, because of the {found[0]!r}. Use a path without it."
+        )
 
 
 def is_lake(folder: Path) -> bool:

@@ -1,33 +1,30 @@
 """The lake: a folder of Delta tables, with its settings and its lock."""
 
-import json
+import logging
 import re
 from collections.abc import Collection, Mapping, Sequence
 from dataclasses import dataclass, replace
 from datetime import date
-from functools import lru_cache
+from functools import partial
 from pathlib import Path
 from typing import Any
-from urllib.parse import unquote
 
 import polars as pl
-from deltalake import ColumnProperties, DeltaTable, WriterProperties, write_deltalake
-from deltalake.exceptions import TableNotFoundError
+from deltalake import DeltaTable
 from filelock import BaseFileLock, FileLock
 
 from tweetstock_dagster import settings as config
-from tweetstock_dagster.errors import UserError
-from tweetstock_dagster.lake import dagster_home
+from tweetstock_dagster.errors import Damaged, UserError
+from tweetstock_dagster.lake import dagster_home, marker, spare
 from tweetstock_dagster.lake.contract import Contract
-from tweetstock_dagster.lake.files import write_text
-from tweetstock_dagster.lake.location import MARKER, lake_root
+from tweetstock_dagster.lake.delta import Folder
+from tweetstock_dagster.lake.files import set_aside, write_text
+from tweetstock_dagster.lake.location import check_path, lake_root
+from tweetstock_dagster.lake.migration import migrate
 from tweetstock_dagster.lake.registry import contracts
 
-FORMAT = 2
 # Delta keeps a partition column out of its files, so it gets a column of its own.
 PART = "part"
-# DuckDB gives each row group to one thread.
-ROW_GROUP = 65_536
 SETTINGS_FILE = "tweetstock.toml"
 FIRST_SETTINGS = "# This lake's settings. `tweetstock settings` lists them all.\n"
 
@@ -44,30 +41,19 @@ class Lake:
     def open(cls, path: Path | str | None = None, *, synthetic: bool = False) -> "Lake":
         """Opens the lake, and creates it on first use."""
         root = lake_root(path)
-        marker = root / MARKER
-        if not marker.exists():
-            if root.is_file():
-                raise UserError(f"{root} is a file. A lake is a folder: name one with --lake.")
-            if re.search(r"[\[\]|]", str(root)):
-                raise UserError(
-                    f"Delta tables cannot live in {root}. Use a path without [, ] or |."
-                )
+        check_path(root)
+        found = marker.read(root)
+        if found is None:
             (root / "landing").mkdir(parents=True, exist_ok=True)
             if not (root / SETTINGS_FILE).exists():
                 write_text(root / SETTINGS_FILE, FIRST_SETTINGS)
-            write_text(marker, json.dumps({"format": FORMAT, "synthetic": synthetic}))
-        about = json.loads(marker.read_text())
-        if about["format"] > FORMAT:
-            raise UserError(
-                f"{root} has lake format {about['format']}, and this release reads up to "
-                f"{FORMAT}. Upgrade tweetstock."
-            )
+            found = marker.write(root, synthetic)
         dagster_home.prepare(root)
-        lake = cls(root, config.load(root / SETTINGS_FILE), about["synthetic"])
-        if about["format"] < FORMAT:
+        lake = cls(root, config.load(root / SETTINGS_FILE), found.synthetic)
+        if found.format < marker.FORMAT:
             with lake.lock():
-                _from_format_1(lake)
-                write_text(marker, json.dumps(about | {"format": FORMAT}))
+                migrate(lake)
+                marker.write(root, found.synthetic)
         return lake
 
     def override(self, changes: Mapping[str, Any]) -> "Lake":
@@ -88,31 +74,48 @@ class Lake:
         """By default, the lock that commits take. It is re-entrant, and a kill releases it."""
         return FileLock(self.root / "locks" / name, is_singleton=True)
 
-    def delta(self, table: str) -> DeltaTable | None:
-        """The table's latest snapshot, or None before its first commit."""
-        path = self.root / "tables" / table
-        try:
-            return DeltaTable(path) if (path / "_delta_log").exists() else None
-        except TableNotFoundError:
+    def folder(self, table: str) -> Folder:
+        return Folder(self.root / "tables" / table)
+
+    def fault(self, table: str) -> str | None:
+        """What is wrong with a table's files, if anything. It changes nothing."""
+        record = partial(spare.fault, self.root, table)
+        find = record if _is_record(table) else self.folder(table).fault
+        if find() is None:
             return None
+        with self.lock():  # A first commit has its files before it has a log.
+            return find()
+
+    def clear_damage(self, table: str) -> None:
+        """Restores a damaged record. Sets any other damaged table aside, to be made again."""
+        if not self.fault(table):
+            return
+        with self.lock():
+            if _is_record(table):
+                spare.restore(self.root, table)
+            elif fault := self.fault(table):
+                set_aside(self.root, self.folder(table).path)
+                logging.getLogger(__name__).warning("%s, so %s is made again.", fault, table)
 
     def version(self, table: str) -> int | None:
-        delta = self.delta(table)
-        return delta.version() if delta else None
-
-    def last_commit(self, table: str) -> tuple[Path, int] | None:
-        """The latest log entry and its time, which identify a state of the table."""
-        commit = max((self.root / "tables" / table).glob("_delta_log/[0-9]*.json"), default=None)
-        return (commit, commit.stat().st_mtime_ns) if commit else None
+        """None before the table's first commit."""
+        if _is_record(table):
+            self.clear_damage(table)
+        version = self.folder(table).version()
+        return version if version >= 0 else None
 
     def files(self, table: str, parts: Collection[str] | None = None) -> list[Path]:
         """The current Parquet files, of all `parts` (periods, tickers or models) or of some."""
-        commit = self.last_commit(table)
-        paths = _current_files(*commit) if commit else ()
+        if _is_record(table):
+            self.clear_damage(table)
+        elif fault := self.fault(table):
+            raise Damaged(f"{fault}. `tweetstock verify --repair` makes {table} again.")
+        folder = self.folder(table)
+        names = list(folder.sizes())
         if parts is not None:
             wanted = {f"{PART}={_part_name(part)}" for part in parts}
-            paths = tuple(path for path in paths if path.partition("/")[0] in wanted)
-        return [self.root / "tables" / table / path for path in paths]
+            names = [name for name in names if name.partition("/")[0] in wanted]
+        return [folder.path / name for name in names]
 
     def scan(self, table: str, parts: Collection[str] | None = None) -> pl.LazyFrame:
         """The table's rows, in no set order; none before its first commit."""
@@ -120,8 +123,9 @@ class Lake:
             return pl.scan_parquet(files, glob=False, hive_partitioning=False)
         if table in contracts():
             return contracts()[table].empty().lazy()
-        if delta := self.delta(table):
-            return pl.LazyFrame(schema=pl.Schema(delta.schema().to_arrow()))
+        if self.version(table) is not None:
+            schema = DeltaTable(self.folder(table).path).schema()
+            return pl.LazyFrame(schema=pl.Schema(schema.to_arrow()))
         raise UserError(f"The lake has no table {table} yet. Run `tweetstock run`.")
 
     def read(
@@ -149,6 +153,7 @@ class Lake:
         """
         frame = contract.conform(frame)
         with self.lock():
+            self.clear_damage(contract.name)
             if where is not None and self.files(contract.name, parts):
                 kept = self.scan(contract.name, parts).remove(where).collect()
                 frame = pl.concat([contract.conform(kept), frame])
@@ -160,42 +165,19 @@ class Lake:
                 frame = frame.with_columns(_part_column(contract, frame).alias(PART))
                 if parts is not None:
                     predicate = f"{PART} IN ({', '.join(repr(_part_name(p)) for p in parts)})"
-            write_deltalake(
-                self.root / "tables" / contract.name,
+            self.folder(contract.name).write(
                 frame,
-                mode="overwrite",
+                self.settings.operations.keep_versions_hours,
                 partition_by=[PART] if contract.files_by else None,
                 predicate=predicate,
                 schema_mode=None if predicate else "overwrite",
-                writer_properties=_parquet(frame.schema),
             )
+            if contract.is_record:
+                spare.renew(self.root, contract.name)
 
 
-def _from_format_1(lake: Lake) -> None:
-    """It kept the daily tables by month, and the files in `landing/` by their whole paths."""
-    for table in filter(lake.delta, ("daily_sentiment", "feed_sessions")):
-        lake.write(contracts()[table], lake.read(table))
-    file = pl.col("file")
-    landed = pl.when(file.str.starts_with(f"{lake.root}/landing/"))
-    name = landed.then(file.str.strip_prefix(f"{lake.root}/")).otherwise(file)
-    for table in filter(lake.delta, ("ingested_files", "rejected_rows")):
-        lake.write(contracts()[table], lake.read(table).with_columns(file=name))
-
-
-@lru_cache(maxsize=256)
-def _current_files(commit: Path, modified: int) -> tuple[str, ...]:
-    delta = DeltaTable(commit.parents[1], version=int(commit.stem))
-    return tuple(sorted(map(unquote, delta.get_add_actions().column("path").to_pylist())))
-
-
-def _parquet(schema: pl.Schema) -> WriterProperties:
-    """Building a dictionary of values that seldom repeat only costs time."""
-    floats = (name for name, dtype in schema.items() if dtype.is_float())
-    plain = ColumnProperties(dictionary_enabled=False)
-    columns = dict.fromkeys(("post_id", "created_at", "text", *floats), plain)
-    return WriterProperties(
-        compression="SNAPPY", column_properties=columns, max_row_group_size=ROW_GROUP
-    )
+def _is_record(table: str) -> bool:
+    return table in contracts() and contracts()[table].is_record
 
 
 def _part_name(value: str) -> str:

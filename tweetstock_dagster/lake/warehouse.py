@@ -10,14 +10,16 @@ from datetime import datetime
 from pathlib import Path
 from typing import Any
 
-from tweetstock_dagster.errors import UserError
+from tweetstock_dagster.errors import Damaged, UserError
 from tweetstock_dagster.lake.contract import Contract
-from tweetstock_dagster.lake.files import replacing, write_text
+from tweetstock_dagster.lake.files import read_json, replacing, write_text
 from tweetstock_dagster.lake.registry import contracts
 from tweetstock_dagster.lake.sql_models import load_queries, sql_files
 from tweetstock_dagster.lake.store import Lake
 
 NAME = "warehouse.duckdb"
+# The oldest DuckDB that can open the file.
+STORAGE = "v1.0.0"
 
 
 def publish(lake: Lake) -> Path:
@@ -30,9 +32,10 @@ def publish(lake: Lake) -> Path:
             _set_aside(path)
         states, before = _states(lake), _published(record).get("views", {})
         with replacing(path) as aside:
-            if path.exists() and before and before.keys() <= states.keys():
+            kept = {name for name in before if before[name] == states.get(name)}
+            if path.exists() and kept and before.keys() <= states.keys():
                 shutil.copyfile(path, aside)
-            changed = (name for name in states if states[name] != before.get(name))
+            changed = (name for name in states if name not in kept)
             _build(lake, aside, list(changed if aside.exists() else states))
             aside.chmod(0o444)
             # Recorded first, with the old file's digest too, so a kill here disowns neither.
@@ -43,17 +46,20 @@ def publish(lake: Lake) -> Path:
 
 
 def _published(record: Path) -> dict[str, Any]:
-    return json.loads(record.read_text()) if record.exists() else {}
+    return read_json(record) or {}
 
 
 def _states(lake: Lake) -> dict[str, int]:
-    """For each table, a hash of its latest commit's place and time, and of its description."""
-    commits = {folder.name: lake.last_commit(folder.name) for folder in lake.root.glob("tables/*")}
+    """For each table, a hash of its latest commit, its description and any damage."""
+    others = (path.parent.name for path in lake.root.glob("tables/*/_delta_log"))
     sql = [path.read_bytes() for _, path in sql_files(lake.root) if path.is_file()]
-    return {
-        table: zlib.crc32(repr((commits.get(table), contracts().get(table, sql))).encode())
-        for table in sorted({*contracts(), *filter(commits.get, commits)})
-    }
+    states = {}
+    for table in sorted({*contracts(), *others}):
+        commit, fault = lake.folder(table).last_commit(), lake.fault(table)
+        if commit or table in contracts():
+            about = STORAGE, commit, fault, contracts().get(table, sql)
+            states[table] = zlib.crc32(repr(about).encode())
+    return states
 
 
 def _digest(path: Path) -> int:
@@ -93,10 +99,14 @@ def _build(lake: Lake, path: Path, tables: list[str]) -> None:
         # A fault in an analyst's SQL file is reported by `run`, and here costs only its comments.
         with suppress(UserError):
             described |= {q.name: q.contract for q in load_queries(lake.root) if not q.is_test}
-    with duckdb.connect(path) as connection:
+    with duckdb.connect(path, config={"storage_compatibility_version": STORAGE}) as connection:
         connection.begin()
         for table in tables:
-            create_view(connection, lake, table)
+            try:
+                create_view(connection, lake, table)
+            except Damaged as error:
+                refusal = f"SELECT NULL AS damaged WHERE error({literal(error)})"
+                connection.execute(f"CREATE OR REPLACE VIEW {identifier(table)} AS {refusal}")
             if contract := described.get(table):
                 view, present = identifier(table), connection.view(table).columns
                 comments = [f"COMMENT ON VIEW {view} IS {literal(contract.description)}"] + [

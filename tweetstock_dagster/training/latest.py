@@ -1,4 +1,4 @@
-"""Today's forecasts: each ticker's latest, flagged where the lake has fallen behind the market."""
+"""The latest session's forecasts, flagged where the lake has fallen behind the market."""
 
 from datetime import datetime
 
@@ -17,11 +17,12 @@ def forecasts(lake: Lake, now: datetime) -> pl.DataFrame:
         sessions.filter(pl.col(moment) <= now)["session"].max()
         for moment in ("cutoff", "closes_at")
     )
+    closed = lake.scan("feed_sessions").filter(pl.col("cutoff") <= now)
     priced = lake.scan("prices").group_by("ticker").agg(priced_until=pl.max("session"))
     return (
         lake.scan("predictions")
-        .filter(pl.col("model").is_in(lake.settings.models.names), pl.col("cutoff") <= now)
-        .filter(pl.col("session") == pl.max("session").over("model", "target", "ticker"))
+        .filter(pl.col("model").is_in(lake.settings.models.names))
+        .join(closed.select(pl.max("session")), "session", "semi")
         .join(priced, "ticker", "left")
         .with_columns(
             stale_posts=pl.col("stale_posts") | (pl.col("session") < last_cutoff),

@@ -1,24 +1,30 @@
 """Fitted estimators as files in the lake. A file is named by its content, so it never changes."""
 
 import hashlib
+import os
 import pickle
 import time
 from datetime import timedelta
+from functools import cache
+from importlib import metadata
+from pathlib import Path
 from typing import Any
 
-from tweetstock_dagster.errors import UserError
-from tweetstock_dagster.lake.files import replacing
+from tweetstock_dagster.errors import Damaged
+from tweetstock_dagster.lake.files import replacing, write_text
 from tweetstock_dagster.lake.store import Lake
 
-FOLDER = "fits"
+FOLDER, TABLE = "fits", "trained_models"
+_DIGITS = 12
 
 
 def save(lake: Lake, name: str, estimator: Any) -> str:
     """Returns the file's path relative to the lake."""
     content = pickle.dumps(estimator, protocol=5)
-    file = f"{FOLDER}/{name}-{hashlib.sha256(content).hexdigest()[:12]}.pickle"
+    file = f"{FOLDER}/{name}-{_digest(content)}.pickle"
     with replacing(lake.root / file) as aside:
         aside.write_bytes(content)
+    _refusal(lake.root / file).unlink(missing_ok=True)
     return file
 
 
@@ -26,20 +32,62 @@ def load(lake: Lake, file: str) -> Any:
     """The estimator that a row of `trained_models` names. It is a pickle: trust the lake."""
     try:
         return pickle.loads((lake.root / file).read_bytes())
-    except (FileNotFoundError, EOFError, pickle.UnpicklingError, ImportError, AttributeError):
-        raise UserError(
-            f"The saved model {file} is missing, damaged or from another release. "
-            "Train again with `tweetstock run --only trained_models --force`."
+    except MemoryError:
+        raise
+    except Exception as error:  # A newer library can fail in any way on an older one's object.
+        write_text(_refusal(lake.root / file), repr(error))
+        raise Damaged(
+            f"The saved fit {lake.root / file} is missing, damaged or from other libraries, so its "
+            "model is out of date. `tweetstock run` trains it again."
         ) from None
 
 
-def sweep(lake: Lake, older_than: timedelta) -> int:
-    """Deletes old files that no row names, and counts them. Young ones may await their commit."""
+def is_spoiled(lake: Lake, file: str) -> bool:
+    """Whether it is known, without loading it, that the fit cannot be loaded."""
+    path = lake.root / file
+    if not path.exists() or not path.stat().st_size or _refusal(path).exists():
+        return True
+    with path.open("rb") as content:
+        content.seek(-1, os.SEEK_END)
+        return content.read() != pickle.STOP
+
+
+def unsound(lake: Lake) -> list[str]:
+    """The fits that are not the bytes that were saved, or are known not to load."""
+    if lake.fault(TABLE):
+        return []
+    return [
+        file
+        for file in lake.read(TABLE, ["file"])["file"].unique().sort()
+        if is_spoiled(lake, file) or _digest((lake.root / file).read_bytes()) not in file
+    ]
+
+
+@cache
+def libraries() -> dict[str, str]:
+    """The releases whose objects a fit holds. Another may load them wrongly, or not at all."""
+    return {name: metadata.version(name) for name in ("scikit-learn", "keras")}
+
+
+def delete_unnamed(lake: Lake, older_than: timedelta) -> int:
+    """Deletes old fits that no row names, and counts them. Young ones may await their commit."""
     deadline = time.time() - older_than.total_seconds()
     with lake.lock():
-        named = {lake.root / file for file in lake.read("trained_models", ["file"])["file"]}
-        unnamed = set((lake.root / FOLDER).glob("*.pickle")) - named
-        old = [path for path in unnamed if path.stat().st_mtime < deadline]
+        if lake.fault(TABLE) or lake.version(TABLE) is None:
+            return 0
+        named = {lake.root / file for file in lake.read(TABLE, ["file"])["file"]}
+        ours = (lake.root / FOLDER).glob(f"*-{'[0-9a-f]' * _DIGITS}.pickle")
+        old = [path for path in ours if path not in named and path.stat().st_mtime < deadline]
         for path in old:
             path.unlink()
+            _refusal(path).unlink(missing_ok=True)
     return len(old)
+
+
+def _digest(content: bytes) -> str:
+    return hashlib.sha256(content).hexdigest()[:_DIGITS]
+
+
+def _refusal(path: Path) -> Path:
+    """Holds the error that loading the fit gave."""
+    return path.with_suffix(".error")

@@ -11,6 +11,8 @@ from tweetstock_dagster.lake.store import Lake
 from tweetstock_dagster.training import dataset, saved
 from tweetstock_dagster.training.walk_forward import forecast
 
+# A ticker is forecast while it has a price in this many of the latest sessions.
+PRICED_SESSIONS = 5
 RECENT_POSTS = pl.sum_horizontal("post_count", "post_count_lag1", "post_count_lag2")
 
 
@@ -37,7 +39,15 @@ def live(lake: Lake, model: str) -> pl.DataFrame:
                 "`tweetstock run` retrains it."
             ) from None
         raise
+    rows = rows.join(_recently_priced(lake), KEY, "semi", maintain_order="left")
     return _flagged(lake, pl.concat(_score(lake, fit, rows) for fit in fits.iter_rows(named=True)))
+
+
+def _recently_priced(lake: Lake) -> pl.DataFrame:
+    """Without prices a model sees only its defaults, and gives a number that means nothing."""
+    priced = pl.col("has_price").cast(pl.Int8).rolling_max(PRICED_SESSIONS, min_samples=1)
+    panel = lake.read("feature_panel", [*KEY, "has_price"])
+    return panel.filter(priced.over("ticker", order_by="session") == 1)
 
 
 def _score(lake: Lake, fit: dict[str, Any], rows: pl.DataFrame) -> pl.DataFrame:

@@ -21,4 +21,5 @@ QUALITY_RESULTS = Contract(
         Column("expectation", pl.String, "The Great Expectations test, as JSON.", required=True),
         Column("checked_at", UTC, "When it was checked.", required=True),
     ),
+    is_record=True,
 )

@@ -10,7 +10,7 @@ from typing import NamedTuple
 import polars as pl
 
 from tweetstock_dagster.lake.store import Lake
-from tweetstock_dagster.sources.ledger import disputes, staging
+from tweetstock_dagster.sources.ledger import disputes, integrity, staging
 from tweetstock_dagster.sources.ledger.staging import Kind, Rows
 from tweetstock_dagster.sources.ledger.tables import INGESTED_FILES, REJECTED_ROWS, USABLE_ROWS
 
@@ -65,17 +65,23 @@ class Batch:
         A file that is read again with other options replaces its earlier reading.
         """
         self.flush()
+        integrity.seal(self.folder)
         entries = self._describe(files)
         with self.lake.lock():
             ledger = staging.ledger(self.lake)
+            lost = staging.lost(self.lake, ledger.join(entries, on="file_id", how="semi"))
             # Another ingest may have been first.
-            entries = entries.join(ledger.remove(staging.SAVED_OVER), on="file_id", how="anti")
+            known = ledger.remove(staging.SAVED_OVER).join(lost, on="file_id", how="anti")
+            entries = entries.join(known, on="file_id", how="anti")
+            # A file that mends its lost rows keeps its place among the corrections.
+            entries = entries.update(lost.select("file_id", "file", "ingested_at"), on="file_id")
             if entries.is_empty():
                 self.discard()
             else:
                 kept = ledger.join(_replaced(ledger, entries), on="file_id", how="anti")
                 ledger = pl.concat([kept, entries])
-                disputes.record(self.lake, self.name, ledger)
+                disputes.record(self.lake, self.name, staging.intact(self.lake, ledger))
+                integrity.seal(self.folder)
                 self.lake.write(INGESTED_FILES, ledger)
             sync_rejected(self.lake, ledger)
         return entries
@@ -139,7 +145,7 @@ def _figures(kind: Kind, rows: pl.LazyFrame) -> pl.LazyFrame:
 
 def sync_rejected(lake: Lake, ledger: pl.DataFrame) -> None:
     """Makes `rejected_rows` follow the ledger, also after an ingest that died between the two."""
-    entries = ledger.filter(pl.col("rejected") > 0)
+    entries = staging.intact(lake, ledger.filter(pl.col("rejected") > 0))
     listed = lake.scan(REJECTED_ROWS.name).select("file_id", "file").unique().collect()
     if set(listed.rows()) != set(entries.select("file_id", "file").rows()):
         rows = staging.scan(lake, "rejected", entries)

@@ -7,9 +7,7 @@ notes the ids that it disputes, so that a lake without any never looks beyond th
 import polars as pl
 
 from tweetstock_dagster.lake.store import Lake
-from tweetstock_dagster.sources.ledger import staging
-
-FILE = "disputed.parquet"
+from tweetstock_dagster.sources.ledger import integrity, staging
 
 
 def record(lake: Lake, batch: str, ledger: pl.DataFrame) -> None:
@@ -22,22 +20,24 @@ def record(lake: Lake, batch: str, ledger: pl.DataFrame) -> None:
             rows = staging.scan(lake, "posts", ledger).join(own, on="post_id", how="semi")
         found.append(_disputed(rows).collect())
     if not (ids := pl.concat(found)).is_empty():
-        staging.write(ids, staging.folder(lake, batch) / FILE)
+        staging.write(ids, staging.folder(lake, batch) / integrity.DISPUTED)
 
 
 def rows(lake: Lake, ledger: pl.DataFrame) -> pl.LazyFrame:
     """Every staged post whose id is in dispute."""
-    notes = (staging.folder(lake, batch) / FILE for batch in ledger["batch"].unique())
-    if not (paths := [path for path in notes if path.exists()]):
+    folders = (staging.folder(lake, batch) for batch in ledger["batch"].unique())
+    if not (paths := [path for each in folders for path in integrity.readable(each, "disputed")]):
         return staging.scan(lake, "posts", ledger.clear())
     noted = pl.scan_parquet(paths, glob=False, hive_partitioning=False)
-    found = staging.scan(lake, "posts", ledger).join(noted, on="post_id", how="semi")
+    posts = staging.scan(lake, "posts", ledger.filter(pl.col("posts") > 0))
+    found = posts.join(noted, on="post_id", how="semi")
     return found.join(_disputed(found), on="post_id", how="semi")  # An undo may have settled some.
 
 
 def fingerprint(lake: Lake) -> list[str]:
     """The files in dispute. A change among them can affect days that none of them holds."""
-    files = rows(lake, staging.ledger(lake)).select(pl.col("file_id").unique().sort())
+    ledger = staging.intact(lake, staging.ledger(lake))
+    files = rows(lake, ledger).select(pl.col("file_id").unique().sort())
     return files.collect().to_series().to_list()
 
 

@@ -5,7 +5,7 @@ from datetime import date
 import polars as pl
 from pydantic import BaseModel
 
-from tweetstock_dagster.lake.files import write_text
+from tweetstock_dagster.lake.files import read_json, write_text
 from tweetstock_dagster.lake.store import Lake
 from tweetstock_dagster.market import calendar
 from tweetstock_dagster.market.relatives import aliases_for
@@ -37,8 +37,8 @@ def span(lake: Lake) -> Span | None:
         return None
     market, path = lake.settings.market, lake.root / "state" / "span.json"
     basis = f"{first} {last} {market.exchange} {market.minutes_before_close}"
-    if path.exists() and (saved := Span.model_validate_json(path.read_text())).basis == basis:
-        return saved
+    if (saved := read_json(path)) and saved.get("basis") == basis:
+        return Span.model_validate(saved)
     margin = calendar.LONGEST_CLOSURE
     sessions = calendar.sessions(market, first.date() - margin, last.date() + margin)
     ends = calendar.assign_sessions(pl.DataFrame({"created_at": [first, last]}), sessions)

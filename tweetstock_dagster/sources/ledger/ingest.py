@@ -60,7 +60,7 @@ def _ingest(
 ) -> Summary:
     lake, summary = batch.lake, Summary()
     files: dict[str, tuple[Entry, Found]] = {}
-    ledger = staging.ledger(lake).remove(_ALL_REJECTED | staging.SAVED_OVER)
+    ledger = staging.intact(lake, staging.ledger(lake).remove(_ALL_REJECTED | staging.SAVED_OVER))
     names = _Names()
     try:
         jobs = _new_jobs(ledger, sources, options, summary, names)

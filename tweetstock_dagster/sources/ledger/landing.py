@@ -8,7 +8,7 @@ from typing import NamedTuple
 import polars as pl
 import xxhash
 
-from tweetstock_dagster.lake.files import write_text
+from tweetstock_dagster.lake.files import read_json, write_text
 from tweetstock_dagster.lake.store import Lake
 from tweetstock_dagster.sources.files.walk import is_plainly_not_data, ledger_name
 from tweetstock_dagster.sources.ledger.ingest import ingest
@@ -84,6 +84,5 @@ def _record_path(lake: Lake) -> Path:
 
 
 def _record(lake: Lake) -> dict[str, Seen]:
-    path = _record_path(lake)
-    saved = json.loads(path.read_text()) if path.exists() else {}
+    saved = read_json(_record_path(lake)) or {}
     return {name: Seen(*fields) for name, fields in saved.items()}

@@ -10,9 +10,11 @@ from typing import Literal
 
 import polars as pl
 
+from tweetstock_dagster.errors import Damaged
 from tweetstock_dagster.lake.columns import LEVELS
 from tweetstock_dagster.lake.contract import UTC
 from tweetstock_dagster.lake.store import Lake
+from tweetstock_dagster.sources.ledger import integrity
 from tweetstock_dagster.sources.ledger.tables import INGESTED_FILES
 
 Kind = Literal["posts", "prices", "labels", "links", "rejected"]
@@ -77,14 +79,34 @@ def ledger(lake: Lake) -> pl.DataFrame:
     return INGESTED_FILES.conform(lake.read(INGESTED_FILES.name))
 
 
+def lost(lake: Lake, entries: pl.DataFrame) -> pl.DataFrame:
+    """The ledger entries whose staged rows are not all there."""
+    short: set[str] = set()
+    for batch in entries["batch"].unique():
+        if not integrity.is_sealed(folder(lake, batch)):
+            own = ledger(lake).filter(batch=batch)
+            short |= integrity.count(folder(lake, batch), own, list(SCHEMAS))
+    return entries.filter(pl.col("file_id").is_in(list(short)))
+
+
+def intact(lake: Lake, entries: pl.DataFrame) -> pl.DataFrame:
+    return entries.join(lost(lake, entries), on="file_id", how="anti", maintain_order="left")
+
+
 def scan(
     lake: Lake, kind: Kind, entries: pl.DataFrame, months: Collection[str] | None = None
 ) -> pl.LazyFrame:
     """The rows of these ledger entries, in no set order. Posts can be limited to some months."""
+    if len(gone := lost(lake, entries)):
+        raise Damaged(
+            f"The rows of {gone['file'][0]} are missing from {folder(lake, gone['batch'][0])}, so "
+            "the tables were left as they are. Ingest that file again, or take it out with "
+            "`ingest --undo`. `tweetstock verify` lists every such file."
+        )
     paths = [
         path
         for batch in entries["batch"].unique()
-        for path in folder(lake, batch).glob(f"{kind}_*.parquet")
+        for path in integrity.readable(folder(lake, batch), f"{kind}_")
         if months is None or path.name.split("_")[1] in months
     ]
     if not paths:
@@ -104,13 +126,14 @@ def posts(lake: Lake, entries: pl.DataFrame, first: date, last: date) -> pl.Lazy
     days = entries.select(*ORIGIN, day="post_days").explode("day")
     days = days.filter(pl.col("day").is_between(first, last))
     months = set(days["day"].unique().dt.strftime("%Y-%m"))
-    rows = scan(lake, "posts", days.select(ORIGIN).unique(), months)
+    rows = scan(lake, "posts", entries.join(days, on=ORIGIN, how="semi"), months)
     return rows.filter(POST_DAY.is_between(first, last))
 
 
 def prices(lake: Lake, tickers: Collection[str]) -> pl.DataFrame:
     """Every file's bars for these tickers. `current`: of the last version under the file's name."""
-    entries = ledger(lake).filter(pl.col("prices") > 0)
+    is_wanted = pl.col("price_tickers").list.eval(pl.element().is_in(list(tickers))).list.any()
+    entries = ledger(lake).filter(is_wanted)
     versions = entries.select("file_id", current=~SAVED_OVER)
     rows = scan(lake, "prices", entries).filter(pl.col("ticker").is_in(list(tickers)))
     return rows.join(versions.lazy(), on="file_id").collect()
@@ -129,15 +152,18 @@ def labels(lake: Lake) -> pl.DataFrame:
     )
 
 
-def sweep(lake: Lake, older_than: timedelta) -> int:
-    """Deletes the batches that no ledger row names, and returns how many.
+def delete_unlisted(lake: Lake, older_than: timedelta) -> int:
+    """Deletes the batches that no ledger row names, and returns how many files they had.
 
     The age spares a batch that is still being written, or that a run began to read before its undo.
     """
+    deleted, limit = 0, time.time() - older_than.total_seconds()
     with lake.lock():
-        named, limit = set(ledger(lake)["batch"]), time.time() - older_than.total_seconds()
-        unused = [p for p in folder(lake).glob("*") if p.name not in named]
-        old = [path for path in unused if path.stat().st_mtime <= limit]
-        for path in old:
-            shutil.rmtree(path, ignore_errors=True)
-    return len(old)
+        if lake.version(INGESTED_FILES.name) is None:
+            return 0
+        named = set(ledger(lake)["batch"])
+        for path in folder(lake).glob("[0-9a-f]" * 32):
+            if path.name not in named and path.stat().st_mtime <= limit:
+                deleted += len(list(path.glob("*.parquet")))
+                shutil.rmtree(path, ignore_errors=True)
+    return deleted

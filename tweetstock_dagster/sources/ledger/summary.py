@@ -66,6 +66,7 @@ class Summary:
         """Fills in the figures of the ledger's new entries. `before` is the ledger without them."""
         earlier = staging.ledger(lake).join(entries, on="file_id", how="anti")
         self.replaced = before.join(earlier, on="file_id", how="anti").height
+        earlier = staging.intact(lake, earlier)
         self.formats.update(entries["format"])
         for kind in _NOUNS:
             if entries[kind].sum():

@@ -30,6 +30,7 @@ INGESTED_FILES = Contract(
         Column("options", pl.String, "The other options that it was read with."),
     ),
     key=("file_id",),
+    is_record=True,
 )
 
 USABLE_ROWS = pl.sum_horizontal("posts", "prices", "labels", "links")
@@ -44,4 +45,5 @@ REJECTED_ROWS = Contract(
         Column("reason", pl.String, "Why it was set aside.", required=True),
         Column("content", pl.String, "The start of the row."),
     ),
+    is_record=True,
 )

@@ -2,6 +2,7 @@
 
 import os
 from collections.abc import Iterable
+from contextlib import suppress
 from pathlib import Path
 
 import polars as pl
@@ -49,5 +50,7 @@ def take_out(lake: Lake, chosen: pl.Expr) -> list[str]:
         lake.write(INGESTED_FILES, kept)
         sync_rejected(lake, kept)
         for batch in removed["batch"].unique():
-            os.utime(staging.folder(lake, batch))  # A run may still be reading it: see `sweep`.
+            # A run may still be reading it: see `staging.delete_unlisted`.
+            with suppress(FileNotFoundError):
+                os.utime(staging.folder(lake, batch))
     return removed["file"].sort().to_list()

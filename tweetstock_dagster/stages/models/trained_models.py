@@ -18,7 +18,7 @@ from tweetstock_dagster.stages.models.columns import (
     TARGET,
     TRAIN_SECONDS,
 )
-from tweetstock_dagster.training import dataset
+from tweetstock_dagster.training import dataset, saved
 
 NOT_SHARED = {"names", "subsets", "lstm", "elm", "rnn", "tuning", "max_labelled_posts"}
 
@@ -75,7 +75,7 @@ def compute(lake: Lake, scope: Scope) -> Output:
 def fit_inputs(lake: Lake) -> dict[str, object]:
     """What each model's fits depend on, so that a change to one model retrains no other."""
     models = lake.settings.models
-    shared = models.model_dump(exclude=NOT_SHARED)
+    shared = models.model_dump(exclude=NOT_SHARED), saved.libraries()
     own = {
         "lstm": (models.lstm, models.rnn, dataset.glove_identity(lake)),
         "elm": models.elm,
@@ -84,6 +84,11 @@ def fit_inputs(lake: Lake) -> dict[str, object]:
     return {
         name: (shared, lake.settings.lexicon.learn_until, own.get(name)) for name in MODEL_NAMES
     }
+
+
+def _spoiled(lake: Lake) -> set[str]:
+    fits = lake.read("trained_models", ["model", "file"]).rows()
+    return {model for model, file in fits if saved.is_spoiled(lake, file)}
 
 
 STAGE = Stage(
@@ -95,5 +100,6 @@ STAGE = Stage(
     reads_own_features=True,
     inputs=fit_inputs,
     partitioning="model",
+    spoiled=_spoiled,
     slow=True,
 )

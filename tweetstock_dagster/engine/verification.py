@@ -1,0 +1,140 @@
+"""Reads every file of a lake, and says what is damaged and how it is mended."""
+
+from collections.abc import Callable, Iterator
+from dataclasses import dataclass
+from functools import partial
+from pathlib import Path
+
+import polars as pl
+
+from tweetstock_dagster.engine import stamps
+from tweetstock_dagster.engine.planner import Planner
+from tweetstock_dagster.engine.stage import Stage
+from tweetstock_dagster.errors import Damaged
+from tweetstock_dagster.lake import spare
+from tweetstock_dagster.lake.delta import Folder
+from tweetstock_dagster.lake.files import set_aside
+from tweetstock_dagster.lake.registry import contracts
+from tweetstock_dagster.lake.store import Lake
+from tweetstock_dagster.sources.ledger import staging
+from tweetstock_dagster.training import saved
+
+
+@dataclass(frozen=True)
+class Finding:
+    """`mend` is None where only the user can. `stage` is then to be made again."""
+
+    problem: str
+    mend: Callable[[], None] | None = None
+    stage: Stage | None = None
+
+
+def findings(lake: Lake) -> Iterator[Finding]:
+    """The records come first, because reading one would restore it."""
+    for contract in contracts().values():
+        if contract.is_record:
+            yield from _record(lake, contract.name)
+    yield from _staged(lake)
+    planner = Planner(lake)
+    for stage in planner.catalog.stages.values():
+        yield from _made(planner, stage)
+    yield from _fits(planner)
+
+
+def _record(lake: Lake, table: str) -> Iterator[Finding]:
+    copy = Folder(lake.root / spare.FOLDER / table)
+
+    def renew() -> None:
+        with lake.lock():
+            set_aside(lake.root, copy.path)
+            spare.renew(lake.root, table)
+
+    if fault := lake.fault(table):
+        yield Finding(fault, partial(lake.clear_damage, table))
+    elif broken := _unreadable(lake.files(table)):
+        yield Finding(f"{broken[0]} is damaged", partial(set_aside, lake.root, broken[0]))
+    elif lake.version(table) is not None:
+        is_sound = not (copy.fault() or _unreadable([copy.path / name for name in copy.sizes()]))
+        if copy.version() < 0 or not is_sound:
+            yield Finding(f"The spare copy {copy.path} is missing or damaged", renew)
+
+
+def _staged(lake: Lake) -> Iterator[Finding]:
+    ledger = staging.ledger(lake)
+    for batch in ledger["batch"].unique():
+        for path in _unreadable(sorted(staging.folder(lake, batch).glob("*.parquet"))):
+            yield Finding(f"{path} is damaged", partial(set_aside, lake.root, path))
+    for entry in staging.lost(lake, ledger).sort("ingested_at", "file").iter_rows(named=True):
+        ticker = entry["named_ticker"] and f"--ticker {entry['named_ticker']}"
+        options = " ".join(filter(None, (ticker, entry["options"])))
+        how = f", read with {options}" if options else ""
+        yield Finding(f"Ingest {entry['file']} again{how}: its staged rows are missing")
+
+
+def _made(planner: Planner, stage: Stage) -> Iterator[Finding]:
+    lake, stamped = planner.lake, stamps.path(planner.lake, stage.name)
+    was_made = stamped.exists()
+    for table in stage.tables:
+        folder = lake.folder(table.name)
+        fault = lake.fault(table.name)
+        if not fault and (broken := _unreadable(lake.files(table.name))):
+            fault = f"{broken[0]} is damaged"
+        if not fault and was_made and folder.version() < 0:
+            fault = f"{folder.path} is missing"
+        if fault:
+            yield Finding(fault, partial(_discard, lake, stage, folder.path), stage)
+            return
+    if stamps.are_lost(lake, stage):
+        problem = f"{stamped} is missing, damaged or newer than its table"
+        yield Finding(problem, partial(set_aside, lake.root, stamped), stage)
+    elif _has_other_rows(planner, stage):
+        problem = f"The rows of {stage.name} are not those that were committed"
+        yield Finding(problem, partial(set_aside, lake.root, stamped), stage)
+
+
+def _discard(lake: Lake, stage: Stage, table: Path) -> None:
+    with lake.lock():
+        set_aside(lake.root, table)
+        stamps.path(lake, stage.name).unlink(missing_ok=True)
+
+
+def _has_other_rows(planner: Planner, stage: Stage) -> bool:
+    """Compares the rows of the cells that are up to date with the hashes in their stamps."""
+    lake = planner.lake
+    # Delta may store a SQL model's columns in other types than those that were hashed.
+    if not stage.tables or any(table.inferred for table in stage.tables):
+        return False
+    try:
+        stale = planner.stale(stage)
+    except Damaged:
+        return False  # What it reads is damaged, which is a finding of its own.
+    fresh = stamps.read(lake, stage).join(stale, on=stamps.CELL, how="anti")
+    fresh = fresh.join(planner.expected(stage), on=stamps.CELL, how="semi")
+    part = pl.col("day").dt.truncate("1mo") if stage.dated else pl.col("key")
+    for (name,), cells in fresh.group_by(part.alias("part")):
+        frames = {}
+        for table in stage.tables:
+            parts = [table.part_of(name) if stage.dated else name] if table.files_by else None
+            frames[table.name] = lake.read(table.name, parts=parts)
+        now = stamps.with_content(stage, cells.drop("content"), frames)
+        if len(cells.join(now, on=[*stamps.CELL, "content"], how="anti")):
+            return True
+    return False
+
+
+def _fits(planner: Planner) -> Iterator[Finding]:
+    lake = planner.lake
+    for file in saved.unsound(lake):
+        problem = f"The saved fit {lake.root / file} is missing, damaged or from other libraries"
+        stage = planner.catalog.maker(saved.TABLE)
+        yield Finding(problem, partial(set_aside, lake.root, lake.root / file), stage)
+
+
+def _unreadable(paths: list[Path]) -> list[Path]:
+    broken = []
+    for path in paths:
+        try:
+            pl.read_parquet(path, glob=False, hive_partitioning=False)
+        except (OSError, pl.exceptions.PolarsError, pl.exceptions.PanicException):
+            broken.append(path)
+    return broken

@@ -1,0 +1,116 @@
+"""One Delta table's folder: its current files, whether they are whole, and its old ones."""
+
+from collections.abc import Mapping
+from contextlib import suppress
+from dataclasses import dataclass
+from functools import lru_cache
+from pathlib import Path
+from typing import Any
+from urllib.parse import unquote
+
+import polars as pl
+from deltalake import ColumnProperties, DeltaTable, WriterProperties, write_deltalake
+
+# DuckDB gives each row group to one thread.
+ROW_GROUP = 65_536
+# After these hours, unless a table says otherwise, Delta forgets when a file was superseded, and
+# deletes its log entries.
+_RETENTION = {"delta.deletedFileRetentionDuration": 7 * 24, "delta.logRetentionDuration": 30 * 24}
+
+
+@dataclass(frozen=True)
+class Folder:
+    """Whatever a user keeps in it beside the table's own files is left alone."""
+
+    path: Path
+
+    def last_commit(self) -> tuple[Path, int, int] | None:
+        """The latest log entry with its time and size, which identify a state of the table."""
+        commit = max(self.path.glob("_delta_log/[0-9]*.json"), default=None)
+        return (commit, commit.stat().st_mtime_ns, commit.stat().st_size) if commit else None
+
+    def version(self) -> int:
+        """-1 before the first commit."""
+        commit = self.last_commit()
+        return int(commit[0].stem) if commit else -1
+
+    def sizes(self) -> Mapping[str, int]:
+        """The current files, by their paths in the folder, with the sizes that the log gives."""
+        commit = self.last_commit()
+        return _current_files(*commit) if commit else {}
+
+    def fault(self) -> str | None:
+        """What is wrong, as far as the log and the files' sizes show."""
+        log = self.path / "_delta_log"
+        try:
+            sizes = self.sizes()
+        except Exception:  # Delta has no one error for a log that it cannot read.
+            return f"{log} is damaged"
+        if not sizes and self.version() < 0 and self._data_files():
+            return f"{log} is missing"
+        for name, size in sizes.items():
+            try:
+                if (self.path / name).stat().st_size != size:
+                    return f"{self.path / name} is damaged"
+            except FileNotFoundError:
+                return f"{self.path / name} is missing"
+        return None
+
+    def write(self, frame: pl.DataFrame, keep_hours: int, **options: Any) -> None:
+        table: DeltaTable | Path = self._keeping(keep_hours) if self.version() >= 0 else self.path
+        # Polars' own string type would be noted in the files, and pandas cannot read that.
+        rows = frame.to_arrow(compat_level=pl.CompatLevel.oldest())
+        write_deltalake(
+            table, rows, mode="overwrite", writer_properties=_parquet(frame.schema), **options
+        )
+
+    def delete_superseded(self, keep_hours: int) -> int:
+        """Deletes the files that no version has needed for that long, and counts them."""
+        table = self._keeping(keep_hours)
+        # `full` also finds what a killed writer left, which no commit names.
+        unused = table.vacuum(keep_hours, dry_run=True, enforce_retention_duration=False, full=True)
+        old = {self.path / unquote(name) for name in unused}.intersection(self._data_files())
+        for path in old:
+            path.unlink()
+        table.create_checkpoint()
+        table.cleanup_metadata()
+        return len(old)
+
+    def delete(self) -> None:
+        for path in (*self._data_files(), *sorted(self.path.glob("_delta_log/*"), reverse=True)):
+            path.unlink()
+        for folder in (*self.path.glob("part=*"), self.path / "_delta_log", self.path):
+            with suppress(OSError):
+                folder.rmdir()
+
+    def _data_files(self) -> list[Path]:
+        return [*self.path.glob("part-*.parquet"), *self.path.glob("part=*/part-*.parquet")]
+
+    def _keeping(self, hours: int) -> DeltaTable:
+        """The table, with properties that make Delta remember its versions for that long."""
+        table = DeltaTable(self.path)
+        present = table.metadata().configuration
+        for name, default in _RETENTION.items():
+            wanted = f"interval {max(hours, default)} hours"
+            if present.get(name, f"interval {default} hours") != wanted:
+                table.alter.set_table_properties({name: wanted})
+        return table
+
+
+@lru_cache(maxsize=256)
+def _current_files(commit: Path, modified: int, size: int) -> Mapping[str, int]:
+    if not commit.read_bytes().strip():
+        raise EOFError(commit)  # Delta would take it for a commit that changed nothing.
+    files = DeltaTable(commit.parents[1], version=int(commit.stem)).get_add_actions()
+    paths, sizes = (files.column(name).to_pylist() for name in ("path", "size_bytes"))
+    return dict(sorted(zip(map(unquote, paths), sizes, strict=True)))
+
+
+def _parquet(schema: pl.Schema) -> WriterProperties:
+    """Building a dictionary of values that seldom repeat only costs time."""
+    floats = (name for name, dtype in schema.items() if dtype.is_float())
+    plain = ColumnProperties(dictionary_enabled=False)
+    columns = dict.fromkeys(("post_id", "created_at", "text", *floats), plain)
+    return WriterProperties(
+        compression="SNAPPY", column_properties=columns, max_row_group_size=ROW_GROUP
+    )

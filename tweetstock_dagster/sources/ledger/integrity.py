@@ -1,0 +1,62 @@
+"""Whether a batch's staged files still hold what the ledger says.
+
+A commit lists the batch's files with their sizes. Rows are counted only where that list is
+missing or no longer true.
+"""
+
+import json
+from functools import lru_cache
+from pathlib import Path
+
+import polars as pl
+
+from tweetstock_dagster.lake.files import read_json, write_text
+
+MANIFEST = "manifest.json"
+DISPUTED = "disputed.parquet"
+
+
+def seal(folder: Path) -> None:
+    write_text(folder / MANIFEST, json.dumps(_sizes(folder)))
+
+
+def is_sealed(folder: Path) -> bool:
+    return read_json(folder / MANIFEST) == _sizes(folder)
+
+
+def readable(folder: Path, kind: str) -> list[Path]:
+    """The batch's files of one kind of row, without any that are damaged."""
+    paths = list(folder.glob(f"{kind}*.parquet"))
+    if not paths or is_sealed(folder):
+        return paths
+    return [path for path in paths if _counts(path, path.stat().st_size) is not None]
+
+
+def count(folder: Path, entries: pl.DataFrame, kinds: list[str]) -> set[str]:
+    """The ids of the entries that have lost rows. Each kind is a count in the batch's `entries`."""
+    short: set[str] = set()
+    for kind in kinds:
+        counts = [_counts(path, path.stat().st_size) for path in readable(folder, f"{kind}_")]
+        for file_id, expected in entries.filter(pl.col(kind) > 0).select("file_id", kind).rows():
+            if sum(each.get(file_id, 0) for each in counts if each) != expected:
+                short.add(file_id)
+    noted = read_json(folder / MANIFEST) or {}
+    if DISPUTED in noted and noted[DISPUTED] != _sizes(folder).get(DISPUTED):
+        short.update(entries.filter(pl.col("posts") > 0)["file_id"])
+    if not short and folder.exists() and len(readable(folder, "")) == len(_sizes(folder)):
+        seal(folder)
+    return short
+
+
+def _sizes(folder: Path) -> dict[str, int]:
+    return {path.name: path.stat().st_size for path in folder.glob("*.parquet")}
+
+
+@lru_cache(maxsize=4096)
+def _counts(path: Path, size: int) -> dict[str, int] | None:
+    """A staged file's rows for each ingested file; None if it cannot be read."""
+    try:
+        rows = pl.scan_parquet(path, glob=False, hive_partitioning=False)
+        return dict(rows.group_by(pl.first()).len().collect().rows())
+    except pl.exceptions.PolarsError:
+        return None
