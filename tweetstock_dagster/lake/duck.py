@@ -8,7 +8,8 @@ from tempfile import TemporaryDirectory
 import duckdb
 import polars as pl
 
-from tweetstock_dagster.errors import UserError
+from tweetstock_dagster.errors import Damaged, UserError
+from tweetstock_dagster.lake.registry import contracts
 from tweetstock_dagster.lake.sql_models import Query
 from tweetstock_dagster.lake.store import Lake
 
@@ -27,16 +28,29 @@ def literal(text: object) -> str:
 
 
 def create_view(connection: duckdb.DuckDBPyConnection, lake: Lake, table: str) -> None:
-    """A view over the table's current files, which needs no extension."""
+    """A view over the table's current files, which needs no extension.
+
+    That of a damaged table gives an error, and never a part of the answer.
+    """
+    try:
+        select = _rows(connection, lake, table)
+    except Damaged as error:
+        known = contracts()[table].empty() if table in contracts() else pl.DataFrame({table: []})
+        select = f"{_nulls(connection, known)} WHERE error({literal(error)})"
+    connection.execute(f"CREATE OR REPLACE VIEW {identifier(table)} AS {select}")
+
+
+def _rows(connection: duckdb.DuckDBPyConnection, lake: Lake, table: str) -> str:
     if files := lake.files(table):
         paths = ", ".join(literal(glob.escape(str(path))) for path in files)
-        select = f"SELECT * FROM read_parquet([{paths}], hive_partitioning = false)"
-    else:
-        empty = connection.from_arrow(lake.read(table).to_arrow())
-        columns = zip(empty.columns, empty.types, strict=True)
-        nulls = ", ".join(f"NULL::{kind} AS {identifier(name)}" for name, kind in columns)
-        select = f"SELECT {nulls} LIMIT 0"
-    connection.execute(f"CREATE OR REPLACE VIEW {identifier(table)} AS {select}")
+        return f"SELECT * FROM read_parquet([{paths}], hive_partitioning = false)"
+    return f"{_nulls(connection, lake.read(table))} LIMIT 0"
+
+
+def _nulls(connection: duckdb.DuckDBPyConnection, like: pl.DataFrame) -> str:
+    empty = connection.from_arrow(like.to_arrow())
+    columns = zip(empty.columns, empty.types, strict=True)
+    return "SELECT " + ", ".join(f"NULL::{kind} AS {identifier(name)}" for name, kind in columns)
 
 
 def identifier(name: str) -> str:

@@ -10,7 +10,7 @@ from datetime import datetime
 from pathlib import Path
 from typing import Any
 
-from tweetstock_dagster.errors import Damaged, UserError
+from tweetstock_dagster.errors import UserError
 from tweetstock_dagster.lake.contract import Contract
 from tweetstock_dagster.lake.files import read_json, replacing, write_text
 from tweetstock_dagster.lake.registry import contracts
@@ -102,11 +102,7 @@ def _build(lake: Lake, path: Path, tables: list[str]) -> None:
     with duckdb.connect(path, config={"storage_compatibility_version": STORAGE}) as connection:
         connection.begin()
         for table in tables:
-            try:
-                create_view(connection, lake, table)
-            except Damaged as error:
-                refusal = f"SELECT NULL AS damaged WHERE error({literal(error)})"
-                connection.execute(f"CREATE OR REPLACE VIEW {identifier(table)} AS {refusal}")
+            create_view(connection, lake, table)
             if contract := described.get(table):
                 view, present = identifier(table), connection.view(table).columns
                 comments = [f"COMMENT ON VIEW {view} IS {literal(contract.description)}"] + [

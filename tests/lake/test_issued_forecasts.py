@@ -1,0 +1,57 @@
+"""Forecasts are a record."""
+
+import shutil
+from datetime import UTC, datetime, timedelta
+
+import polars as pl
+
+from tests.support import bars, posts
+from tweetstock_dagster.engine.cleanup import clean_up
+from tweetstock_dagster.engine.execute import build
+from tweetstock_dagster.sources.ledger.frames import ingest_frames
+from tweetstock_dagster.sources.ledger.undo import undo
+from tweetstock_dagster.training import issuing, latest
+
+
+def issued(lake):
+    return lake.read("issued_forecasts").sort("issued_at", "ticker")
+
+
+def test_late_posts_add_a_row_and_nothing_changes_an_earlier_one(used, source_files, tweetstock):
+    first = issued(used)
+    tweetstock("predict")
+    assert issued(used).equals(first)
+
+    moment = used.read("predictions")["cutoff"].max() - timedelta(hours=1)
+    texts = [(f"{moment:%FT%T}", f"$ZZAA will crash, selling {n} puts") for n in range(2)]
+    ingest_frames(used, "late", posts(*texts, post_id=["7", "8"]))
+    printed = pl.read_csv(tweetstock("predict", "--format", "csv").stdout.encode())
+    (added,) = issued(used).slice(2).iter_rows(named=True)
+    assert added["forecast"] == printed.filter(ticker="ZZAA")["probability"].item()
+    assert added["forecast"] != first["forecast"][0] and added["fit_id"] == first["fit_id"][0]
+
+    before = issued(used)
+    retrained = used.configure({"models": {"features": ["price_features.diff_5d"]}})
+    build(retrained, stages=["predictions"])
+    assert issuing.issue(retrained) == 2
+    undo(retrained, [source_files, "late"])
+    build(retrained, stages=["predictions"])
+    shutil.rmtree(used.root / "tables" / "issued_forecasts")
+    clean_up(retrained)
+    assert issuing.issue(retrained) == 0
+    assert issued(used).head(3).equals(before) and len(issued(used)) == 5
+
+
+def test_a_ticker_without_present_prices_gets_no_forecast(used, tweetstock):
+    prices = [bars("VOD.L", [5, 6] * 35, "2021-01-04"), bars("GONE", [5, 6] * 20, "2021-01-04")]
+    ingest_frames(used, "others", prices=pl.concat(prices))
+    lake = used.configure({"market": {"tickers": ["NONE"]}})
+    assert "no forecast for GONE, NONE, VOD.L" in tweetstock("predict").stderr
+    assert set(issued(lake)["ticker"]) == {"ZZAA", "ZZAB"}
+    assert set(lake.read("predictions")["ticker"]) == {"ZZAA", "ZZAB"}
+
+
+def test_posts_that_go_on_long_after_all_prices_get_no_forecast(used):
+    ingest_frames(used, "later", posts(("2021-05-20T15:00:00", "$ZZAA is back")))
+    build(used, stages=["predictions"])
+    assert latest.forecasts(used, datetime.now(UTC)).is_empty()
