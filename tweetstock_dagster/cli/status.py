@@ -49,7 +49,9 @@ def status(lake: LakeOption = None) -> None:
     else:
         print("Failed checks: none")
 
-    if failures["blocking"].any():
+    if planner.span and planner.span.problem:
+        print(planner.span.problem)
+    elif failures["blocking"].any():
         print("Next: fix the rows of the blocking checks, then `tweetstock run`.")
     elif not planner.span:
         print("Next: `tweetstock ingest PATH` with posts.")

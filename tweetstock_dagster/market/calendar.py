@@ -3,6 +3,8 @@
 from calendar import monthrange
 from datetime import date, datetime, timedelta
 from functools import cache
+from importlib.metadata import version
+from typing import NamedTuple
 
 import polars as pl
 
@@ -14,15 +16,46 @@ LONGEST_CLOSURE = timedelta(days=45)
 _FIRST_YEAR = 2010
 
 
+class _Calendar(NamedTuple):
+    """The closes from `start` on, and the exchange's time zone."""
+
+    closes: pl.DataFrame
+    start: date
+    zone: str
+
+
 def sessions(market: MarketSettings, first: date, last: date) -> pl.DataFrame:
-    """`session`, `closes_at` and `cutoff` from one day to another, early closes included."""
-    # Building a calendar is slow and barely depends on its length, so nearby calls share one.
-    closes, _ = _calendar(
-        market.exchange, min(first.year, _FIRST_YEAR), max(last, date.today()).year + 1
-    )
+    """`session`, `closes_at` and `cutoff` from one day to another, early closes included.
+
+    Days that the calendar does not reach have no rows: `shortfall` tells those from holidays.
+    """
+    closes = _around(market, first, last).closes
     return closes.filter(pl.col("session").is_between(first, last)).with_columns(
         cutoff=pl.col("closes_at") - timedelta(minutes=market.minutes_before_close)
     )
+
+
+def shortfall(market: MarketSettings, first: date, last: date) -> str | None:
+    """What to tell the user if the calendar does not reach from one day to another."""
+    known = _around(market, first, last)
+    end = known.closes["session"][-1]
+    if last > end:
+        return (
+            f"The calendar of {market.exchange} ends with the session of {end}. Get a longer one "
+            "with `pip install --upgrade exchange-calendars`."
+        )
+    if first < known.start:
+        return (
+            f"The calendar of {market.exchange} begins on {known.start}. Take in only what is "
+            "later, or set market.exchange to one with the same hours and a longer calendar."
+        )
+    return None
+
+
+@cache
+def edition() -> str:
+    """A newer release of the calendars can add years, and correct holidays."""
+    return version("exchange-calendars")
 
 
 def month_end(day: date) -> date:
@@ -31,21 +64,33 @@ def month_end(day: date) -> date:
 
 def usual_close(market: MarketSettings) -> datetime:
     """A recent close at the usual hour, in the exchange's time zone."""
-    closes, zone = _calendar(market.exchange, _FIRST_YEAR, date.today().year + 1)
+    closes, _, zone = _around(market, date.today(), date.today())
     recent: list[datetime] = closes["closes_at"].tail(250).dt.convert_time_zone(zone).to_list()
     return max(recent, key=datetime.time)
 
 
 def assign_sessions(posts: pl.DataFrame, calendar: pl.DataFrame) -> pl.DataFrame:
-    """Adds the first session whose cutoff is at or after each post's `created_at`."""
-    position = calendar["cutoff"].search_sorted(posts["created_at"], side="left")
+    """Adds the first session whose cutoff is at or after each post's `created_at`.
+
+    Where a session closes at midnight UTC, that instant opens the next one. So no session has a
+    post of a later day, which the planner relies on.
+    """
+    day_end = (pl.col("session") + timedelta(days=1)).cast(UTC) - timedelta(microseconds=1)
+    ends = calendar.select(pl.min_horizontal("cutoff", day_end)).to_series()
+    position = ends.search_sorted(posts["created_at"], side="left")
     return posts.with_columns(
         calendar[column].gather(position, null_on_oob=True) for column in ("session", "cutoff")
     )
 
 
+def _around(market: MarketSettings, first: date, last: date) -> _Calendar:
+    """Building a calendar is slow and barely depends on its length, so nearby calls share one."""
+    last_year = max(last, date.today()).year + 1
+    return _calendar(market.exchange, min(first.year, _FIRST_YEAR), last_year)
+
+
 @cache
-def _calendar(exchange: str, first_year: int, last_year: int) -> tuple[pl.DataFrame, str]:
+def _calendar(exchange: str, first_year: int, last_year: int) -> _Calendar:
     from exchange_calendars import calendar_utils, errors
 
     dispatcher = calendar_utils.global_calendar_dispatcher
@@ -70,4 +115,4 @@ def _calendar(exchange: str, first_year: int, last_year: int) -> tuple[pl.DataFr
             "closes_at": pl.Series(calendar.closes).cast(UTC),
         }
     )
-    return closes, str(calendar.tz)
+    return _Calendar(closes, start, str(calendar.tz))

@@ -4,6 +4,7 @@ from datetime import date, timedelta
 
 import polars as pl
 
+from tweetstock_dagster.errors import UserError
 from tweetstock_dagster.lake.store import Lake
 from tweetstock_dagster.market import calendar
 from tweetstock_dagster.sources.ledger.extent import span
@@ -11,6 +12,9 @@ from tweetstock_dagster.sources.ledger.extent import span
 
 def posts_of_sessions(lake: Lake, first: date, last: date, columns: list[str]) -> pl.DataFrame:
     """The posts that belong to the sessions from one day to another, with their session."""
+    covered = span(lake)
+    if covered and covered.problem:
+        raise UserError(covered.problem)
     earliest = first - timedelta(longest_gap(lake))
     posts = lake.between("raw_tweets", earliest, last).select(columns).collect()
     days = calendar.sessions(lake.settings.market, earliest, last)
@@ -23,4 +27,5 @@ def longest_gap(lake: Lake) -> int:
 
 
 def cutoff_settings(lake: Lake) -> object:
-    return lake.settings.market.exchange, lake.settings.market.minutes_before_close
+    market = lake.settings.market
+    return market.exchange, market.minutes_before_close, calendar.edition()

@@ -1,6 +1,6 @@
 """The days and tickers that a lake covers, from the ledger of ingested files."""
 
-from datetime import date
+from datetime import date, timedelta
 
 import polars as pl
 from pydantic import BaseModel
@@ -20,7 +20,9 @@ class Span(BaseModel):
     first_session: date
     last: date
     longest_gap: int
-    """The most days from one session to the next: how old a session's posts can be."""
+    """The most days from one cutoff to the next session: how old a session's posts can be."""
+    problem: str | None = None
+    """Why some posts have no session, if the calendar does not reach them."""
     basis: str
     """What it was worked out from."""
 
@@ -36,18 +38,24 @@ def span(lake: Lake) -> Span | None:
     if first is None:
         return None
     market, path = lake.settings.market, lake.root / "state" / "span.json"
-    basis = f"{first} {last} {market.exchange} {market.minutes_before_close}"
+    basis = f"{first} {last} {market.exchange} {market.minutes_before_close} {calendar.edition()}"
     if (saved := read_json(path)) and saved.get("basis") == basis:
         return Span.model_validate(saved)
     margin = calendar.LONGEST_CLOSURE
     sessions = calendar.sessions(market, first.date() - margin, last.date() + margin)
     ends = calendar.assign_sessions(pl.DataFrame({"created_at": [first, last]}), sessions)
-    first_session, last_session = ends["session"].fill_null(last.date())
+    first_session, last_session = ends["session"]
+    # A post with no session is after the last cutoff, even if it is on the last session's day.
+    needed = last_session or last.date() + timedelta(days=1)
+    reason = calendar.shortfall(market, first.date(), needed)
+    gap = pl.col("session") - pl.min_horizontal("session", pl.col("cutoff").dt.date()).shift()
     found = Span(
         first=first.date(),
-        first_session=first_session,
-        last=last_session,
-        longest_gap=sessions.select(pl.col("session").diff().max().dt.total_days()).item() or 0,
+        first_session=first_session or last.date(),
+        last=last_session or last.date(),
+        longest_gap=sessions.select(gap.max().dt.total_days()).item() or 0,
+        problem=reason
+        and f"Some of the posts from {first.date()} to {last.date()} have no session. {reason}",
         basis=basis,
     )
     write_text(path, found.model_dump_json())

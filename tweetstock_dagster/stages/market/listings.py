@@ -7,6 +7,7 @@ from tweetstock_dagster.lake.columns import TICKER
 from tweetstock_dagster.lake.contract import Column, Contract
 from tweetstock_dagster.lake.store import Lake
 from tweetstock_dagster.market.symbols import trades_elsewhere
+from tweetstock_dagster.market.weekends import weekend_traders
 from tweetstock_dagster.sources.ledger.extent import tracked
 
 LISTINGS = Contract(
@@ -17,8 +18,9 @@ LISTINGS = Contract(
         Column(
             "is_foreign",
             pl.Boolean,
-            "Its suffix names an exchange that closes at another hour than the lake's. Posts could "
-            "then follow its close, so it gets no price features or labels.",
+            "Its suffix names an exchange that closes at another hour than the lake's, or it "
+            "trades on that exchange's weekends. Its close is then not the session's, so it gets "
+            "no price features or labels.",
             required=True,
         ),
     ),
@@ -29,13 +31,21 @@ LISTINGS = Contract(
 def compute(lake: Lake, scope: Scope) -> Output:
     exchange = lake.settings.market.exchange
     tickers = pl.DataFrame({"ticker": tracked(lake)}, {"ticker": pl.String})
-    rows = tickers.with_columns(is_foreign=trades_elsewhere(pl.col("ticker"), exchange))
-    foreign = ", ".join(rows.filter("is_foreign")["ticker"])
-    note = (
-        f"No price features or labels for {foreign}: their sessions do not end with {exchange}'s. "
-        "Give them a lake of their own, and set its market.exchange."
-    )
-    return Output({"listings": rows}, {"note": note} if foreign else {})
+    bars = lake.read("prices", ["ticker", "session", "close"])
+    at_weekends = pl.col("ticker").is_in(weekend_traders(bars, lake.read("sessions")["session"]))
+    elsewhere = trades_elsewhere(pl.col("ticker"), exchange)
+    reasons = {
+        f"their sessions do not end with {exchange}'s": elsewhere,
+        f"they trade at weekends, when {exchange} is shut": at_weekends & ~elsewhere,
+    }
+    notes = [
+        f"No price features or labels for {names}: {reason}."
+        for reason, applies in reasons.items()
+        if (names := ", ".join(tickers.filter(applies)["ticker"]))
+    ]
+    advice = 'Give them a lake of their own, and set its market.exchange ("24/7" for coins).'
+    rows = tickers.with_columns(is_foreign=elsewhere | at_weekends)
+    return Output({"listings": rows}, {"note": " ".join([*notes, advice])} if notes else {})
 
 
 STAGE = Stage(
@@ -43,6 +53,6 @@ STAGE = Stage(
     step="features",
     compute=compute,
     tables=(LISTINGS,),
-    deps=("prices",),
+    deps=("prices", "sessions"),
     inputs=lambda lake: (lake.settings.market.exchange, tracked(lake)),
 )

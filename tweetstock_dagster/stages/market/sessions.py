@@ -25,12 +25,18 @@ SESSIONS = Contract(
 
 
 def compute(lake: Lake, scope: Scope) -> Output:
-    days = lake.scan("prices").select(first=pl.min("session"), last=pl.max("session")).collect()
-    years = [day.year for day in (*days.row(0), *_post_days(lake)) if day]
+    market = lake.settings.market
+    bars = lake.scan("prices").select(first=pl.min("session"), last=pl.max("session"))
+    first_bar, last_bar = bars.collect().row(0)
+    years = [day.year for day in (first_bar, last_bar, *_post_days(lake)) if day]
     if not years:
         return Output({"sessions": SESSIONS.empty()})
     first, last = date(min(years), 1, 1), date(max(years), 12, 31) + calendar.LONGEST_CLOSURE
-    return Output({"sessions": calendar.sessions(lake.settings.market, first, last)})
+    tables = {"sessions": calendar.sessions(market, first, last)}
+    if first_bar and (reason := calendar.shortfall(market, first_bar, last_bar)):
+        note = f"Some of the bars from {first_bar} to {last_bar} get no features. {reason}"
+        return Output(tables, {"note": note})
+    return Output(tables)
 
 
 def _post_days(lake: Lake) -> tuple[date, ...]:
