@@ -33,7 +33,7 @@ class Rig:
     def stored(self):
         """Post times by id, for the posts that arrived whole."""
         today = datetime.now(UTC).date()
-        posts = merged_posts(Lake.open(self.root), today - timedelta(60), today)
+        posts = merged_posts(Lake.open(self.root), today - timedelta(70), today)
         assert posts["text"].str.ends_with("whole: $AAPL").all()
         return {int(i): at for i, at in posts.select("post_id", "created_at").rows()}
 
@@ -45,9 +45,22 @@ def _rig(lake, name, server, **switch):
 
 
 @pytest.fixture
+def clock(monkeypatch):
+    """Sets the time that the polls and the servers see, from where it runs on."""
+    real = time.time
+
+    def set_to(moment):
+        offset = moment.timestamp() - real()
+        monkeypatch.setattr(time, "time", lambda: real() + offset)
+
+    return set_to
+
+
+@pytest.fixture
 def x(lake, monkeypatch):
+    """With a budget whose pace holds no test back, on any day of the month."""
     monkeypatch.setenv("X_BEARER_TOKEN", Rig.token)
-    with _rig(lake, "x", X(), queries=["$AAPL"]) as rig:
+    with _rig(lake, "x", X(), queries=["$AAPL"], posts_per_month=100_000) as rig:
         yield rig
 
 

@@ -62,9 +62,9 @@ class Feed:
     def __init__(self):
         self.posts, self.requests, self.faults, self.served = {}, [], {}, []
 
-    def publish(self, count, age=600.0):
+    def publish(self, count, age=600.0, spacing=0.001):
         for number in range(count):
-            moment = time.time() - age + number / 1000
+            moment = time.time() - age + number * spacing
             post_id = ((int(moment * 1000) - 1_288_834_974_657) << 22) + len(self.posts)
             self.posts[post_id] = datetime.fromtimestamp(int(moment), UTC)
 
@@ -83,6 +83,12 @@ class Feed:
 
 
 class X(Feed):
+    """`edits` gives the id that an edited post had at first."""
+
+    def __init__(self):
+        super().__init__()
+        self.edits = {}
+
     def page(self, request):
         query, size = request.query, int(request.query["max_results"])
         since = int(query.get("since_id", 0))
@@ -97,14 +103,16 @@ class X(Feed):
         return Reply(200, body)
 
     def post(self, post_id, fields):
+        versions = sorted({self.edits.get(post_id, post_id), post_id})
         on_request = {
+            "edit_history_tweet_ids": list(map(str, versions)),
             "created_at": self.stamp(post_id),
             "author_id": "7",
             "lang": "en",
             "public_metrics": {"retweet_count": 2},
             "note_tweet": {"text": f"Post {post_id}, whole: $AAPL"},
         }
-        post = {"id": str(post_id), "edit_history_tweet_ids": [str(post_id)], "text": "Post…"}
+        post = {"id": str(post_id), "text": "Post…"}
         return post | {name: value for name, value in on_request.items() if name in fields}
 
     def empty_page(self, request):
@@ -112,13 +120,21 @@ class X(Feed):
 
 
 class StockTwits(Feed):
+    """Serves only the newest 800 posts. `at_limit` is how it says that there are no more."""
+
+    at_limit = "empty page"
+
     def page(self, request):
         if request.path != "/api/2/streams/symbol/AAPL.json":
             return Reply(404, {"response": {"status": 404}, "errors": [{"message": "Not found"}]})
         query = request.query
-        ids, more = self.newest_first(
-            int(query.get("since", 0)), int(query.get("max", 2**63)) + 1, 30
-        )
+        since, below = int(query.get("since", 0)), int(query.get("max", 2**63)) + 1
+        hidden = max(sorted(self.posts)[:-800], default=0)
+        ids, more = self.newest_first(max(since, hidden), below, 30)
+        if hidden > since and not more:
+            if self.at_limit == "always more" and not ids:
+                return self.empty_page(request)
+            more = bool(ids) and self.at_limit != "last page"
         messages = [
             {
                 "id": i,

@@ -1,19 +1,25 @@
-"""yfinance's addresses are fixed, so it is replaced at its call."""
+"""Through the real yfinance, whose HTTP client is pointed at a loopback server."""
 
 from datetime import UTC, date, datetime
-from json import JSONDecodeError
 from types import SimpleNamespace
+from urllib.parse import urlsplit
 
 import pandas as pd
 import pytest
 import yfinance
-from yfinance.exceptions import YFRateLimitError, YFTzMissingError
+from curl_cffi.requests import Session
 
+from tests.live.server import DROP, Reply, serving
+from tweetstock_dagster.errors import UserError
 from tweetstock_dagster.market.prices import merge
 from tweetstock_dagster.sources.ledger import staging
 from tweetstock_dagster.sources.live import SOURCES, TransientError, yahoo
 
 DAYS = pd.bdate_range("2020-11-02", "2021-03-19", tz="America/New_York", name="Date")
+
+
+def error(status, code):
+    return Reply(status, {"chart": {"result": None, "error": {"code": code, "description": code}}})
 
 
 def bars(close=100.0):
@@ -28,18 +34,33 @@ class Yahoo:
         self.lake, self.history, self.faults, self.starts = lake, {}, {}, []
         self.now = datetime(2021, 3, 10, 22, tzinfo=UTC)
 
-    def ticker(self, name):
-        def history(start, end, auto_adjust, **options):
-            assert not auto_adjust
-            assert not yfinance.config.debug.hide_exceptions
-            self.starts.append(start)
-            if self.faults.get(name):
-                raise self.faults[name].pop(0)
-            if name not in self.history:
-                raise YFTzMissingError(name)
-            return self.history[name].loc[start : f"{self.now:%Y-%m-%d}"]
+    def __call__(self, request):
+        route, _, name = request.path.rpartition("/")
+        if route != "/v8/finance/chart":
+            return Reply(200, b"crumb")
+        if self.faults.get(name):
+            return self.faults[name].pop(0)
+        if name not in self.history:
+            return error(404, "Not Found")
+        first = datetime.fromtimestamp(int(request.query.get("period1", 0)), UTC)
+        if "period1" in request.query:
+            self.starts.append(f"{first:%Y-%m-%d}")
+        return Reply(200, {"chart": {"result": [self.chart(name, first)], "error": None}})
 
-        return SimpleNamespace(history=history)
+    def chart(self, name, first):
+        shown = self.history[name].loc[f"{first:%Y-%m-%d}" : f"{self.now:%Y-%m-%d}"]
+        values = shown.astype(object).where(shown.notna(), None).rename(columns=str.lower)
+        quote = values.to_dict("list")
+        adjusted = {"adjclose": quote.pop("adj close")}
+        return {
+            "meta": {
+                "currency": "USD",
+                "instrumentType": "EQUITY",
+                "exchangeTimezoneName": "America/New_York",
+            },
+            "timestamp": [int(day.timestamp()) + 34_200 for day in shown.index],
+            "indicators": {"quote": [quote if len(shown) else {}], "adjclose": [adjusted]},
+        }
 
     def poll(self, *tickers, **changes):
         changes = {"live": {"yahoo": {"tickers": tickers, **changes}}}
@@ -50,12 +71,18 @@ class Yahoo:
 
 
 @pytest.fixture
-def source(lake, monkeypatch):
-    source = Yahoo(lake)
+def source(lake, monkeypatch, tmp_path):
+    source, send = Yahoo(lake), Session.request
     source.history = {"AAPL": bars(), "MSFT": bars()}
-    monkeypatch.setattr(yfinance, "Ticker", source.ticker)
+    yfinance.set_tz_cache_location(str(tmp_path / "yfinance"))
     monkeypatch.setattr(yahoo, "datetime", SimpleNamespace(now=lambda zone: source.now))
-    return source
+    with serving(source) as loopback:
+
+        def request(session, method, url, **options):
+            return send(session, method, loopback + urlsplit(url).path, **options)
+
+        monkeypatch.setattr(Session, "request", request)
+        yield source
 
 
 def test_a_failed_ticker_is_named_and_the_others_are_kept(source):
@@ -72,24 +99,67 @@ def test_a_session_that_is_still_open_has_no_bar(source):
     assert source.prices()["session"].max() == date(2021, 3, 9)
 
 
-def test_a_server_fault_and_a_dropped_connection_are_retried(source, pauses):
-    source.faults["AAPL"] = [JSONDecodeError("", "<html>503", 0), ConnectionResetError()]
-    assert source.poll("AAPL").prices == len(source.prices()) > 0
-    assert pauses == [1, 2]
+# After an error status, yfinance asks once more at once, with another cookie.
+FAULTS = {
+    "503": [Reply(503, b"<html>Service Unavailable</html>")] * 2,
+    "JSON 500": [error(500, "Internal Server Error")] * 2,
+    "401": [Reply(401, {"finance": {"error": {"code": "Unauthorized"}}})] * 2,
+    "error in a 200": [error(200, "Internal Server Error")],
+    "no chart": [Reply(200, {"finance": {"result": None}})],
+    "null": [Reply(200, b"null")],
+    "half a chart": [Reply(200, {"chart": {"result": [{}], "error": None}})],
+    "page": [Reply(200, b"<html>Will be right back</html>")],
+}
 
 
-def test_a_lasting_fault_names_its_ticker_and_keeps_the_rest(source):
-    source.faults["AAPL"] = [ConnectionResetError()] * 4
-    with pytest.raises(TransientError, match="AAPL"):
-        source.poll("AAPL", "MSFT")
-    assert set(source.prices()["ticker"]) == {"MSFT"}
+@pytest.mark.parametrize("fault", FAULTS)
+def test_a_passing_fault_is_retried_with_a_new_request(source, pauses, fault):
+    # The first poll asks for the ticker's time zone, and the second only for bars.
+    for _ in range(2):
+        source.faults["AAPL"] = list(FAULTS[fault])
+        summary = source.poll("AAPL")
+        assert (summary.failed, summary.notes) == ({}, [])
+        assert summary.prices > 0
+    assert pauses == [1, 1]
+
+
+@pytest.mark.parametrize("fault", [FAULTS["JSON 500"], FAULTS["no chart"], [DROP]])
+def test_a_lasting_fault_names_its_ticker_and_keeps_the_rest(source, pauses, fault):
+    source.faults["AAPL"] = fault * 4
+    with pytest.raises(TransientError, match=r"failed for AAPL.*no prices for GONE"):
+        source.poll("AAPL", "GONE", "MSFT")
+    assert (set(source.prices()["ticker"]), pauses) == ({"MSFT"}, [1, 2, 4])
 
 
 def test_a_rate_limit_ends_the_poll_and_keeps_what_came(source, pauses):
-    source.faults["MSFT"] = [YFRateLimitError()]
+    source.history["F"] = bars()
+    source.faults["MSFT"] = [Reply(429, b"Too Many Requests")] * 2
     with pytest.raises(TransientError, match="rate limit"):
         source.poll("AAPL", "MSFT", "F")
-    assert (set(source.prices()["ticker"]), len(source.starts), pauses) == ({"AAPL"}, 2, [])
+    assert (set(source.prices()["ticker"]), pauses) == ({"AAPL"}, [])
+
+
+@pytest.mark.parametrize("omitted", [True, False], ids=["omitted", "null close"])
+def test_a_missing_last_session_is_noted_and_the_next_poll_gets_it(source, omitted):
+    source.poll("AAPL")
+    source.now = datetime(2021, 3, 19, 22, tzinfo=UTC)
+    source.history["AAPL"].loc[DAYS[-1], ["Close", "Adj Close"]] = None
+    if omitted:
+        source.history["AAPL"] = bars().head(-1)
+    for _ in range(2):  # The second makes the very request that the third repeats.
+        (note,) = source.poll("AAPL", "MSFT").notes
+        assert "no bar of 2021-03-19 for AAPL." in note
+
+    source.history["AAPL"] = bars()
+    assert source.poll("AAPL", "MSFT").notes == []
+    assert len(source.prices().filter(session=date(2021, 3, 19))) == 2
+
+
+def test_a_calendar_that_has_run_out_is_named(source):
+    source.lake = source.lake.override({"market": {"exchange": "XSHG"}})
+    source.now = datetime(2060, 6, 1, tzinfo=UTC)
+    with pytest.raises(UserError, match="calendar of XSHG ends"):
+        source.poll("AAPL")
 
 
 def test_a_dividend_and_a_split_restate_the_history_that_was_not_fetched_again(source):

@@ -28,7 +28,7 @@ def weekend_traders(bars: pl.DataFrame, sessions: pl.Series) -> list[str]:
 
 def _shut_weekdays(sessions: pl.Series) -> pl.DataFrame:
     """Each year's days of the week that have under half the sessions of its fullest."""
-    counts = sessions.to_frame().group_by(**_DAY_OF_WEEK).len()
+    counts = sessions.to_frame().select(**_DAY_OF_WEEK).group_by("year", "weekday").len()
     weekdays = pl.select(weekday=pl.int_range(1, 8, dtype=pl.Int8))
     usual = counts.filter(2 * pl.col("len") >= pl.max("len").over("year"))
     every = counts.select("year").unique().join(weekdays, how="cross")

@@ -18,7 +18,7 @@ class XSettings(Section):
     posts_per_poll: int = Field(default=1_000, ge=10)
     """The most posts that one poll may read."""
     posts_per_month: int = Field(default=5_000, ge=10)
-    """The most posts that this lake may read in a calendar month (UTC)."""
+    """The most posts that this lake may read in a calendar month (UTC), spread over its days."""
     base_url: Url = "https://api.x.com"
     """Where the API is."""
 

@@ -27,13 +27,20 @@ def configured(settings: Settings) -> list[str]:
 def _poll(name: str, lake: "Lake") -> Summary:
     """Raises `TransientError` when a later try may succeed, and `UserError` when none will.
 
-    Either way, what was fetched before the failure is kept.
+    Either way, what was fetched before the failure is kept, and the error has the poll's notes.
     """
     if name not in configured(lake.settings):
         raise UserError(f"{name} is off. Set live.{name}.{SWITCHES[name]} in tweetstock.toml.")
-    # Two polls at once would fetch, and pay for, the same posts.
-    with lake.lock(f"poll-{name}"):
-        return importlib.import_module(f"{__name__}.{name}").poll(lake)
+    summary = Summary()
+    try:
+        # Two polls at once would fetch, and pay for, the same posts.
+        with lake.lock(f"poll-{name}"):
+            importlib.import_module(f"{__name__}.{name}").poll(lake, summary)
+    except (TransientError, UserError) as error:
+        refused = [f"{item}: {reason}" for item, reason in summary.failed.items()]
+        error.args = (" ".join([str(error), *refused, *summary.notes]),)
+        raise
+    return summary
 
 
 SOURCES: dict[str, Callable[["Lake"], Summary]] = {name: partial(_poll, name) for name in SWITCHES}

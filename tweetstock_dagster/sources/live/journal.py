@@ -10,7 +10,7 @@ from datetime import UTC, datetime
 from typing import Any
 
 from tweetstock_dagster.errors import UserError
-from tweetstock_dagster.lake.files import write_text
+from tweetstock_dagster.lake.files import read_json, write_text
 from tweetstock_dagster.lake.store import Lake
 from tweetstock_dagster.sources.ledger.ingest import ingest_bytes
 
@@ -21,9 +21,15 @@ class Journal:
         self.source = source
         self._folder = lake.root / "live" / source
         self._path = self._folder / "state.json"
-        self.state: dict[str, Any] = {"cursors": {}, "spent": {}}
+        self.state: dict[str, Any] = {"cursors": {}, "gaps": {}, "spent": {}}
         if self._path.exists():
-            self.state = json.loads(self._path.read_text("utf-8"))
+            saved = read_json(self._path)
+            if not isinstance(saved, dict):
+                raise UserError(
+                    f"{self._path} is damaged. Delete it to start afresh: stored posts stay, but "
+                    "the month's spending is counted from 0."
+                )
+            self.state |= saved
 
     def save(self) -> None:
         write_text(self._path, json.dumps(self.state, indent=1))

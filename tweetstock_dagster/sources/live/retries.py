@@ -1,9 +1,11 @@
-"""Trying again, but only when waiting helps."""
+"""Trying a request again, but only when waiting helps. Nothing above this retries a poll."""
 
 import logging
 import time
 from collections.abc import Callable, Mapping
-from typing import TypeVar
+from typing import TypeVar, cast
+
+import tenacity
 
 from tweetstock_dagster.settings.live import LiveSettings
 from tweetstock_dagster.sources.live.outcome import TransientError
@@ -16,16 +18,30 @@ log = logging.getLogger(__name__)
 
 def retrying(call: Callable[[], Result], settings: LiveSettings) -> Result:
     """Backs off after each `TransientError`, or waits as long as it asks if that is allowed."""
-    for attempt in range(settings.attempts - 1):
-        try:
-            return call()
-        except TransientError as error:
-            if error.wait is not None and error.wait > settings.max_wait_seconds:
-                raise
-            pause = settings.backoff_seconds * 2**attempt if error.wait is None else error.wait
-            log.warning("%s Trying again in %.0f s.", error, pause)
-            time.sleep(pause)
-    return call()
+    backoff = tenacity.wait_exponential(multiplier=settings.backoff_seconds)
+
+    def is_worth_waiting(error: BaseException) -> bool:
+        return isinstance(error, TransientError) and (error.wait or 0) <= settings.max_wait_seconds
+
+    def pause(state: tenacity.RetryCallState) -> float:
+        asked = _failure(state).wait
+        return backoff(state) if asked is None else asked
+
+    def announce(state: tenacity.RetryCallState) -> None:
+        log.warning("%s Trying again in %.0f s.", _failure(state), state.upcoming_sleep)
+
+    return tenacity.Retrying(
+        retry=tenacity.retry_if_exception(is_worth_waiting),
+        stop=tenacity.stop_after_attempt(settings.attempts),
+        wait=pause,
+        before_sleep=announce,
+        sleep=time.sleep,
+        reraise=True,
+    )(call)
+
+
+def _failure(state: tenacity.RetryCallState) -> TransientError:
+    return cast(TransientError, state.outcome and state.outcome.exception())
 
 
 def rate_limited(source: str, headers: Mapping[str, str], window_seconds: float) -> TransientError:

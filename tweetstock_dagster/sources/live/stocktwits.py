@@ -1,7 +1,7 @@
 """StockTwits' symbol streams. Each post is filed under its own time, whenever it is fetched."""
 
 from collections.abc import Iterator
-from datetime import datetime
+from datetime import UTC, datetime
 from functools import partial
 from typing import Any
 from urllib.parse import quote
@@ -11,42 +11,63 @@ import requests
 from tweetstock_dagster.errors import UserError
 from tweetstock_dagster.lake.store import Lake
 from tweetstock_dagster.settings.live import LiveSettings
-from tweetstock_dagster.sources.live.feed import Cursor, Page, read_streams
+from tweetstock_dagster.sources.live.feed import Cursor, Page, open_streams, read_streams
 from tweetstock_dagster.sources.live.journal import Journal
 from tweetstock_dagster.sources.live.outcome import RefusedError, Summary, TransientError
 from tweetstock_dagster.sources.live.retries import TIMEOUT_SECONDS, rate_limited, retrying
 
 RATE_WINDOW_SECONDS = 3_600
+# Paging back ends at about 800 messages. From this depth on, an end may be that limit.
+DEEP = 600
 
 
-def poll(lake: Lake) -> Summary:
-    settings, summary = lake.settings.live, Summary()
+def poll(lake: Lake, summary: Summary) -> None:
+    settings, journal = lake.settings.live, Journal(lake, "stocktwits")
     with requests.Session() as session:
-        pages = partial(_pages, session, settings)
-        read_streams(Journal(lake, "stocktwits"), settings.stocktwits.symbols, pages, summary)
-    return summary
+        pages = partial(_pages, session, settings, summary)
+        read_streams(journal, open_streams(journal, settings.stocktwits.symbols), pages, summary)
 
 
 def _pages(
-    session: requests.Session, settings: LiveSettings, symbol: str, cursor: Cursor
+    session: requests.Session, settings: LiveSettings, summary: Summary, symbol: str, cursor: Cursor
 ) -> Iterator[Page]:
+    """StockTwits' limit looks like the end of the new posts.
+
+    So an end that is in doubt is asked for again without `since`. If older posts come, nothing is
+    missing, and if none come, it was the limit.
+    """
     base = settings.stocktwits.base_url.rstrip("/")
     url = f"{base}/api/2/streams/symbol/{quote(symbol, safe='')}.json"
     reach = cursor.reach(settings.first_days)
-    oldest = cursor.oldest
-    while True:
+    oldest, count, in_doubt, is_last = cursor.oldest, cursor.count, False, False
+    while not is_last:
         # `max` includes its own id, so one less keeps pages from overlapping.
-        parameters = {"since": cursor.done, "max": oldest and oldest - 1}
+        parameters = {"since": None if in_doubt else cursor.done, "max": oldest and oldest - 1}
         body = retrying(partial(_request, session, url, parameters), settings)
-        messages = body["messages"]
-        ids = [int(message["id"]) for message in messages]
-        yield Page(body, ids)
-        if not body["cursor"].get("more") or (cursor.done is None and _before(messages, reach)):
-            return
-        reached = min(ids, default=body["cursor"].get("max"))
-        if not reached or (oldest and reached >= oldest):
-            raise TransientError(f"StockTwits has more posts for {symbol}, but gave none of them.")
-        oldest = reached
+        messages, more = body["messages"], body["cursor"].get("more")
+        older = [int(m["id"]) for m in messages if oldest is None or int(m["id"]) < oldest]
+        ids = [post_id for post_id in older if post_id > (cursor.done or 0)]
+        oldest, count = min(ids, default=oldest), count + len(ids)
+        if len(ids) < len(older) or (cursor.done is None and _before(messages, reach)):
+            is_last = True
+        elif ids:
+            is_last = not more and count < DEEP
+            in_doubt = not more
+        elif oldest is None:  # Nothing is new.
+            is_last = True
+        elif in_doubt:
+            summary.notes.append(_gap(symbol, cursor.done_at or reach, oldest))
+            is_last = True
+        else:
+            in_doubt = True
+        yield Page(body, ids, is_last)
+
+
+def _gap(symbol: str, since: float, oldest: int) -> str:
+    return (
+        f"{symbol}: posts are missing from {datetime.fromtimestamp(since, UTC):%Y-%m-%d %H:%M} UTC "
+        f"up to post {oldest}, as StockTwits pages back only about 800. Poll more often."
+    )
 
 
 def _before(messages: list[dict[str, Any]], moment: float) -> bool:
@@ -66,8 +87,8 @@ def _request(session: requests.Session, url: str, parameters: dict[str, Any]) ->
         raise RefusedError("StockTwits has no such symbol.")
     if 400 <= status < 500:
         raise UserError(
-            f"StockTwits refused the request (status {status}). It may no longer serve this "
-            "stream without an agreement: check its terms, or ingest an export."
+            f"StockTwits refused the request (status {status}). It may block clients that have "
+            "no agreement with it: check its terms, or ingest an export."
         )
     if not {"messages", "cursor"} <= body.keys():
         raise TransientError(f"StockTwits gave no page (status {status}).")

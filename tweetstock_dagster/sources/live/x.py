@@ -15,31 +15,65 @@ from tweetstock_dagster.errors import UserError
 from tweetstock_dagster.lake.store import Lake
 from tweetstock_dagster.sources.formats.times import TWITTER_EPOCH_MS
 from tweetstock_dagster.sources.live.budget import Budget, BudgetSpentError
-from tweetstock_dagster.sources.live.feed import Cursor, Page, read_streams
+from tweetstock_dagster.sources.live.feed import Cursor, Page, open_streams, read_streams
 from tweetstock_dagster.sources.live.journal import Journal
 from tweetstock_dagster.sources.live.outcome import RefusedError, Summary, TransientError
 from tweetstock_dagster.sources.live.retries import TIMEOUT_SECONDS, rate_limited, retrying
 
 TOKEN_VARIABLE = "X_BEARER_TOKEN"
 # No expansions, because they are billed on top of the posts that the cap counts.
-FIELDS = ["created_at", "lang", "author_id", "public_metrics", "note_tweet", "referenced_tweets"]
+FIELDS = [
+    "author_id",
+    "created_at",
+    "edit_history_tweet_ids",
+    "lang",
+    "note_tweet",
+    "public_metrics",
+    "referenced_tweets",
+]
 RATE_WINDOW_SECONDS = 15 * 60
 # Search reaches back 7 days and refuses older ids. The margin keeps an id valid while we wait.
 REACH_SECONDS = 7 * 86_400 - 3_600
 
 
-def poll(lake: Lake) -> Summary:
-    settings, journal, summary = lake.settings.live.x, Journal(lake, "x"), Summary()
-    search = _Search(lake, Budget(journal, settings), summary)
+def poll(lake: Lake, summary: Summary) -> None:
+    settings, journal = lake.settings.live, Journal(lake, "x")
+    search = _Search(lake, Budget(journal, settings.x), summary)
+    streams = open_streams(journal, settings.x.queries)
+    horizon = time.time() - REACH_SECONDS
+    for stream in streams:
+        if any(sweep.polled_at < horizon for sweep in stream.sweeps):
+            summary.notes.append(
+                f"{stream.name}: posts are missing for good, as search reaches back only 7 days."
+            )
+        stream.drop_gaps(below=_first_id_at(horizon))
     try:
         with search.client.session:
-            read_streams(journal, settings.queries, search.pages, summary)
+            read_streams(journal, streams, search.pages, summary)
     except BudgetSpentError as stop:
         summary.notes.append(str(stop))
+        summary.notes += [
+            f"{stream.name}: {_share_read(stream.sweeps[-1], settings.first_days)}"
+            for stream in streams
+            if not stream.is_up_to_date and stream.name not in summary.failed
+        ]
     summary.notes.append(
-        f"{search.budget.spent:,} of this month's {settings.posts_per_month:,} posts are used."
+        f"{search.budget.spent:,} of this month's {settings.x.posts_per_month:,} posts are used."
     )
-    return summary
+
+
+def _share_read(cursor: Cursor, first_days: int) -> str:
+    """X does not say how many posts are left, so the share is one of time."""
+    if cursor.oldest is None:
+        return "read none (0%) of the new posts."
+    now = time.time()
+    since = max(cursor.done_at or cursor.reach(first_days), now - REACH_SECONDS)
+    covered = now - ((cursor.oldest >> 22) + TWITTER_EPOCH_MS) / 1000
+    return (
+        f"read the newest {cursor.count:,} posts, which cover "
+        f"{min(covered / (now - since), 0.99):.0%} of the {(now - since) / 3_600:.1f} hours that "
+        "were due. Counts of its posts are too low."
+    )
 
 
 class _Session(requests.Session):
@@ -72,22 +106,19 @@ class _Search:
         self.client.session = _Session(self._settings.x.base_url, self._token)
 
     def pages(self, query: str, cursor: Cursor) -> Iterator[Page]:
-        horizon = time.time() - REACH_SECONDS
-        if cursor.polled_at < horizon:
-            self._summary.notes.append(
-                f"{query}: posts are missing, as the last whole poll is over 7 days old."
-            )
         done = cursor.done or _first_id_at(cursor.reach(self._settings.first_days))
-        since = max(done, _first_id_at(horizon))
+        since = max(done, _first_id_at(time.time() - REACH_SECONDS))
         if cursor.oldest and cursor.oldest <= since:
+            yield Page({}, [], is_last=True)
             return
         parameters: dict[str, Any] = {"query": query, "since_id": since, "until_id": cursor.oldest}
         while True:
             body = retrying(partial(self._request, parameters), self._settings)
             if errors := body.get("errors"):
                 self._summary.notes.append(f"{query}: X reported {len(errors)} partial errors.")
-            yield Page(body, [int(post["id"]) for post in body.get("data", ())])
             parameters["next_token"] = body["meta"].get("next_token")
+            ids = [int(post["id"]) for post in body.get("data", ())]
+            yield Page(body, ids, is_last=not parameters["next_token"])
             if not parameters["next_token"]:
                 return
 

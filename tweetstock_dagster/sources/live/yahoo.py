@@ -6,13 +6,16 @@ already stored, which lets the price merge bring those onto the new basis.
 
 from datetime import UTC, date, datetime, timedelta
 from functools import partial
+from typing import Any
 
 import polars as pl
 import yfinance
+from yfinance.data import YfData
 from yfinance.exceptions import YFException, YFRateLimitError, YFTickerMissingError
 
+from tweetstock_dagster.errors import UserError
 from tweetstock_dagster.lake.store import Lake
-from tweetstock_dagster.market.calendar import LONGEST_CLOSURE, sessions
+from tweetstock_dagster.market.calendar import LONGEST_CLOSURE, sessions, shortfall
 from tweetstock_dagster.market.symbols import parse_ticker
 from tweetstock_dagster.sources.ledger import staging
 from tweetstock_dagster.sources.ledger.frames import ingest_frames
@@ -25,8 +28,8 @@ RATE_WINDOW_SECONDS = 3_600
 COLUMNS = ("Open", "High", "Low", "Close", "Adj Close", "Volume")
 
 
-def poll(lake: Lake) -> Summary:
-    settings, summary = lake.settings.live, Summary()
+def poll(lake: Lake, summary: Summary) -> None:
+    settings = lake.settings.live
     # The name holds `since`, so that an earlier one fetches the whole history again.
     folder = f"live/yahoo/since-{settings.yahoo.since}/"
     starts, last = _starts(lake, folder), _last_closed_session(lake)
@@ -47,10 +50,13 @@ def poll(lake: Lake) -> Summary:
         if fetched:
             name = f"{folder}{datetime.now(UTC):%Y%m%dT%H%M%S.%f}"
             ingest_frames(lake, name, prices=pl.concat(fetched))
-    if unreached:
-        raise TransientError(" ".join([*unreached, *summary.failed.values()]))
     summary.prices = sum(map(len, fetched))
-    return summary
+    if behind := [bars["ticker"][0] for bars in fetched if last not in bars["session"]]:
+        summary.notes.append(
+            f"Yahoo gave no bar of {last} for {', '.join(behind)}. The next poll asks for it again."
+        )
+    if unreached:
+        raise TransientError(" ".join(unreached))
 
 
 def _starts(lake: Lake, folder: str) -> dict[str, date]:
@@ -65,14 +71,43 @@ def _starts(lake: Lake, folder: str) -> dict[str, date]:
 def _last_closed_session(lake: Lake) -> date:
     """While the market is open, Yahoo gives the latest trade as the day's close."""
     now = datetime.now(UTC)
+    if reason := shortfall(lake.settings.market, now.date(), now.date()):
+        raise UserError(f"It is not known which session closed last. {reason}")
     recent = sessions(lake.settings.market, now.date() - LONGEST_CLOSURE, now.date())
     return recent.filter(pl.col("closes_at") <= now)["session"][-1]
+
+
+class _Replies:
+    """Stands between a `Ticker` and yfinance's requests.
+
+    yfinance would keep every reply for the life of the process, errors too, and would report a
+    server's fault as a ticker without prices.
+    """
+
+    def __init__(self, ticker: str) -> None:
+        self._ticker = ticker
+
+    def get(self, url: str, **options: Any) -> Any:
+        response = YfData().get(url, **options)
+        status = response.status_code
+        if status == 404:
+            raise RefusedError(f"Yahoo has no prices for {self._ticker}. Check its spelling.")
+        match response.json() if status < 500 else None:
+            case {"chart": {"result": [_, *_]}}:
+                return response
+            case {"chart": {"error": {"code": "Not Found" | "Bad Request", "description": said}}}:
+                raise RefusedError(f"Yahoo has no prices for {self._ticker} ({said}).")
+        raise TransientError(f"Yahoo failed for {self._ticker} (status {status}, no chart).")
+
+    cache_get = get
 
 
 def _history(ticker: str, first: date, last: date) -> pl.DataFrame:
     yfinance.config.debug.hide_exceptions = False  # Otherwise a failure looks like no bars.
     try:
-        history = yfinance.Ticker(ticker).history(
+        security = yfinance.Ticker(ticker)
+        security._data = _Replies(ticker)
+        history = security.history(
             start=first.isoformat(),
             end=(last + timedelta(days=1)).isoformat(),
             auto_adjust=False,
@@ -83,14 +118,17 @@ def _history(ticker: str, first: date, last: date) -> pl.DataFrame:
         raise rate_limited("Yahoo", {}, RATE_WINDOW_SECONDS) from None
     except YFTickerMissingError as error:
         raise RefusedError(f"Yahoo has no prices for {ticker} ({error.rationale}).") from None
-    except (YFException, OSError, ValueError) as error:
+    except (YFException, OSError, ValueError, LookupError, TypeError) as error:
         raise TransientError(f"Yahoo failed for {ticker} ({type(error).__name__}).") from None
     history = history.reindex(columns=COLUMNS).dropna(subset=["Close", "Adj Close"])
-    if history.empty:
-        raise RefusedError(f"Yahoo has no prices for {ticker}.")
-    return (
+    bars = (
         pl.from_pandas(history.astype(float))
         .rename(lambda name: name.lower().replace(" ", "_"))
-        .with_columns(ticker=pl.lit(ticker), session=pl.Series(list(history.index.date)))
+        .with_columns(
+            ticker=pl.lit(ticker), session=pl.Series(list(history.index.date), dtype=pl.Date)
+        )
         .filter(pl.col("session") <= last)
     )
+    if bars.is_empty():
+        raise RefusedError(f"Yahoo has no prices for {ticker}.")
+    return bars
