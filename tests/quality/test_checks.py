@@ -153,7 +153,10 @@ def test_spam_is_a_surge_only_against_the_days_before(lake, usual, surge):
 @pytest.mark.parametrize(("age", "stale"), [(1, False), (10, True), (400, False)])
 def test_a_feed_is_stale_once_late_and_until_it_has_plainly_ended(lake, age, stale):
     day = [TODAY - timedelta(age)]
-    lake.write(contracts()["ingested_files"], valid("ingested_files", day))
+    lake.write(
+        contracts()["ingested_files"],
+        valid("ingested_files", day, post_days=[[*day, TODAY + timedelta(900)]]),
+    )
     for table, name in (("prices", "fresh_prices"), ("feed_sessions", "fresh_posts")):
         assert list(failed(lake, table, valid(table, day))) == ([name] if stale else [])
         assert not failed(replace(lake, synthetic=True), table, valid(table, day))

@@ -153,7 +153,9 @@ def test_it_says_which_word_vectors_the_lstm_used(lake, built, source, said):
 
 
 def test_failing_checks_are_shown(lake):
-    failure = lakes.made_up("quality_results").with_columns(passed=False)
+    failure = lakes.made_up("quality_results").with_columns(
+        passed=False, table_name=pl.lit("prices")
+    )
     lakes.put(lake, "quality_results", failure)
     page = parse(render(lake))
     assert f"7 rows, such as: {HOSTILE}" in words(page, "#data dd")

@@ -11,6 +11,7 @@ from tweetstock_dagster.lake.store import Lake
 from tweetstock_dagster.report import INGEST_TABLES, page
 from tweetstock_dagster.sources import synthetic
 from tweetstock_dagster.sources.ledger.frames import ingest_frames
+from tweetstock_dagster.stages.report.report import ONLY_CHECKED
 
 
 def is_stale(lake, name="report"):
@@ -38,7 +39,7 @@ def test_it_depends_on_every_table_that_it_reads(built, monkeypatch):
     monkeypatch.setattr(Lake, "scan", lambda *args: read.add(args[1]) or scan(*args))
     page.render(built)
     deps = Planner(built).catalog.stages["report"].deps
-    assert read == {*deps, *INGEST_TABLES, "quality_results"}
+    assert {*read, *ONLY_CHECKED} == {*deps, *INGEST_TABLES, "quality_results"}
 
 
 @pytest.mark.slow

@@ -2,7 +2,7 @@
 
 from typing import TYPE_CHECKING
 
-from tweetstock_dagster.cli.common import print_table
+from tweetstock_dagster.cli.common import as_text, print_table, say
 
 if TYPE_CHECKING:
     from tweetstock_dagster.lake.store import Lake
@@ -11,9 +11,35 @@ if TYPE_CHECKING:
 def print_results(lake: "Lake", ran: list[str]) -> None:
     data = " on synthetic data" if lake.synthetic else ""
     if "evaluations" in ran:
-        columns = ["model", "target", "accuracy", "mcc", "verdict", "verdict_vs_prices"]
-        rows = lake.read("evaluations", columns).iter_rows()
-        rounded = ([round(v, 3) if isinstance(v, float) else v for v in row] for row in rows)
-        print_table(columns, rounded, f"Walk-forward results{data}")
+        _print_verdicts(lake, f"Walk-forward results{data}")
+    _print_failing_checks(lake)
     if "report" in ran:
         print(f"Report{data}: {lake.root / 'report.html'}")
+
+
+def _print_verdicts(lake: "Lake", title: str) -> None:
+    import polars as pl
+
+    rows = lake.read("evaluations")
+    figures = pl.col("accuracy", "mcc").round(3)
+    shown = rows.select("model", "target", figures, "verdict", "verdict_vs_prices")
+    stale = rows.drop_nulls("stale_fits").unique("model", maintain_order=True)
+    if stale.height:
+        mark = pl.when(pl.col("stale_fits").is_not_null()).then(pl.lit("stale"))
+        shown = shown.hstack(rows.select(fits=mark))
+    print_table(shown.columns, shown.iter_rows(), title)
+    for why, models in stale.group_by("stale_fits", maintain_order=True).agg("model").iter_rows():
+        names = ",".join(models)
+        print(as_text(f"Stale: {names}. {why} `tweetstock run --models {names}` renews them."))
+    for caveat in rows["caveat"].drop_nulls().unique():
+        print(caveat)
+
+
+def _print_failing_checks(lake: "Lake") -> None:
+    """Also after a run that had nothing to do: a feed that stops changes no table."""
+    from tweetstock_dagster.engine.quality.results import failing
+
+    for check in failing(lake).iter_rows(named=True):
+        say(
+            as_text(f"Failing check {check['table_name']}.{check['check_name']}: {check['detail']}")
+        )

@@ -1,4 +1,10 @@
 """Whether the forecasts have skill."""
 
-SKILL, NO_EVIDENCE, TOO_LITTLE = VERDICTS = ("skill", "no evidence", "too little data")
+SKILL, NO_EVIDENCE, TOO_LITTLE, NOT_TRAINED = (
+    "skill",
+    "no evidence",
+    "too little data",
+    "not trained",
+)
+VERDICTS = (SKILL, NO_EVIDENCE, TOO_LITTLE, NOT_TRAINED)
 NAIVE = ("majority", "base_rate", "persistence")

@@ -36,7 +36,7 @@ def compare(
     Beating several rivals means beating each, so its p-value is the largest of theirs.
     """
     if rows.is_empty():
-        lack = "It has no walk-forward forecasts yet: it was not trained, or lacks sessions."
+        lack = "It has no walk-forward forecasts with a known outcome: the lake lacks sessions."
         return Comparison({"rows": 0, "sessions": 0}, shortfall=lack)
     bootstrap = DateBootstrap(rows["session"], horizon, settings)
     scores = {name: metrics.draws(rows, name, bootstrap) for name in ("posts", *NAIVE)}

@@ -1,28 +1,76 @@
-"""When the feed of posts was down."""
+"""When the feed of posts was down. Each session is judged from itself and the ones before it."""
+
+from collections import deque
+from collections.abc import Iterable, Iterator, Sequence
+from statistics import median
 
 import polars as pl
 
 from tweetstock_dagster.settings.features import MarketSettings
 
-OUTAGE_SESSIONS = 60
+# The usual number of posts is the median of this many sessions in which the feed was up.
+USUAL_SESSIONS = 60
+# A feed that keeps a level for this many sessions has settled at it.
+SETTLED_SESSIONS = 10
 
 
 def feed_status(
     times: pl.DataFrame, calendar: pl.DataFrame, market: MarketSettings
 ) -> pl.DataFrame:
-    """Rows of `feed_sessions` for the calendar, from the posts' sessions in `times`."""
-    counts = times.group_by("session").agg(posts=pl.len())
-    usual = pl.col("usual_posts")
-    return (
-        calendar.join(counts, on="session", how="left", maintain_order="left")
-        .with_columns(pl.col("posts").fill_null(0))
-        .with_columns(
-            usual_posts=pl.col("posts").rolling_median(OUTAGE_SESSIONS, min_samples=1).shift()
-        )
-        .with_columns(
-            feed_down=(
-                (usual >= market.outage_min_median)
-                & (pl.col("posts") < market.outage_share * usual)
-            ).fill_null(False)
-        )
-    )
+    """Rows of `feed_sessions` for a calendar that starts with the first post's session.
+
+    Each row of `times` is a post in a `session`, or as many posts as its `posts` column says.
+    """
+    size = pl.sum("posts") if "posts" in times.columns else pl.len()
+    feed = calendar.join(
+        times.group_by("session").agg(posts=size), on="session", how="left", maintain_order="left"
+    ).with_columns(pl.col("posts").fill_null(0))
+    schema = {"usual_posts": pl.Float64, "feed_down": pl.Boolean}
+    return feed.hstack(pl.DataFrame(list(_judge(feed["posts"], market)), schema, orient="row"))
+
+
+def _judge(counts: Iterable[int], market: MarketSettings) -> Iterator[tuple[float | None, bool]]:
+    """For each session, the usual number of posts before it, and whether the feed was down."""
+    working: deque[int] = deque(maxlen=USUAL_SESSIONS)
+    recent: deque[int] = deque(maxlen=SETTLED_SESSIONS)
+    # The unbroken run of sessions with far fewer posts than usual that ends with this one.
+    lull: list[int] = []
+    down = False
+    for posts in counts:
+        recent.append(posts)
+        if posts and len(working) < SETTLED_SESSIONS and len(lull) >= USUAL_SESSIONS:
+            # A few sessions long ago were no feed, and say nothing of this one's level.
+            working.clear()
+        usual = median(working) if working else None
+        due = max(usual or 0, 1)
+        if usual is None or posts >= market.outage_share * due:
+            if not down:
+                # A lull that ends before it is an outage was only a quiet spell.
+                working.extend(lull)
+            working.append(posts)
+            lull, down = [], False
+        elif _has_settled_lower(recent, lull, due, market):
+            working = deque(recent, maxlen=USUAL_SESSIONS)
+            lull, down = [], False
+        else:
+            lull.append(posts)
+            # One quiet session shows that a busy feed is down. A thin feed takes several.
+            down = len(lull) * due >= market.outage_min_median
+            if posts and len(working) < SETTLED_SESSIONS:
+                # A new feed's first sessions may be a burst, which must not set its level for good.
+                working.append(posts)
+        yield usual, down
+
+
+def _has_settled_lower(
+    recent: Sequence[int], lull: Sequence[int], due: float, market: MarketSettings
+) -> bool:
+    """Whether the recent sessions are a working feed of their own, far under the usual level.
+
+    A trickle is not, unless the feed had fallen silent and has come back with it.
+    """
+    level, share = median(recent), market.outage_share
+    is_steady = min(recent) > share * level and level > share * max(recent)
+    if len(recent) < SETTLED_SESSIONS or not is_steady or level >= share * due:
+        return False
+    return level >= market.outage_min_median or median(lull) == 0

@@ -23,6 +23,7 @@ DATA_TABLES = (
     "tweet_sentiment",
     "session_tweets",
     "feed_sessions",
+    "feed_gaps",
     "daily_sentiment",
     "prices",
     "sswn_lexicon",

@@ -6,6 +6,7 @@ from collections.abc import Mapping, Sequence
 import polars as pl
 from jinja2 import Environment, PackageLoader, StrictUndefined
 
+from tweetstock_dagster.lake.registry import contracts
 from tweetstock_dagster.lake.store import Lake
 from tweetstock_dagster.report import RESULT_TABLES, figures, wording
 from tweetstock_dagster.report.queries.coverage import Coverage
@@ -16,9 +17,16 @@ from tweetstock_dagster.report.queries.studies import Studies
 from tweetstock_dagster.report.queries.verdicts import Verdicts
 
 
-def render(lake: Lake, outdated: Mapping[str, Sequence[str]] | None = None) -> str:
-    """The whole page. `outdated` has the tables that predate their inputs, with their models."""
-    tables = {name: lake.read(name) for name in RESULT_TABLES}
+def render(
+    lake: Lake, outdated: Mapping[str, Sequence[str]] | None = None, unfinished: Sequence[str] = ()
+) -> str:
+    """The whole page.
+
+    `outdated` has the slow stages' tables that predate their inputs, with their models.
+    `unfinished` names the other stages that are out of date.
+    """
+    # After a failed run, a table may still have the columns of an earlier release.
+    tables = {name: contracts()[name].conform(lake.read(name)) for name in RESULT_TABLES}
     coverage = Coverage(lake)
     templates = Environment(
         loader=PackageLoader(__package__),
@@ -33,6 +41,7 @@ def render(lake: Lake, outdated: Mapping[str, Sequence[str]] | None = None) -> s
         "settings": lake.settings,
         "lake_option": f"--lake {shlex.quote(str(lake.root))}",
         "outdated": outdated or {},
+        "unfinished": unfinished,
         "tables": tables,
         "verdicts": Verdicts(tables["evaluations"]),
         "coverage": coverage,

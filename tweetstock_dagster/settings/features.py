@@ -37,7 +37,8 @@ class MarketSettings(Section):
     outage_share: float = Field(0.1, ge=0, le=1)
     """The feed is down when a session has less than this share of the usual number of posts."""
     outage_min_median: int = Field(20, ge=0)
-    """The usual number (the median of 60 sessions) below which no outage is declared."""
+    """How many posts must have been due before a lull is an outage. A feed whose usual number is
+    lower takes several sessions to be declared down."""
 
 
 class CleaningSettings(Section):

@@ -1,7 +1,7 @@
 """Which models are trained, and how."""
 
 import re
-from typing import Literal, get_args
+from typing import Any, Literal, get_args
 
 from pydantic import Field, field_validator
 
@@ -144,6 +144,13 @@ class ModelSettings(Section):
             if feature.startswith("labels.") and not feature.startswith("labels.past_"):
                 raise ValueError(f"{feature} is not known at the cutoff, so it is no feature")
         return features
+
+    def fit_settings(self, model: str) -> dict[str, Any]:
+        """The settings that a model's fits depend on."""
+        own = {"lstm": {"lstm", "rnn", "subsets"}, "elm": {"elm"}, "rnn": {"rnn"}}.get(model, set())
+        sections = {name for name, value in self if isinstance(value, Section)}
+        unread = {"names", "max_labelled_posts", *sections} - own
+        return self.model_dump(mode="json", exclude=unread)
 
     @property
     def feature_tables(self) -> tuple[str, ...]:

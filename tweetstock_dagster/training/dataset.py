@@ -17,9 +17,13 @@ USABLE = pl.col("has_price") & ~pl.col("feed_down")
 
 
 def load(lake: Lake, text: bool = False, since: date = date.min) -> pl.DataFrame:
-    """`feature_panel`, `labels` and the user's features; with `text`, the LSTM's `subsets`."""
+    """`feature_panel`, `labels` and the user's features; with `text`, the LSTM's `subsets`.
+
+    `feed_down` is set in every session of `feed_gaps`.
+    """
     recent = pl.col("session") >= since
     rows = lake.scan("feature_panel").filter(recent).collect()
+    rows = rows.with_columns(feed_down=pl.col("feed_down") | in_gap(lake))
     labels = lake.scan("labels").select(*KEY, pl.exclude(rows.columns)).collect()
     rows = rows.join(labels, KEY, "left")
     for feature in lake.settings.models.features:
@@ -27,6 +31,11 @@ def load(lake: Lake, text: bool = False, since: date = date.min) -> pl.DataFrame
     if text:
         rows = subsets.attach(rows, lake.scan("training_sets").filter(recent).collect())
     return rows.sort("session", "ticker")
+
+
+def in_gap(lake: Lake) -> pl.Expr:
+    """Whether a row's session had no feed."""
+    return pl.col("session").is_in(lake.read("feed_gaps")["session"].implode())
 
 
 def settings_for(lake: Lake) -> Settings:

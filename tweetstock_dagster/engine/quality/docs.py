@@ -15,6 +15,8 @@ from tweetstock_dagster.lake.store import Lake
 from tweetstock_dagster.workers import load
 
 SAMPLES = 20
+_KIND = pl.when("blocking").then(pl.lit("blocking")).otherwise(pl.lit("warning"))
+_TITLE = pl.format("{} ({})", "check_name", _KIND)
 
 
 def build(lake: Lake) -> Path:
@@ -22,14 +24,14 @@ def build(lake: Lake) -> Path:
     load(ENGINE)
     from great_expectations.render.view import DefaultJinjaPageView
 
-    outcomes = _outcomes(lake)
+    failing = results.failing(lake).select("table_name", title=_TITLE)
     tables = [
         {
             "name": name,
-            "failing": rows.remove("passed")["title"].unique(maintain_order=True).to_list(),
+            "failing": failing.filter(table_name=name)["title"].to_list(),
             "sections": [_section(check) for check in rows.partition_by("check_name")],
         }
-        for (name,), rows in outcomes.group_by("table_name", maintain_order=True)
+        for (name,), rows in _expectations(lake).group_by("table_name", maintain_order=True)
     ]
     view = DefaultJinjaPageView(custom_views_directory=Path(__file__).parent)
     page = view.env.get_template("data_docs.html").render(tables=tables, synthetic=lake.synthetic)
@@ -38,15 +40,14 @@ def build(lake: Lake) -> Path:
     return path
 
 
-def _outcomes(lake: Lake) -> pl.DataFrame:
+def _expectations(lake: Lake) -> pl.DataFrame:
     """One row per table and expectation, over all the keys and days that were checked."""
-    kind = pl.when("blocking").then(pl.lit("blocking")).otherwise(pl.lit("warning"))
     return (
         results.current(lake)
         .sort("first_day", "detail", descending=True)
         .group_by("table_name", "check_name", "blocking", "expectation")
         .agg(pl.all("passed"), pl.sum("bad_rows"), pl.col("detail").drop_nulls().head(SAMPLES))
-        .with_columns(title=pl.format("{} ({})", "check_name", kind))
+        .with_columns(title=_TITLE)
         .sort("table_name", "passed", "check_name", "expectation")
     )
 

@@ -12,10 +12,13 @@ from typing import Protocol
 
 import polars as pl
 
-from tweetstock_dagster.engine.quality.checks import Check, Fault, describe, summary
+from tweetstock_dagster.engine import stamps
+from tweetstock_dagster.engine.catalog import Catalog
+from tweetstock_dagster.engine.quality.checks import Check, Fault, describe, rule_of_test, summary
 from tweetstock_dagster.engine.quality.table import QUALITY_RESULTS
 from tweetstock_dagster.lake.contract import Contract
 from tweetstock_dagster.lake.registry import contracts
+from tweetstock_dagster.lake.sql_models import load_queries
 from tweetstock_dagster.lake.store import Lake
 
 _FIRST_DAY, _LAST_DAY = pl.col("first_day"), pl.col("last_day")
@@ -74,7 +77,22 @@ def record_all(lake: Lake, validations: Iterable[tuple[str, Scope, list[Check]]]
             results = pl.concat(
                 [results.remove(_superseded(table, extent, checks)), *_rows(table, extent, checks)]
             )
+            if any(check.blocking and not check.passed for check in checks):
+                _expire(lake, table, scope)
         lake.write(QUALITY_RESULTS, results)
+
+
+def _expire(lake: Lake, table: str, scope: Scope) -> None:
+    """Makes a blocked scope out of date until it has been checked again.
+
+    Otherwise, taking back the change that failed would leave the old rows up to date, and no run
+    would ever clear the failure.
+    """
+    stage = Catalog(lake).maker(table)
+    blocked = pl.col("key").is_in(scope.keys) & pl.col("day").is_between(scope.first, scope.last)
+    made = stamps.read(lake, stage)
+    if made.filter(blocked).height:
+        stamps.write(lake, stage, made.with_columns(inputs=pl.when(~blocked).then("inputs")))
 
 
 def forget_outside(lake: Lake, table: str, scope: Scope | None) -> None:
@@ -136,17 +154,28 @@ def _places(fault: Fault, extent: _Extent) -> pl.DataFrame:
 
 
 def current(lake: Lake) -> pl.DataFrame:
-    """`quality_results`, with the feeds' freshness judged as of now.
+    """`quality_results`, without deleted SQL tests, and with the feeds' freshness as of now.
 
     A feed that stops changes no table, so no validation would ever see it go stale.
     """
-    results = lake.read(QUALITY_RESULTS.name)
+    results = lake.read(QUALITY_RESULTS.name).filter(_still_exists(lake))
     everything = _Extent(None, None, None)
     for table, contract in contracts().items():
         if checks := _timely_checks(lake, contract):
             stored = pl.col("check_name").is_in([check.name for check in checks])
             results = pl.concat([results.remove(stored), *_rows(table, everything, checks)])
     return results
+
+
+def _still_exists(lake: Lake) -> pl.Expr:
+    """False for the results of a SQL model or a SQL test whose file is gone."""
+    queries = load_queries(lake.root)
+    models = [query.name for query in queries if not query.is_test]
+    tests = [query.name for query in queries if query.is_test]
+    (probe,) = rule_of_test("").probes
+    is_test = pl.col("expectation") == probe.configuration
+    has_table = pl.col("table_name").is_in([*contracts(), *models])
+    return has_table & (pl.col("check_name").is_in(tests) | ~is_test)
 
 
 def _timely_checks(lake: Lake, contract: Contract) -> list[Check]:
@@ -162,18 +191,26 @@ def _timely_checks(lake: Lake, contract: Contract) -> list[Check]:
     return checks
 
 
-def failing(lake: Lake) -> pl.DataFrame:
-    """One row per check that fails now, blocking ones first.
+def outcomes(lake: Lake) -> pl.DataFrame:
+    """One row per check as it stands now: what `status`, the report and the Data Docs all show.
 
-    Its columns are `table_name`, `check_name`, `blocking`, `bad_rows` and `detail`, a sentence.
+    Its columns are `table_name`, `check_name`, `blocking`, `passed`, `bad_rows` and, for a failure,
+    the sentence `detail`. Blocking checks come first.
     """
-    failures = (
+    checks = (
         current(lake)
-        .remove("passed")
         .sort("first_day", "detail")
         .group_by("table_name", "check_name", "blocking")
-        .agg(pl.sum("bad_rows"), pl.last("detail"))
+        .agg(pl.all("passed"), pl.sum("bad_rows"), pl.col("detail").drop_nulls().last())
         .sort(~pl.col("blocking"), "table_name", "check_name")
     )
-    details = [summary(*row) for row in failures.select("bad_rows", "detail").iter_rows()]
-    return failures.with_columns(detail=pl.Series(details, dtype=pl.String))
+    details = [
+        None if passed else summary(bad_rows, detail)
+        for passed, bad_rows, detail in checks.select("passed", "bad_rows", "detail").iter_rows()
+    ]
+    return checks.with_columns(detail=pl.Series(details, dtype=pl.String))
+
+
+def failing(lake: Lake) -> pl.DataFrame:
+    """The `outcomes` that fail, without the column `passed`."""
+    return outcomes(lake).remove("passed").drop("passed")

@@ -1,6 +1,7 @@
 """What the lake holds, what was left out, and what is wrong with it."""
 
 from dataclasses import dataclass
+from datetime import date
 from functools import cached_property
 from typing import Any
 
@@ -9,6 +10,7 @@ import polars as pl
 from tweetstock_dagster.engine.quality import results
 from tweetstock_dagster.lake.columns import KEPT, KEY
 from tweetstock_dagster.lake.store import Lake
+from tweetstock_dagster.market.gaps import STRAY
 from tweetstock_dagster.report.queries import collect, sample, with_text
 
 EXAMPLES = 3
@@ -27,7 +29,8 @@ class Coverage:
             scan("raw_tweets").select(posts=pl.len(), first=created.min(), last=created.max()),
             scan("clean_tweets").select(cleaned=pl.len(), kept=KEPT.sum()),
             scan("prices").select(bars=pl.len(), breaks=pl.col("break_reason").count()),
-            scan("feed_sessions").select(sessions=pl.len(), outages=pl.col("feed_down").sum()),
+            scan("feed_sessions").select(sessions=pl.len()),
+            scan("feed_gaps").select(gaps=pl.len()),
             scan("daily_sentiment").select(
                 tickers=pl.col("ticker").n_unique(),
                 mentions=pl.col("post_count").sum(),
@@ -105,9 +108,13 @@ class Coverage:
         return collect(broken.sort("ticker", "session").head(MAX_FAULTS))
 
     @cached_property
+    def checks(self) -> pl.DataFrame:
+        return results.outcomes(self.lake)
+
+    @property
     def failing_checks(self) -> pl.DataFrame:
-        return results.failing(self.lake)
+        return self.checks.remove("passed")
 
     @cached_property
-    def checks(self) -> int:
-        return self.lake.read("quality_results", ["table_name", "check_name"]).n_unique()
+    def strays(self) -> list[date]:
+        return self.lake.read("feed_gaps").filter(reason=STRAY)["session"].sort().to_list()

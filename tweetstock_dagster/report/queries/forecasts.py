@@ -17,10 +17,11 @@ class Forecasts:
 
     @cached_property
     def balance(self) -> pl.DataFrame:
-        """Each target's known outcomes over the posts' span, and the share of them that are 1."""
+        """Each target's known outcomes while there was a feed, and the share of them that are 1."""
         if not self.lake.files("labels"):
             return pl.DataFrame()
         labels = self.lake.scan("labels").join(self.lake.scan("daily_sentiment"), KEY, "semi")
+        labels = labels.join(self.lake.scan("feed_gaps"), "session", "anti")
         return collect(
             labels.select(pl.col(*TARGETS).cast(pl.Int8))
             .unpivot(variable_name="target")

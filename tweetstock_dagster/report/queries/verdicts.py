@@ -6,13 +6,13 @@ from typing import Any
 
 import polars as pl
 
-from tweetstock_dagster.evaluation import SKILL, TOO_LITTLE
+from tweetstock_dagster.evaluation import NOT_TRAINED, SKILL, TOO_LITTLE
 from tweetstock_dagster.evaluation.metrics import PLAUSIBLE_AUC
 from tweetstock_dagster.settings.models import TARGETS
 
 BEATS_BASELINES = pl.col("verdict") == SKILL
 BEATS_PRICES = pl.col("verdict_vs_prices") == SKILL
-JUDGED = pl.col("verdict") != TOO_LITTLE
+JUDGED = ~pl.col("verdict").is_in([TOO_LITTLE, NOT_TRAINED])
 
 
 @dataclass
@@ -31,8 +31,19 @@ class Verdicts:
 
     @cached_property
     def untested(self) -> list[str]:
-        """The models that lack forecasts of some target."""
-        return self.evaluations.filter(rows=0)["model"].unique().sort().to_list()
+        """The models that had too little data to forecast some target."""
+        return self._models(pl.col("rows") == 0, pl.col("verdict") == TOO_LITTLE)
+
+    @cached_property
+    def untrained(self) -> list[str]:
+        return self._models(pl.col("verdict") == NOT_TRAINED)
+
+    @property
+    def caveats(self) -> list[str]:
+        return self.evaluations["caveat"].drop_nulls().unique(maintain_order=True).to_list()
+
+    def _models(self, *conditions: pl.Expr) -> list[str]:
+        return self.evaluations.filter(conditions)["model"].unique().sort().to_list()
 
     @cached_property
     def targets(self) -> list[str]:
@@ -47,8 +58,7 @@ class Verdicts:
     def implausible(self) -> list[str]:
         """The models that forecast a direction too well to believe, if the prices are real."""
         direction = pl.col("target").str.starts_with("direction")
-        suspects = self.tested.filter(direction, BEATS_BASELINES, pl.col("auc") > PLAUSIBLE_AUC)
-        return suspects["model"].unique().sort().to_list()
+        return self._models(direction, BEATS_BASELINES, pl.col("auc") > PLAUSIBLE_AUC)
 
     def tally(self, target: str | None = None) -> dict[str, Any]:
         """How many tests ended each way, and on which targets."""

@@ -9,6 +9,7 @@ from tweetstock_dagster.lake.store import Lake
 from tweetstock_dagster.settings.evaluation import EvaluationSettings
 from tweetstock_dagster.stages.evidence.columns import SCORER, choice, count, estimate, share
 from tweetstock_dagster.stages.evidence.inputs import statistics_settings
+from tweetstock_dagster.training import dataset
 
 CORRELATIONS = Contract(
     "correlations",
@@ -47,9 +48,8 @@ def correlations(
 def compute(lake: Lake, scope: Scope) -> Output:
     from tweetstock_dagster.evaluation.correlation import with_supplied_means
 
-    daily = with_supplied_means(
-        lake.read("daily_sentiment"), lake.scan("session_tweets"), lake.scan("raw_tweets")
-    )
+    daily = lake.read("daily_sentiment").remove(dataset.in_gap(lake))
+    daily = with_supplied_means(daily, lake.scan("session_tweets"), lake.scan("raw_tweets"))
     found = correlations(daily, lake.read("labels"), lake.settings.evaluation)
     return Output({"correlations": found})
 
@@ -59,6 +59,6 @@ STAGE = Stage(
     step="report",
     compute=compute,
     tables=(CORRELATIONS,),
-    deps=("daily_sentiment", "session_tweets", "raw_tweets", "labels"),
+    deps=("daily_sentiment", "feed_gaps", "session_tweets", "raw_tweets", "labels"),
     inputs=statistics_settings,
 )

@@ -1,11 +1,11 @@
 """Each model's verdicts, and the figures behind them."""
 
-from collections.abc import Iterable
+from collections.abc import Iterable, Mapping, Sequence
 
 import polars as pl
 
 from tweetstock_dagster.engine.stage import Output, Scope, Stage
-from tweetstock_dagster.evaluation import NAIVE, VERDICTS
+from tweetstock_dagster.evaluation import NAIVE, NOT_TRAINED, VERDICTS, caveats
 from tweetstock_dagster.lake.columns import TICKER
 from tweetstock_dagster.lake.contract import Column, Contract
 from tweetstock_dagster.lake.store import Lake
@@ -25,6 +25,8 @@ from tweetstock_dagster.stages.evidence.columns import (
     share,
 )
 from tweetstock_dagster.stages.evidence.inputs import statistics_settings
+from tweetstock_dagster.stages.evidence.stale_fits import stale_fits
+from tweetstock_dagster.training import dataset
 
 EVALUATIONS = Contract(
     "evaluations",
@@ -35,6 +37,13 @@ EVALUATIONS = Contract(
         choice("verdict", "Whether it beats every naive baseline.", VERDICTS),
         choice("verdict_vs_prices", "Whether it beats its price-only twin.", VERDICTS),
         Column("reason", pl.String, "The grounds for `verdict`, in a sentence.", required=True),
+        Column(
+            "stale_fits",
+            pl.String,
+            "Set when its fits were made from other data, settings or code than the lake has now, "
+            "and says which. Such a row cannot be compared with the others.",
+        ),
+        Column("caveat", pl.String, "Set when most posts were excluded, or many were cut short."),
         ROWS,
         SESSIONS,
         *PERIOD,
@@ -127,15 +136,36 @@ def compute(lake: Lake, scope: Scope) -> Output:
 
     forecasts = lake.read("fold_predictions", parts=lake.settings.models.names)
     # Prices may reach years further back than posts. Baselines learn from what the models did.
-    first = lake.read("feature_panel", ["session"])["session"].min()
+    first = lake.read("feature_panel", ["session"]).remove(dataset.in_gap(lake))["session"].min()
     labels = lake.scan("labels").filter(pl.col("session") >= pl.lit(first, pl.Date))
     found = evaluate(forecasts, labels.collect(), lake.settings.evaluation, planned(lake.settings))
+    doubts = caveats.about_posts(lake.scan("raw_tweets"), lake.scan("clean_tweets"))
+    found["evaluations"] = _marked(found["evaluations"], stale_fits(lake), doubts)
     verdicts = found["evaluations"]["verdict"]
     return Output(found, {name: (verdicts == name).sum() for name in VERDICTS})
 
 
+def _marked(rows: pl.DataFrame, stale: Mapping[str, str], doubts: Sequence[str]) -> pl.DataFrame:
+    """Says beside each verdict what it lacks: training, fresh fits or sound posts."""
+    model = pl.col("model")
+    untrained = model.is_in(list(stale)) & (pl.col("rows") == 0)
+    advice = pl.format("It was not trained. `tweetstock run --models {}` trains it.", model)
+    verdicts = (
+        pl.when(untrained).then(pl.lit(NOT_TRAINED)).otherwise(name).alias(name)
+        for name in ("verdict", "verdict_vs_prices")
+    )
+    staleness = model.replace_strict(stale, default=None, return_dtype=pl.String)
+    return rows.with_columns(
+        *verdicts,
+        reason=pl.when(untrained).then(advice).otherwise("reason"),
+        stale_fits=pl.when(~untrained).then(staleness),
+        caveat=pl.lit(" ".join(doubts) or None, pl.String),
+    )
+
+
 def _inputs(lake: Lake) -> object:
-    return statistics_settings(lake), lake.settings.models.names, lake.settings.models.targets
+    models = lake.settings.models
+    return statistics_settings(lake), models.names, models.targets, stale_fits(lake)
 
 
 STAGE = Stage(
@@ -143,6 +173,6 @@ STAGE = Stage(
     step="models",
     compute=compute,
     tables=TABLES,
-    deps=("fold_predictions", "labels", "feature_panel"),
+    deps=("fold_predictions", "labels", "feature_panel", "feed_gaps", "raw_tweets", "clean_tweets"),
     inputs=_inputs,
 )

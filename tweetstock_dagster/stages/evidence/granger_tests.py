@@ -10,6 +10,7 @@ from tweetstock_dagster.lake.store import Lake
 from tweetstock_dagster.settings.evaluation import EvaluationSettings
 from tweetstock_dagster.stages.evidence.columns import SCORER, choice, count, share
 from tweetstock_dagster.stages.evidence.inputs import statistics_settings
+from tweetstock_dagster.training import dataset
 
 GRANGER_TESTS = Contract(
     "granger_tests",
@@ -49,7 +50,8 @@ def granger_tests(
 
 
 def compute(lake: Lake, scope: Scope) -> Output:
-    found = granger_tests(lake.read("feature_panel"), lake.read("labels"), lake.settings.evaluation)
+    panel = lake.read("feature_panel").remove(dataset.in_gap(lake))
+    found = granger_tests(panel, lake.read("labels"), lake.settings.evaluation)
     return Output({"granger_tests": found})
 
 
@@ -58,6 +60,6 @@ STAGE = Stage(
     step="report",
     compute=compute,
     tables=(GRANGER_TESTS,),
-    deps=("feature_panel", "labels"),
+    deps=("feature_panel", "feed_gaps", "labels"),
     inputs=statistics_settings,
 )

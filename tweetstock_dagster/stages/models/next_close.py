@@ -48,4 +48,6 @@ def compute(lake: Lake, scope: Scope) -> Output:
     return Output({"next_close": errors(closes), "close_forecasts": closes})
 
 
-STAGE = study(compute, tables=(NEXT_CLOSE, CLOSE_FORECASTS), deps=("feature_panel", "labels"))
+STAGE = study(
+    compute, tables=(NEXT_CLOSE, CLOSE_FORECASTS), deps=("feature_panel", "feed_gaps", "labels")
+)

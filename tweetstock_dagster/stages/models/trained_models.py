@@ -20,8 +20,6 @@ from tweetstock_dagster.stages.models.columns import (
 )
 from tweetstock_dagster.training import dataset, saved
 
-NOT_SHARED = {"names", "subsets", "lstm", "elm", "rnn", "tuning", "max_labelled_posts"}
-
 TRAINED_MODELS = Contract(
     "trained_models",
     "One row per fit: each walk-forward fold, and the final fit that scores new sessions.",
@@ -75,15 +73,9 @@ def compute(lake: Lake, scope: Scope) -> Output:
 def fit_inputs(lake: Lake) -> dict[str, object]:
     """What each model's fits depend on, so that a change to one model retrains no other."""
     models = lake.settings.models
-    shared = models.model_dump(exclude=NOT_SHARED), saved.libraries()
-    own = {
-        "lstm": (models.lstm, models.rnn, dataset.glove_identity(lake)),
-        "elm": models.elm,
-        "rnn": models.rnn,
-    }
-    return {
-        name: (shared, lake.settings.lexicon.learn_until, own.get(name)) for name in MODEL_NAMES
-    }
+    shared = lake.settings.lexicon.learn_until, saved.libraries()
+    glove = {"lstm": dataset.glove_identity(lake)}
+    return {name: (models.fit_settings(name), shared, glove.get(name)) for name in MODEL_NAMES}
 
 
 def _spoiled(lake: Lake) -> set[str]:
@@ -96,7 +88,7 @@ STAGE = Stage(
     step="models",
     compute=compute,
     tables=(TRAINED_MODELS, FOLD_PREDICTIONS),
-    deps=("feature_panel", "labels", "training_sets"),
+    deps=("feature_panel", "feed_gaps", "labels", "training_sets"),
     reads_own_features=True,
     inputs=fit_inputs,
     partitioning="model",

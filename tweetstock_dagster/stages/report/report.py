@@ -1,23 +1,24 @@
 """The report."""
 
-import polars as pl
-
 from tweetstock_dagster.engine import stamps
 from tweetstock_dagster.engine.planner import Planner
+from tweetstock_dagster.engine.quality import results
 from tweetstock_dagster.engine.stage import Output, Scope, Stage
 from tweetstock_dagster.lake.files import write_text
 from tweetstock_dagster.lake.store import Lake
 from tweetstock_dagster.report import DATA_TABLES, INGEST_TABLES, RESULT_TABLES, SHOWN_SETTINGS
 
 REPORT_FILE = "report.html"
-SHOWN_TABLES = (*DATA_TABLES, *RESULT_TABLES)
+# Only the checks of these are shown, and the pages have to come after those too.
+ONLY_CHECKED = ("hourly_sentiment", "unknown_terms")
+SHOWN_TABLES = (*DATA_TABLES, *RESULT_TABLES, *ONLY_CHECKED)
 
 
 def compute(lake: Lake, scope: Scope) -> Output:
     from tweetstock_dagster.report.page import render
 
     path = lake.root / REPORT_FILE
-    write_text(path, render(lake, _outdated(lake)))
+    write_text(path, render(lake, _outdated(lake), _unfinished(lake)))
     return Output({}, {"path": path})
 
 
@@ -36,10 +37,21 @@ def _outdated(lake: Lake) -> dict[str, list[str]]:
     return outdated
 
 
-def failures(lake: Lake) -> object:
-    """The stored failures. No stage makes their table, so it cannot be a dependency."""
-    failures = lake.scan("quality_results").remove("passed").select(pl.exclude("checked_at"))
-    return failures.collect().hash_rows().sum()
+def _unfinished(lake: Lake) -> list[str]:
+    """The other stages behind the report that a failed or partial run has left out of date."""
+    planner = Planner(lake)
+    behind_it = planner.catalog.select(None, ["report"], skip=["report"])
+    return [stage.name for stage in behind_it if not stage.slow and _is_behind(planner, stage)]
+
+
+def _is_behind(planner: Planner, stage: Stage) -> bool:
+    """A model that was not asked for has no forecasts, and its verdict says so."""
+    return stage.key_column != "model" and planner.is_behind(stage)
+
+
+def check_outcomes(lake: Lake) -> object:
+    """No stage makes the checks' table, and a feed goes stale without any table changing."""
+    return results.outcomes(lake).rows()
 
 
 def _report_inputs(lake: Lake) -> object:
@@ -48,8 +60,9 @@ def _report_inputs(lake: Lake) -> object:
         str(lake.root),
         lake.settings.model_dump(include=SHOWN_SETTINGS),
         [lake.version(table) for table in INGEST_TABLES],
-        failures(lake),
+        check_outcomes(lake),
         _outdated(lake),
+        _unfinished(lake),
     )
 
 
@@ -61,4 +74,5 @@ STAGE = Stage(
     inputs=_report_inputs,
     description="One self-contained HTML file: the verdicts, and the evidence behind them.",
     files=(REPORT_FILE,),
+    despite_failures=True,
 )
