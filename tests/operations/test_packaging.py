@@ -2,13 +2,40 @@ import os
 import site
 import subprocess
 import sys
+import tomllib
+from importlib.metadata import packages_distributions
 from pathlib import Path
 
 import pytest
+from packaging.requirements import Requirement
+from packaging.utils import canonicalize_name
 
+from tests.test_imports import imports
 from tweetstock_dagster.lake.store import Lake
 
 ROOT = Path(__file__).parents[2]
+PROJECT = tomllib.loads((ROOT / "pyproject.toml").read_text())["project"]
+REQUIRED = [Requirement(line) for line in PROJECT["dependencies"]]
+
+
+def test_what_the_code_imports_is_declared():
+    modules = {name[0] for _, _, name in imports()} - sys.stdlib_module_names
+    providers = packages_distributions()
+    imported = {canonicalize_name(d) for module in modules for d in providers.get(module, ())}
+    declared = {canonicalize_name(requirement.name) for requirement in REQUIRED}
+    assert imported - declared <= {"tweetstock", "dask", "distributed", "dagster-postgres"}
+
+
+@pytest.mark.parametrize("python", ["3.11.0", "3.11.9", "3.12.0", "3.13.0", "3.14.0"])
+def test_each_dependency_has_a_lower_bound_and_one_pin_within_it(python):
+    system = {"python_full_version": python, "python_version": python.rpartition(".")[0]}
+    lines = map(Requirement, (ROOT / "constraints.txt").read_text().splitlines())
+    pins = [pin for pin in lines if not pin.marker or pin.marker.evaluate(system)]
+    pinned = {canonicalize_name(pin.name): str(pin.specifier).lstrip("=") for pin in pins}
+    assert len(pinned) == len(pins)
+    for requirement in REQUIRED:
+        assert "0" not in requirement.specifier, requirement
+        assert pinned[canonicalize_name(requirement.name)] in requirement.specifier, requirement
 
 
 def wheel(folder):
