@@ -29,9 +29,11 @@ BACKFILL = """import sys
 from tweetstock_dagster.lake.store import Lake
 from tweetstock_dagster.orchestration.code_location import build_definitions
 from tweetstock_dagster.orchestration.instance import open_instance
-from tweetstock_dagster.orchestration.partitions import RANGE_END, RANGE_START
 lake = Lake.open(sys.argv[1])
-tags = {RANGE_START: "2015-01-01|AAPL", RANGE_END: "2015-12-01|AAPL"}
+tags = {
+    "dagster/asset_partition_range_start": "2015-01-01|AAPL",
+    "dagster/asset_partition_range_end": "2015-12-01|AAPL",
+}
 job = build_definitions(lake).resolve_job_def("backfill_by_ticker_and_date")
 with open_instance(lake) as instance:
     job.execute_in_process(instance=instance, tags=tags)"""

@@ -51,6 +51,10 @@ def test_only_orchestration_imports_dagster():
     assert users == {"orchestration"}
 
 
-def test_no_private_part_of_dagster_is_imported():
-    parts = {part for _, _, name in imports() if name[0].startswith("dagster") for part in name}
-    assert not [part for part in parts if part.startswith("_")]
+def test_one_module_imports_the_private_parts_of_dagster():
+    users = {
+        path.name
+        for path, _, name in imports()
+        if name[0].startswith("dagster") and any(part.startswith("_") for part in name)
+    }
+    assert users == {"internals.py"}

@@ -77,8 +77,9 @@ def test_undoing_older_posts_and_a_ticker_restores_every_table(small_lake, small
 def test_one_partition_on_an_empty_lake_makes_its_inputs_first(lake, small_lake_template):
     sample = synthetic.market(tickers=3, sessions=120, noise=True)
     ingest_frames(lake, "sample", sample.posts, sample.prices)
-    planner, march = Planner(lake), (date(2021, 3, 1), date(2021, 3, 31))
-    materialize(planner, planner.catalog.stages["daily_sentiment"], Scope(("ZZAB",), *march))
+    march = date(2021, 3, 1), date(2021, 3, 31)
+    middle = Request(("ZZAB",), first=date(2021, 3, 20), last=date(2021, 3, 22))
+    build(lake, stages=["daily_sentiment"], request=middle)
     expected = small_lake_template.between("daily_sentiment", *march).filter(ticker="ZZAB")
     assert lake.read("daily_sentiment").equals(expected.collect())
 

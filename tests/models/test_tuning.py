@@ -7,7 +7,12 @@ import polars as pl
 import pytest
 
 from tests.models import planted
+from tweetstock_dagster.engine import versions
+from tweetstock_dagster.engine.execute import CheckFailed, build
+from tweetstock_dagster.engine.planner import Planner
+from tweetstock_dagster.engine.progress import Progress
 from tweetstock_dagster.lake.store import Lake
+from tweetstock_dagster.stages.models import tuning_trials
 from tweetstock_dagster.training import search_space, tuning
 
 
@@ -33,10 +38,44 @@ def test_any_trial_can_become_the_setting():
 
 def test_tuning_sees_no_test_session_and_keeps_to_its_budget(trained):
     lake = trained.override({"models": {"tuning": {"minutes": 0}}})
-    study, first_test = tuning.Study.of(lake), lake.read("predictions")["session"].min()
+    study, first_test = tuning.Study.of(lake, "code"), lake.read("predictions")["session"].min()
     assert study.posts["session"].max() <= study.rows["session"].max() < first_test
-    trials, left = tuning.tune(lake, print, print)
-    assert trials.is_empty() and left == len(study.sweeps)
+    assert f"with {len(study.sweeps)} trials to go" in tune(lake)[-1]
+    assert lake.read("tuning_trials").is_empty()
+
+
+def tune(lake):
+    said = []
+    build(lake, stages=["tuning_trials"], force=True, progress=Progress(said.append))
+    return said
+
+
+def test_each_trial_is_checked_before_it_is_committed(trained, monkeypatch):
+    lake = trained.override({"models": {"tuning": {"sweeps": ["layers"]}}})
+    run = tuning.Study.run
+
+    def second_is_impossible(study, trials):
+        first, second = run(study, trials[:2])
+        yield from (first, second | {"validation_accuracy": 7.0})
+
+    monkeypatch.setattr(tuning.Study, "run", second_is_impossible)
+    with pytest.raises(CheckFailed, match="validation_accuracy"):
+        tune(lake)
+    assert len(lake.read("tuning_trials")) == 1
+    planner = Planner(lake)
+    assert planner.is_behind(planner.catalog.stages["tuning_trials"])
+
+    monkeypatch.undo()
+    assert [line.split()[1] for line in tune(lake) if "Trial" in line] == ["2", "3"]
+    assert not planner.is_behind(planner.catalog.stages["tuning_trials"])
+
+    spent = lake.override({"models": {"tuning": {"minutes": 0}}})
+    tune(spent)
+    assert len(lake.read("tuning_trials")) == 3
+    edited = versions.of_modules(lake) | {tuning_trials.__name__: "edited"}
+    monkeypatch.setattr(versions, "of_modules", lambda lake: edited)
+    assert "3 trials to go" in tune(spent)[-1]
+    assert lake.read("tuning_trials").is_empty()
 
 
 @pytest.mark.slow

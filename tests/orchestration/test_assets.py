@@ -8,6 +8,7 @@ import dagster as dg
 import polars as pl
 import pytest
 
+from tests.orchestration.ui import RANGE_END, RANGE_START
 from tests.support import bars, posts
 from tweetstock_dagster.engine.quality.results import failing
 from tweetstock_dagster.engine.request import Request
@@ -16,23 +17,11 @@ from tweetstock_dagster.errors import UserError
 from tweetstock_dagster.lake.registry import contracts
 from tweetstock_dagster.orchestration import automation, runner
 from tweetstock_dagster.orchestration.code_location import build_definitions
-from tweetstock_dagster.orchestration.instance import LOCK_TAG, fail_dead_runs, open_instance
-from tweetstock_dagster.orchestration.partitions import RANGE_END, RANGE_START, register_tickers
+from tweetstock_dagster.orchestration.instance import fail_dead_runs, open_instance
+from tweetstock_dagster.orchestration.partitions import register_tickers
 from tweetstock_dagster.sources.ledger.frames import ingest_frames
 from tweetstock_dagster.sources.ledger.undo import undo
 from tweetstock_dagster.stages.features import session_tweets
-
-POSTS = posts(
-    ("2021-03-15T14:00:00", "$A and $B look great"),
-    ("2021-04-30T22:00:00", "$A looks awful"),
-    ("2021-05-20T14:00:00", "$C looks fine"),
-)
-
-
-@pytest.fixture
-def staged(lake):
-    ingest_frames(lake, "test", POSTS, pl.concat(bars(ticker, [5, 6]) for ticker in "ABC"))
-    return lake
 
 
 def materialized(lake, asset):
@@ -63,12 +52,12 @@ def test_the_asset_graph_of_an_empty_lake(lake):
     assert all(found[name].metadata["dagster/column_schema"].columns for name in contracts())
 
 
-def test_dates_run_from_the_first_post_to_the_last_and_a_setting_changes_a_code_version(staged):
+def test_dates_run_from_the_first_post_to_the_last_and_no_setting_is_in_a_code_version(staged):
     before, after = specs(staged), specs(staged.override({"cleaning": {"reach_days": 3}}))
     months = before["raw_tweets"].partitions_def.get_partition_keys()
     assert months == ["2021-03-01", "2021-04-01", "2021-05-01"]
     changed = [name for name in before if before[name].code_version != after[name].code_version]
-    assert sorted(changed) == ["clean_tweets", "report"]
+    assert changed == []
 
 
 def test_a_run_shows_in_dagster_and_a_new_day_recomputes_its_window_alone(staged):
@@ -90,7 +79,7 @@ def test_a_run_shows_in_dagster_and_a_new_day_recomputes_its_window_alone(staged
 
 
 def test_a_request_at_day_grain_makes_those_tickers_and_days(staged):
-    lake = staged.override({"operations": {"date_grain": "day"}})
+    lake = staged.configure({"operations": {"date_grain": "day"}})
     request = Request(("A", "C"), (), date(2021, 3, 15), date(2021, 3, 16))
     runner.run(lake, stages=["daily_sentiment"], request=request)
     keys = [f"2021-03-{day}|{ticker}" for day in (15, 16) for ticker in "AC"]
@@ -181,17 +170,6 @@ def test_a_run_that_only_removes_rows_says_so(staged):
 def test_the_refresh_follows_the_exchanges_close(lake):
     daily, *_ = automation.schedules(lake.override({"market": {"exchange": "XLON"}}))
     assert (daily.cron_schedule, daily.execution_timezone) == ("0 17 * * 1-5", "Europe/London")
-
-
-def test_the_run_of_a_killed_command_is_closed(lake):
-    with open_instance(lake) as instance:
-        dead = instance.add_run(
-            dg.DagsterRun(
-                "run_prices", status=dg.DagsterRunStatus.STARTED, tags={LOCK_TAG: "features-ticker"}
-            )
-        )
-        automation.landing_sensor(lake)(dg.build_sensor_context(instance))
-        assert instance.get_run_by_id(dead.run_id).is_failure
 
 
 def test_a_daemon_run_is_closed_only_once_its_process_is_gone(lake):

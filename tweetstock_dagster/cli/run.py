@@ -1,7 +1,7 @@
 """`tweetstock run` and `tweetstock demo`."""
 
 from pathlib import Path
-from typing import TYPE_CHECKING, Annotated, Literal
+from typing import Annotated, Literal
 
 import typer
 
@@ -15,9 +15,6 @@ from tweetstock_dagster.cli.common import (
 )
 from tweetstock_dagster.cli.results import print_results
 from tweetstock_dagster.errors import UserError
-
-if TYPE_CHECKING:
-    pass
 
 app = typer.Typer()
 
@@ -40,7 +37,7 @@ def run(
     ] = False,
     lake: LakeOption = None,
 ) -> None:
-    """Materialise what is out of date, through Dagster."""
+    """Make what is out of date. The run shows in Dagster."""
     if force and not only:
         raise UserError("--force needs the assets to recompute, as in --only trained_models.")
     with running() as run_stages:

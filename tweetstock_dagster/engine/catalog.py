@@ -2,7 +2,6 @@
 
 from collections.abc import Collection, Iterator
 from dataclasses import replace
-from functools import partial
 from graphlib import CycleError, TopologicalSorter
 from typing import get_args
 
@@ -59,6 +58,8 @@ class Catalog:
         A stage that runs on request is included only when it is named. With neither a step nor
         names, the step is the last.
         """
+        if until not in STEPS:
+            raise UserError(f"There is no step {until}. Choose from {', '.join(get_args(Step))}.")
         wanted = {self.maker(name).name for name in stages}
         if until or not stages:
             steps = STEPS[: STEPS.index(until or "report") + 1]
@@ -70,18 +71,24 @@ class Catalog:
         ordered: list[Stage] = []
         while waiting:
             ready = [s for s in waiting if not any(p in waiting for p in self.parents(s))]
-            ordered.append(min(ready, key=partial(_priority, ordered[-1] if ordered else None)))
+            ordered.append(min(ready, key=_priority))
             waiting.remove(ordered[-1])
         return ordered
+
+    def is_stopped_by(self, failed: Collection[str], stage: Stage) -> bool:
+        """Whether the stage reads one of the failed stages, directly or through others."""
+        if not failed or stage.despite_failures:
+            return False
+        parents = self.parents(stage)
+        return any(p.name in failed or self.is_stopped_by(failed, p) for p in parents)
 
     def _parent_names(self, stage: Stage) -> list[str]:
         return list(dict.fromkeys(self._maker[dep] for dep in stage.deps if dep in self._maker))
 
 
-def _priority(previous: Stage | None, stage: Stage) -> tuple[object, ...]:
-    """Step by step, keeping stages with the same partitions together so they can share a run."""
-    changes = previous is None or previous.partitioning != stage.partitioning
-    return STEPS.index(stage.step or "models"), changes, stage.partitioning == "none", stage.name
+def _priority(stage: Stage) -> tuple[int, bool, str]:
+    """Step by step, and within a step the quick stages first."""
+    return STEPS.index(stage.step or "models"), stage.slow, stage.name
 
 
 def _declared(lake: Lake) -> Iterator[Stage]:

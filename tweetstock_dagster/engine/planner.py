@@ -1,9 +1,10 @@
-"""Says what is out of date, for `run`, `status` and the schedules.
+"""Says what is out of date, for `run`, `status`, the schedules and the UI.
 
 Dagster's own staleness stops at 100 upstream partitions and knows nothing of late files.
 """
 
 from collections.abc import Iterable, Iterator, Mapping, Sequence
+from dataclasses import replace
 from datetime import date, timedelta
 from functools import cached_property
 
@@ -34,6 +35,11 @@ class Planner:
     def tickers(self) -> tuple[str, ...]:
         return extent.tracked(self.lake)
 
+    @property
+    def grain(self) -> str:
+        """The length of a date partition, as Polars writes it."""
+        return "1mo" if self.lake.settings.operations.date_grain == "month" else "1d"
+
     def keys(self, stage: Stage) -> tuple[str, ...]:
         if stage.key_column == "model":
             return tuple(self.lake.settings.models.names)
@@ -54,43 +60,23 @@ class Planner:
             hashes = [self.version(stage, key) for key in keys]
         else:
             hashes = [self.version(stage)] * len(keys)
-        days = self._days(stage)
         cells = pl.DataFrame(
             {"key": keys, "inputs": hashes}, schema={"key": pl.String, "inputs": pl.Int64}
-        ).join(days, how="cross")
-        for upstream in self._upstream(stage):
-            shared = [column for column in CELL if column in upstream.columns]
-            if not shared:
-                cells = cells.with_columns(pl.col("inputs") + upstream["content"].sum())
-                continue
-            total = upstream.group_by(shared).agg(pl.sum("content"))
-            if stage.dated:
-                total = days.join(total, on="day", how="left", maintain_order="left").with_columns(
-                    pl.col("content")
-                    .fill_null(0)
-                    .rolling_sum(stage.reach(self.lake) + 1, min_samples=1)
-                )
-            cells = cells.join(total, on=shared, how="left").select(
-                *CELL, pl.col("inputs") + pl.col("content").fill_null(0)
-            )
-        return cells
+        ).join(self._days(stage), how="cross")
+        return self._add_content(stage, cells, self._upstream(stage))
+
+    def made(self, stage: Stage) -> pl.DataFrame:
+        return stamps.read(self.lake, stage)
 
     def stale(self, stage: Stage, keys: Sequence[str] | None = None) -> pl.DataFrame:
         """The cells that are missing, failed or made from other inputs."""
-        made = stamps.read(self.lake, stage)
-        return self.expected(stage, keys).join(made, on=[*CELL, "inputs"], how="anti")
-
-    def missing(self, stage: Stage, scope: Scope) -> pl.DataFrame:
-        """The cells of a scope that were never made."""
-        return in_scope(self.expected(stage), scope).join(
-            stamps.read(self.lake, stage), on=CELL, how="anti"
-        )
+        return self.expected(stage, keys).join(self.made(stage), on=[*CELL, "inputs"], how="anti")
 
     def orphans(self, stage: Stage) -> pl.DataFrame:
         """The cells of days and tickers that the lake no longer covers."""
-        made = stamps.read(self.lake, stage)
         if stage.partitioning in ("none", "model"):
-            return made.clear()
+            return pl.DataFrame(schema=stamps.SCHEMA)
+        made = self.made(stage)
         days = self._days(stage)["day"].implode()
         return made.remove(pl.col("key").is_in(self.keys(stage)) & pl.col("day").is_in(days))
 
@@ -112,14 +98,34 @@ class Planner:
                 behind[stage.name] = "; ".join(parts) or "all of it"
         return behind
 
+    def requests(self, stages: Sequence[Stage], request: Request) -> dict[str, Request]:
+        """The request for each stage, in whole partitions and with the days that later ones read.
+
+        Computed from days that were never made, a count would be a false 0.
+        """
+        monthly = self.grain == "1mo"
+        if request.last and monthly:
+            request = replace(request, last=month_end(request.last))
+        if not (request.first and self.span):
+            return {stage.name: request for stage in stages}
+        firsts = {stage.name: request.first for stage in stages}
+        for stage in reversed([stage for stage in stages if stage.dated]):
+            first = max(firsts[stage.name], self.span.first)
+            firsts[stage.name] = first = first.replace(day=1) if monthly else first
+            read_from = first - timedelta(stage.reach(self.lake))
+            for parent in self.catalog.parents(stage):
+                firsts[parent.name] = min(read_from, firsts.get(parent.name, read_from))
+        return {stage.name: replace(request, first=firsts[stage.name]) for stage in stages}
+
     def work(self, stage: Stage, request: Request, force: bool = False) -> list[Scope]:
         """The scopes that bring the requested part of a stage up to date."""
         keys = {"ticker": request.tickers, "model": request.models}.get(stage.key_column or "")
-        cells = (self.expected if force else self.stale)(stage, keys or None)
-        if stage.dated and request.first:
-            cells = cells.filter(pl.col("day") >= request.first - timedelta(self._lead(stage)))
-        if stage.dated and request.last:
-            cells = cells.filter(pl.col("day") <= request.last)
+        cells = self.expected(stage, keys or None) if force else self.stale(stage, keys or None)
+        if stage.dated:
+            days = Scope(first=request.first or date.min, last=request.last or date.max)
+            cells = in_scope(cells, days)
+        if stage.key_column == "model":
+            return [Scope((model,)) for model in cells["key"]]
         return self.scopes(stage, cells)
 
     def scopes(self, stage: Stage, cells: pl.DataFrame) -> list[Scope]:
@@ -128,14 +134,13 @@ class Planner:
             return []
         if not stage.dated:
             return [Scope(tuple(cells["key"].sort()))]
-        grain = "1mo" if self.lake.settings.operations.date_grain == "month" else "1d"
-        starts = pl.col("day").dt.truncate(grain).unique().sort()
+        starts = pl.col("day").dt.truncate(self.grain).unique().sort()
         by_key = cells.group_by("key").agg(starts).sort("key")
         blocks = by_key.group_by("day", maintain_order=True).agg("key")
         return [
             Scope(tuple(keys), first, last)
             for days, keys in blocks.iter_rows()
-            for first, last in _runs(days, grain)
+            for first, last in _runs(days, self.grain)
         ]
 
     def _days(self, stage: Stage) -> pl.DataFrame:
@@ -143,19 +148,41 @@ class Planner:
             return pl.select(day=pl.date_range(self.span.first, self.span.last))
         return pl.DataFrame({"day": [] if stage.dated else [UNDATED]}, schema={"day": pl.Date})
 
-    def _lead(self, stage: Stage) -> int:
-        """How many days before a requested range the later stages read from this one."""
-        readers = (s for s in self.catalog.stages.values() if s.dated and stage.name in s.deps)
-        return max((reader.reach(self.lake) + self._lead(reader) for reader in readers), default=0)
-
     def _upstream(self, stage: Stage) -> Iterator[pl.DataFrame]:
         """The `content` of each input, by the parts of a cell that it shares with the stage."""
         yield from stage.ingested(self.lake)
         for parent in self.catalog.parents(stage):
-            shared = ["day"] if stage.dated and parent.dated else []
-            if stage.key_column and stage.key_column == parent.key_column:
-                shared.append("key")
-            yield stamps.read(self.lake, parent).select(*shared, "content")
+            yield self.made(parent).select(*shared_parts(stage, parent), "content")
+
+    def _add_content(
+        self, stage: Stage, cells: pl.DataFrame, upstreams: Iterable[pl.DataFrame]
+    ) -> pl.DataFrame:
+        """Adds to each cell's `inputs` the `content` of all that it reads."""
+        days = self._days(stage)
+        for upstream in upstreams:
+            shared = [column for column in CELL if column in upstream.columns]
+            if not shared:
+                cells = cells.with_columns(pl.col("inputs") + upstream["content"].sum())
+                continue
+            total = upstream.group_by(shared).agg(pl.sum("content"))
+            if stage.dated:
+                total = days.join(total, on="day", how="left", maintain_order="left").with_columns(
+                    pl.col("content")
+                    .fill_null(0)
+                    .rolling_sum(stage.reach(self.lake) + 1, min_samples=1)
+                )
+            cells = cells.join(total, on=shared, how="left").select(
+                *CELL, pl.col("inputs") + pl.col("content").fill_null(0)
+            )
+        return cells
+
+
+def shared_parts(stage: Stage, parent: Stage) -> list[str]:
+    """The parts of a cell by which a stage reads its parent. Otherwise it reads all of it."""
+    shared = ["day"] if stage.dated and parent.dated else []
+    if stage.key_column and stage.key_column == parent.key_column:
+        shared.append("key")
+    return shared
 
 
 def in_scope(cells: pl.DataFrame, scope: Scope) -> pl.DataFrame:
@@ -166,6 +193,8 @@ def _runs(starts: Iterable[date], grain: str) -> list[tuple[date, date]]:
     runs: list[tuple[date, date]] = []
     for start in starts:
         end = month_end(start) if grain == "1mo" else start
-        joins = runs and runs[-1][1] + timedelta(1) == start
-        runs.append((runs.pop()[0] if joins else start, end))
+        if runs and runs[-1][1] + timedelta(1) == start:
+            runs[-1] = (runs[-1][0], end)
+        else:
+            runs.append((start, end))
     return runs

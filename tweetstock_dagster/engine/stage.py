@@ -1,6 +1,6 @@
 """A stage: one step of the pipeline, declared once for Dagster, the planner and the CLI."""
 
-from collections.abc import Callable, Collection, Iterable, Mapping
+from collections.abc import Callable, Collection, Iterable, Iterator, Mapping
 from dataclasses import dataclass, field
 from datetime import date
 from typing import Literal
@@ -33,11 +33,13 @@ class Output:
     """A frame for each of the stage's tables, and figures to show in Dagster.
 
     `metadata["note"]` is also printed. `failed_tests` has the rows that failed the stage's `tests`.
+    An `unfinished` output is committed like any other, but leaves its stage out of date.
     """
 
     tables: Mapping[str, pl.DataFrame]
     metadata: Mapping[str, object] = field(default_factory=dict)
     failed_tests: Mapping[str, pl.DataFrame] = field(default_factory=dict)
+    unfinished: bool = False
 
 
 @dataclass(frozen=True, eq=False, kw_only=True)
@@ -45,8 +47,8 @@ class Stage:
     """Each of a stage's tables is an asset; a stage with none is an asset of its own name.
 
     `compute` returns the rows of the scope, which are checked and then replace the scope's old
-    rows. It runs on an empty lake too. It imports heavy libraries itself, because every command
-    imports every stage.
+    rows. A long one can yield the rows so far as it goes, so that a kill loses little. It runs on
+    an empty lake too. It imports heavy libraries itself, because every command imports every stage.
 
     A partition is out of date when any of these changed: the content of the tables in `deps`
     (dated ones from `reach` days before), the value of `inputs` (settings or the content of a
@@ -63,7 +65,7 @@ class Stage:
 
     name: str
     step: Step | None
-    compute: Callable[[Lake, Scope], Output]
+    compute: Callable[[Lake, Scope], Output | Iterator[Output]]
     tables: tuple[Contract, ...] = ()
     deps: tuple[str, ...] = ()
     reads_own_features: bool = False

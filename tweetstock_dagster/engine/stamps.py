@@ -24,7 +24,7 @@ SCHEMA = pl.Schema({"key": pl.String, "day": pl.Date, "inputs": pl.Int64, "conte
 # Hashes are added up to combine them in any order, so they leave room for the sum.
 _MODULUS = 2**40
 # No hash has this value.
-_UNKNOWN = pl.lit(-1, pl.Int64)
+UNKNOWN = pl.lit(-1, pl.Int64)
 
 
 def number(value: object) -> int:
@@ -55,7 +55,7 @@ def read(lake: Lake, stage: Stage) -> pl.DataFrame:
         if stamps is None:
             return _unknown(lake, stage)
         is_spoiled = pl.col("key").is_in(list(stage.spoiled(lake)))
-        return stamps.with_columns(inputs=pl.when(is_spoiled).then(_UNKNOWN).otherwise("inputs"))
+        return stamps.with_columns(inputs=pl.when(is_spoiled).then(UNKNOWN).otherwise("inputs"))
 
 
 def are_lost(lake: Lake, stage: Stage) -> bool:
@@ -124,4 +124,4 @@ def _unknown(lake: Lake, stage: Stage) -> pl.DataFrame:
     """Stale stamps for the rows that are there, so that those with no source still get removed."""
     cells = [lake.scan(t.name).with_columns(**_cell(stage, t)).select(CELL) for t in stage.tables]
     found = pl.concat([pl.LazyFrame(schema=SCHEMA).select(CELL), *cells]).unique()
-    return found.with_columns(inputs=_UNKNOWN, content=_UNKNOWN).collect()
+    return found.with_columns(inputs=UNKNOWN, content=UNKNOWN).collect()

@@ -1,1 +1,1 @@
-"""Assets, partitions, checks, jobs and schedules: the only code that imports Dagster."""
+"""The only code that imports Dagster. It starts the engine's run loop, and records what it did."""

@@ -1,95 +1,84 @@
-"""Each stage as a Dagster asset, with its contract's checks."""
+"""Each stage as Dagster assets, with its contracts' checks."""
 
 from collections.abc import Iterator
+from dataclasses import replace
 
 import dagster as dg
 
-from tweetstock_dagster.engine import stamps
-from tweetstock_dagster.engine.execute import CheckFailed, Outcome, materialize
+from tweetstock_dagster.engine.execute import build
 from tweetstock_dagster.engine.planner import Planner
-from tweetstock_dagster.engine.quality.checks import declared, rule_of_test
-from tweetstock_dagster.engine.request import parse_request
-from tweetstock_dagster.engine.stage import Scope, Stage
-from tweetstock_dagster.errors import UserError
-from tweetstock_dagster.lake.store import Lake
-from tweetstock_dagster.lake.warehouse import publish
-from tweetstock_dagster.orchestration import metadata
+from tweetstock_dagster.engine.request import Request
+from tweetstock_dagster.engine.stage import Stage
+from tweetstock_dagster.orchestration import internals, metadata
+from tweetstock_dagster.orchestration.events import code_version
+from tweetstock_dagster.orchestration.mirror import check_specs
 from tweetstock_dagster.orchestration.partitions import Partitions
-from tweetstock_dagster.orchestration.progress import Progress
+from tweetstock_dagster.orchestration.recorder import plain_failures, recording
+from tweetstock_dagster.orchestration.resources import requested
 
 TRAINING_POOL = "training"
+_Event = dg.MaterializeResult[None] | dg.Output[None] | dg.DagsterEvent
 
 
-def stage_asset(
-    planner: Planner, partitions: Partitions, stage: Stage, progress: Progress | None = None
-) -> dg.AssetsDefinition:
-    """With `progress`, it is part of a command, which publishes the warehouse itself."""
-    checks = list(_check_specs(stage))
+def stage_asset(planner: Planner, stage: Stage) -> dg.AssetsDefinition:
+    """Materialising it recomputes the chosen partitions, after any input that is out of date."""
+    partitions = Partitions(planner)
 
     @dg.multi_asset(
         name=f"make_{stage.name}",
-        specs=list(_asset_specs(planner, partitions, stage)),
-        check_specs=checks,
+        specs=list(asset_specs(planner, stage)),
+        check_specs=list(check_specs(stage)),
         backfill_policy=dg.BackfillPolicy.single_run() if stage.partitioning != "none" else None,
         required_resource_keys={"lake"},
         pool=TRAINING_POOL if stage.slow else None,
         # A stage's tables are made together, but any one of them can be selected.
         can_subset=len(stage.assets) > 1,
     )
-    def compute(
-        context: dg.AssetExecutionContext,
-    ) -> Iterator[dg.MaterializeResult[None] | dg.AssetCheckResult]:
-        lake: Lake = context.resources.lake
-        selected = [spec for spec in checks if spec.key in context.selected_asset_check_keys]
-        keys = context.partition_keys if stage.partitioning != "none" else []
-        scope = partitions.scope(stage, keys) if keys else Scope()
-        watcher = progress or Progress(context.log.info)
-        try:
-            if progress is None and stage.key_column == "ticker":
+    def compute(context: dg.AssetExecutionContext) -> Iterator[_Event]:
+        internals.take_over_events(context)
+        lake, request = context.resources.lake, Request()
+        with plain_failures():
+            if stage.partitioning != "none" and (
+                context.has_partition_key or context.has_partition_key_range
+            ):
+                scope = partitions.scope(stage, context.partition_keys)
+                tickers = scope.keys if stage.key_column == "ticker" else ()
+                models = scope.keys if stage.key_column == "model" else ()
                 # A ticker that was added in the UI is tracked from now on, or refused.
-                lake, _ = parse_request(lake, scope.keys)
-            watcher.start(stage, scope)
-            outcome = materialize(planner if progress else Planner(lake), stage, scope)
-            watcher.finish(stage, scope, outcome)
-        except UserError as error:
-            watcher.fail(stage, error)
-            if isinstance(error, CheckFailed):
-                yield from (r for r in _results(selected, error.outcome) if not r.passed)
-            raise dg.Failure(str(error), allow_retries=False) from error
-        finally:
-            if progress is None:
-                publish(lake)
-        for parent, hole in outcome.filled:
-            for key in partitions.keys(parent, hole):
-                for asset in parent.assets:
-                    context.log_event(dg.AssetMaterialization(asset, partition=key))
-        version = dg.DataVersion(str(stamps.read(lake, stage)["content"].sum()))
-        for asset in stage.assets:
-            if dg.AssetKey(asset) in context.selected_asset_keys:
-                yield dg.MaterializeResult(
-                    asset_key=asset,
-                    metadata=metadata.of_result(lake, stage, asset, outcome, len(keys)),
-                    data_version=version,
-                )
-        yield from _results(selected, outcome)
+                lake, request = requested(lake, tickers, models)
+                if stage.dated:
+                    request = replace(request, first=scope.first, last=scope.last)
+            with recording(context.op_execution_context, lake, stage.name) as recorder:
+                force = bool(context.selected_asset_keys)
+                build(lake, stages=[stage.name], force=force, request=request, progress=recorder)
+        yield from _outputs(context, recorder.events)
 
     return compute
 
 
-def _asset_specs(planner: Planner, partitions: Partitions, stage: Stage) -> Iterator[dg.AssetSpec]:
-    reach = stage.reach(planner.lake)
-    parents = {
-        asset: parent for parent in planner.catalog.parents(stage) for asset in parent.assets
+def stage_checks(stage: Stage) -> dg.AssetsDefinition:
+    """The checks of a stage that only a job makes. Executing them shows their stored outcomes."""
+
+    @dg.multi_asset_check(
+        name=f"check_{stage.name}", specs=list(check_specs(stage)), required_resource_keys={"lake"}
+    )
+    def show(context: dg.AssetCheckExecutionContext) -> Iterator[_Event]:
+        step = context.op_execution_context
+        with plain_failures(), recording(step, context.resources.lake, stage.name) as recorder:
+            pass
+        yield from _outputs(context, recorder.events)
+
+    return show
+
+
+def asset_specs(planner: Planner, stage: Stage) -> Iterator[dg.AssetSpec]:
+    partitions = Partitions(planner)
+    mappings = {
+        asset: partitions.mapping(stage, parent)
+        for parent in planner.catalog.parents(stage)
+        for asset in parent.assets
     }
-    deps = [
-        dg.AssetDep(
-            name,
-            partition_mapping=partitions.mapping(stage, parents[name], reach)
-            if name in parents
-            else None,
-        )
-        for name in dict.fromkeys(stage.deps)
-    ]
+    deps = [dg.AssetDep(n, partition_mapping=mappings.get(n)) for n in dict.fromkeys(stage.deps)]
     contracts = {table.name: table for table in stage.tables}
     for asset in stage.assets:
         table = contracts.get(asset)
@@ -99,28 +88,22 @@ def _asset_specs(planner: Planner, partitions: Partitions, stage: Stage) -> Iter
             description=table.description if table else stage.description,
             group_name=stage.group,
             partitions_def=partitions.of(stage),
-            code_version=f"{planner.version(stage):010x}",
+            code_version=code_version(planner, stage) if stage.step else None,
             metadata=metadata.of_contract(table) if table else None,
             kinds={"duckdb" if table.inferred else "polars", "deltalake"} if table else None,
-            skippable=len(stage.assets) > 1,
+            skippable=bool(stage.step) and len(stage.assets) > 1,
         )
 
 
-def _check_specs(stage: Stage) -> Iterator[dg.AssetCheckSpec]:
-    for table in stage.tables:
-        for rule in (*declared(table), *map(rule_of_test, stage.tests)):
-            yield dg.AssetCheckSpec(
-                rule.name, asset=table.name, description=rule.description, blocking=rule.blocking
-            )
-
-
-def _results(specs: list[dg.AssetCheckSpec], outcome: Outcome) -> Iterator[dg.AssetCheckResult]:
-    for spec in specs:
-        problem = outcome.problems.get((spec.asset_key.to_user_string(), spec.name))
-        yield dg.AssetCheckResult(
-            asset_key=spec.asset_key,
-            check_name=spec.name,
-            passed=problem is None,
-            description=problem,
-            severity=dg.AssetCheckSeverity.ERROR if spec.blocking else dg.AssetCheckSeverity.WARN,
-        )
+def _outputs(
+    context: dg.AssetExecutionContext | dg.AssetCheckExecutionContext,
+    stored: list[dg.EventLogEntry],
+) -> Iterator[_Event]:
+    """The stored events, for a caller in this process, and the outputs that later steps await."""
+    step = context.op_execution_context
+    yield from (event.get_dagster_event() for event in stored)
+    for key in step.selected_asset_keys:
+        yield dg.MaterializeResult(asset_key=key)
+    for name, spec in step.assets_def.check_specs_by_output_name.items():
+        if spec.key in step.selected_asset_check_keys:
+            yield dg.Output(None, name)

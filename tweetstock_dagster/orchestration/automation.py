@@ -1,22 +1,26 @@
 """The sensor and the schedules. They run whenever the daemon does."""
 
 import time
-from datetime import timedelta
-from typing import Any
+from collections.abc import Callable
+from datetime import UTC, date, datetime, timedelta
 
 import dagster as dg
+import polars as pl
 
 from tweetstock_dagster.engine import stamps
 from tweetstock_dagster.engine.planner import Planner
 from tweetstock_dagster.errors import UserError
 from tweetstock_dagster.lake.store import Lake
-from tweetstock_dagster.market.calendar import usual_close
+from tweetstock_dagster.market import calendar
 from tweetstock_dagster.orchestration import jobs
 from tweetstock_dagster.orchestration.instance import fail_dead_runs
-from tweetstock_dagster.orchestration.partitions import TICKERS
-from tweetstock_dagster.sources.ledger import extent, landing
+from tweetstock_dagster.orchestration.mirror import Mirror
+from tweetstock_dagster.sources.ledger import landing
 
 _RETRY_SECONDS = 900
+_DAY = timedelta(days=1)
+# Gives the reason not to run at a time, if there is one.
+Objection = Callable[[Planner, datetime], str | None]
 
 
 def landing_sensor(lake: Lake) -> dg.SensorDefinition:
@@ -26,13 +30,13 @@ def landing_sensor(lake: Lake) -> dg.SensorDefinition:
         default_status=dg.DefaultSensorStatus.RUNNING,
     )
     def new_files(context: dg.SensorEvaluationContext) -> dg.RunRequest | dg.SkipReason:
-        """Takes in fully written files from landing/, and registers new tickers."""
+        """Takes in fully written files from landing/, and shows what is out of date."""
         try:
-            now = Planner(Lake.open(lake.root)).lake
+            now = Lake.open(lake.root)
+            fail_dead_runs(now, context.instance)
+            Mirror(lake.root, context.instance).update()
         except UserError as error:  # No run could load its job, so the files wait.
             return dg.SkipReason(str(error))
-        context.instance.add_dynamic_partitions(TICKERS, extent.tracked(now))
-        fail_dead_runs(now, context.instance)
         files = [(str(path), path.stat().st_mtime) for path in landing.arrivals(now)]
         if not files:
             return dg.SkipReason("Nothing new in landing/.")
@@ -43,21 +47,28 @@ def landing_sensor(lake: Lake) -> dg.SensorDefinition:
 
 
 def schedules(lake: Lake) -> list[dg.ScheduleDefinition]:
-    operations, close = lake.settings.operations, usual_close(lake.settings.market)
-    refresh_at = close + timedelta(minutes=operations.refresh_minutes_after_close)
+    operations, close = lake.settings.operations, calendar.usual_close(lake.settings.market)
 
     def schedule(
-        name: str, job: dg.JobDefinition, cron: str, **options: Any
+        name: str, job: dg.JobDefinition, cron: str, objection: Objection | None = None
     ) -> dg.ScheduleDefinition:
+        def tick(context: dg.ScheduleEvaluationContext) -> dg.RunRequest | dg.SkipReason:
+            try:
+                planner = Planner(Lake.open(lake.root))
+                reason = objection(planner, _time_of(context)) if objection else None
+            except UserError as error:
+                reason = str(error)
+            return dg.SkipReason(reason) if reason else dg.RunRequest()
+
         try:
             return dg.ScheduleDefinition(
                 name,
                 job=job,
                 cron_schedule=cron,
+                execution_fn=tick,
                 execution_timezone=str(close.tzinfo),
                 default_status=dg.DefaultScheduleStatus.RUNNING,
                 description=job.description,
-                **options,
             )
         except dg.DagsterInvalidDefinitionError:
             raise UserError(
@@ -65,19 +76,45 @@ def schedules(lake: Lake) -> list[dg.ScheduleDefinition]:
                 '"0 6 * * 6" for Saturdays at 06:00.'
             ) from None
 
-    def has_gaps(_: dg.ScheduleEvaluationContext) -> bool:
-        planner = Planner(Lake.open(lake.root))
-        daily = planner.catalog.select(**jobs.DAILY)
-        return bool(planner.tickers or planner.span) and any(map(planner.is_behind, daily))
-
-    weekdays = "1-5" if refresh_at.date() == close.date() else "2-6"
     return [
-        schedule(
-            "after_each_close",
-            jobs.refresh,
-            f"{refresh_at.minute} {refresh_at.hour} * * {weekdays}",
-        ),
-        schedule("fill_gaps", jobs.backfill, operations.backfill_cron, should_execute=has_gaps),
+        schedule("after_each_close", jobs.refresh, _refresh_cron(lake, close), _no_session),
+        schedule("fill_gaps", jobs.backfill, operations.backfill_cron, _no_gaps),
         schedule("weekly_training", jobs.training, operations.training_cron),
         schedule("weekly_cleanup", jobs.cleanup, operations.cleanup_cron),
     ]
+
+
+def _time_of(context: dg.ScheduleEvaluationContext) -> datetime:
+    try:
+        return context.scheduled_execution_time
+    except dg.DagsterError:  # A tick that is tried by hand may have no time.
+        return datetime.now(UTC)
+
+
+def _refresh_cron(lake: Lake, close: datetime) -> str:
+    """After the usual close, on each day of the week on which the exchange ever closes."""
+    at = close + timedelta(minutes=lake.settings.operations.refresh_minutes_after_close)
+    today = date.today()
+    sessions = calendar.sessions(lake.settings.market, today - 365 * _DAY, today + 365 * _DAY)
+    weekdays = sessions["closes_at"].dt.convert_time_zone(str(close.tzinfo)).dt.weekday()
+    days = sorted(set((weekdays + (at.date() - close.date()).days) % 7))
+    if days[0] < days[-1] == days[0] + len(days) - 1:
+        return f"{at.minute} {at.hour} * * {days[0]}-{days[-1]}"
+    return f"{at.minute} {at.hour} * * {','.join(map(str, days))}"
+
+
+def _no_session(planner: Planner, now: datetime) -> str | None:
+    market, day = planner.lake.settings.market, now.date()
+    sessions = calendar.sessions(market, day - 3 * _DAY, day + _DAY)
+    now = now.astimezone(UTC)
+    if len(sessions.filter(pl.col("closes_at").is_between(now - _DAY, now, closed="right"))):
+        return None
+    return f"No session of {market.exchange} has closed in the last 24 hours."
+
+
+def _no_gaps(planner: Planner, now: datetime) -> str | None:
+    if not (planner.tickers or planner.span):
+        return "The lake has no data yet."
+    if any(map(planner.is_behind, planner.catalog.select(**jobs.DAILY))):
+        return None
+    return "Features and forecasts are up to date."

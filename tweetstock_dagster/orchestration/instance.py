@@ -1,19 +1,21 @@
-"""The lake's own Dagster instance."""
+"""The lake's own Dagster instance, and the runs whose processes have died."""
 
-import os
+import logging
 from collections.abc import Iterator
-from contextlib import ExitStack, contextmanager, suppress
+from contextlib import contextmanager, suppress
 from pathlib import Path
 
 import dagster as dg
 from filelock import Timeout
+from sqlalchemy.exc import DatabaseError
+from yaml import YAMLError
 
-from tweetstock_dagster.lake.dagster_home import DAGSTER_HOME
+from tweetstock_dagster.errors import UserError
+from tweetstock_dagster.lake import dagster_home
 from tweetstock_dagster.lake.store import Lake
-from tweetstock_dagster.orchestration.sqlite import sharing_work
 
-# On the runs that `runner.run` starts: the lock that the run's process holds while it lives.
-LOCK_TAG = "tweetstock/lock"
+# The code location's name in `workspace.yaml`.
+LOCATION = "tweetstock"
 _UNFINISHED = [
     dg.DagsterRunStatus.NOT_STARTED,
     dg.DagsterRunStatus.STARTING,
@@ -24,43 +26,66 @@ _UNFINISHED = [
 
 @contextmanager
 def open_instance(lake: Lake) -> Iterator[dg.DagsterInstance]:
-    home = lake.root / DAGSTER_HOME
-    home.mkdir(exist_ok=True)
-    os.environ["DAGSTER_HOME"] = str(home)
-    with sharing_work(), ExitStack() as stack:
-        # Two processes must not both create its databases.
-        with lake.lock("instance"):
-            instance = stack.enter_context(dg.DagsterInstance.get())
-        yield instance
+    try:
+        with _load(lake) as instance:
+            yield instance
+    except DatabaseError:
+        if paths := dagster_home.damaged(lake.root):
+            raise UserError(
+                f"{paths[0]} is damaged. It holds only Dagster's history of runs: delete it, or "
+                "restore it from a backup, and repeat the command."
+            ) from None
+        raise
+
+
+def _load(lake: Lake) -> dg.DagsterInstance:
+    home = lake.root / dagster_home.DAGSTER_HOME
+    # Two processes must not both create its databases.
+    with lake.lock("instance"):
+        dagster_home.prepare(lake.root)
+        for path in dagster_home.unopenable(lake.root):
+            logging.getLogger(__name__).warning(
+                "%s was damaged, and is kept as %s. Dagster's history starts again; the lake's "
+                "data is not affected.",
+                path,
+                dagster_home.set_aside(path).name,
+            )
+        try:
+            return dg.DagsterInstance.from_config(str(home))
+        except (dg.DagsterInvalidConfigError, YAMLError) as error:
+            raise UserError(
+                f"Fix {home / 'dagster.yaml'}, or delete it to get the defaults back. {error}"
+            ) from None
 
 
 @contextmanager
 def showing_life(lake: Lake, run_id: str) -> Iterator[None]:
     """Holds a lock while a run works, beside a mark that only a kill or a power cut leaves."""
     mark = _mark(lake, run_id)
-    with lake.lock(f"run-{run_id}"):
-        mark.touch()
-        try:
-            yield
-        finally:
-            mark.unlink()
-    (lake.root / "locks" / f"run-{run_id}").unlink(missing_ok=True)
+    try:
+        with lake.lock(f"run-{run_id}"):
+            mark.touch()
+            try:
+                yield
+            finally:
+                mark.unlink(missing_ok=True)
+    finally:
+        mark.with_suffix("").unlink(missing_ok=True)
 
 
 def fail_dead_runs(lake: Lake, instance: dg.DagsterInstance) -> None:
     """Closes the runs of killed processes, which would hold their places in the queue for ever."""
-    for record in instance.get_run_records(dg.RunsFilter(statuses=_UNFINISHED)):
-        run_id, group_lock = record.dagster_run.run_id, record.dagster_run.tags.get(LOCK_TAG)
-        if not (group_lock or _mark(lake, run_id).exists()):
+    for run in instance.get_runs(dg.RunsFilter(statuses=_UNFINISHED)):
+        mark = _mark(lake, run.run_id)
+        if not mark.exists():
             continue
-        lock = lake.lock(group_lock or f"run-{run_id}")
+        lock = lake.lock(f"run-{run.run_id}")
         if lock.is_locked:  # The caller is that run, and could take its own lock again.
             continue
         with suppress(Timeout), lock.acquire(timeout=0):
-            run = instance.get_run_by_id(run_id)
-            if run and not run.is_finished and (group_lock or _mark(lake, run_id).exists()):
+            if mark.exists():
                 instance.report_run_failed(run, "Its process ended before it did.")
-                _mark(lake, run_id).unlink(missing_ok=True)
+                mark.unlink()
 
 
 def _mark(lake: Lake, run_id: str) -> Path:

@@ -1,22 +1,25 @@
-"""Named jobs. They ask the planner what is out of date, and start an asset run for each part."""
+"""Named jobs. Each is one step, so that re-executing it looks at files and sources afresh."""
 
-from collections.abc import Sequence
+from collections.abc import Callable, Iterator
 from typing import Any
 
 import dagster as dg
 from pydantic import Field
 
 from tweetstock_dagster.engine.cleanup import clean_up
-from tweetstock_dagster.engine.request import parse_request
+from tweetstock_dagster.engine.execute import build
 from tweetstock_dagster.errors import UserError
-from tweetstock_dagster.orchestration import runner
 from tweetstock_dagster.orchestration.assets import TRAINING_POOL
+from tweetstock_dagster.orchestration.recorder import plain_failures, recording
+from tweetstock_dagster.orchestration.resources import requested
 from tweetstock_dagster.sources import live
 from tweetstock_dagster.sources.ledger import landing
+from tweetstock_dagster.training import issuing
 
 # What is kept current between trainings: the features, and forecasts from the saved fits.
 DAILY: dict[str, Any] = {"until": "features", "stages": ["predictions"], "skip": ["trained_models"]}
-_RETRIES = 3
+# Takes in new data, and gives what could not be taken in, so that the rest is still updated.
+Intake = Callable[[dg.OpExecutionContext], Iterator[str]]
 
 
 class Selection(dg.Config):
@@ -26,66 +29,94 @@ class Selection(dg.Config):
     last_day: str | None = Field(None, description="The last day, as YYYY-MM-DD.")
 
 
-@dg.op(required_resource_keys={"lake"})
-def take_in_landing(context: dg.OpExecutionContext) -> list[str]:
-    """Ingests what has arrived in `landing/`. Returns what could not be read."""
+class RunOptions(Selection):
+    until: str | None = Field(None, description="The last step, as in `tweetstock run`.")
+    only: list[str] = Field([], description="Only these assets, and what they need.")
+    skip: list[str] = Field([], description="Stages to leave as they are.")
+    force: bool = Field(False, description="Recompute the `only` assets even if they are fresh.")
+
+
+def _take_in_landing(context: dg.OpExecutionContext) -> Iterator[str]:
     summary = landing.take_in(context.resources.lake)
-    context.log.info("\n".join(summary.lines()) or "Nothing has arrived.")
-    return [f"{name}: {reason}" for name, reason, _ in summary.failed]
+    context.log.info("\n".join(summary.lines()) or "Nothing has arrived in landing/.")
+    yield from (f"{name}: {reason}" for name, reason, _ in summary.failed)
 
 
-def _poll(name: str) -> dg.OpDefinition:
-    @dg.op(name=f"poll_{name}", required_resource_keys={"lake", name})
-    def poll(context: dg.OpExecutionContext) -> list[str]:
-        """Fetches what is new. Returns what failed, so that the rest is still refreshed."""
+def _poll(context: dg.OpExecutionContext) -> Iterator[str]:
+    for name in live.SOURCES:
         try:
-            summary = getattr(context.resources, name).poll(context.resources.lake)
+            polled = getattr(context.resources, name).poll(context.resources.lake)
         except (live.TransientError, UserError) as error:
-            if isinstance(error, live.TransientError) and context.retry_number < _RETRIES:
-                raise dg.RetryRequested(_RETRIES, 30 * 2**context.retry_number) from error
-            return [f"{name}: {error}"]
-        if summary is None:
-            return []
-        context.log.info(
-            " ".join([f"{summary.posts} posts, {summary.prices} bars.", *summary.notes])
-        )
-        return [f"{name}: {item} failed. {reason}" for item, reason in summary.failed.items()]
+            yield f"{name}: {error}"
+            continue
+        if polled:
+            counts = f"{name}: {polled.posts} posts, {polled.prices} bars."
+            context.log.info(" ".join([counts, *polled.notes]))
+            yield from (f"{name}: {item} failed. {why}" for item, why in polled.failed.items())
 
-    return poll
+
+def _update(context: dg.OpExecutionContext, config: Selection, issues: bool, **what: Any) -> None:
+    lake, request = requested(
+        context.resources.lake, config.tickers, config.models, config.first_day, config.last_day
+    )
+    with recording(context, lake) as recorder:
+        failure = None
+        try:
+            if not build(lake, request=request, progress=recorder, **what):
+                context.log.info("Nothing to do: all that was asked for is up to date.")
+        except UserError as error:
+            failure = error  # A broken SQL model, say, need not have stopped the forecasts.
+        if issues and (count := issuing.issue(lake)):
+            context.log.info(f"Issued {count:,} forecasts.")
+        if failure:
+            raise failure
 
 
 def _update_job(
-    name: str, about: str, intake: Sequence[dg.OpDefinition] = (), **what: Any
+    name: str, about: str, *intakes: Intake, issues: bool = False, **what: Any
 ) -> dg.JobDefinition:
+    """With `issues`, it ends by adding the present forecasts to `issued_forecasts`."""
+
     @dg.op(
         name=f"{name}_assets",
         description=about,
-        required_resource_keys={"lake"},
-        ins={"problems": dg.In(default_value=[])},
+        required_resource_keys={"lake", *(live.SOURCES if _poll in intakes else ())},
         pool=None if what == DAILY else TRAINING_POOL,
     )
-    def update(
-        context: dg.OpExecutionContext, config: Selection, problems: list[list[str]]
-    ) -> None:
-        try:
-            lake, request = parse_request(
-                context.resources.lake,
-                config.tickers,
-                config.models,
-                config.first_day,
-                config.last_day,
-            )
-            runner.run(lake, request=request, say=context.log.info, **what)
-        except UserError as error:
-            raise dg.Failure(str(error), allow_retries=False) from error
-        if failed := [problem for group in problems for problem in group]:
-            raise dg.Failure(f"The rest is up to date, but: {' '.join(failed)}")
+    def update(context: dg.OpExecutionContext, config: Selection) -> None:
+        with plain_failures():
+            problems = [problem for intake in intakes for problem in intake(context)]
+            for problem in problems:
+                context.log.error(problem)
+            _update(context, config, issues, **what)
+            if problems:
+                raise UserError(f"The rest is up to date, but: {' '.join(problems)}")
 
     @dg.job(name=name, description=about)
     def job() -> None:
-        update([op() for op in intake]) if intake else update()
+        update()
 
     return job
+
+
+@dg.op(required_resource_keys={"lake"})
+def run_assets(context: dg.OpExecutionContext, config: RunOptions) -> None:
+    with plain_failures():
+        _update(
+            context,
+            config,
+            issues=False,
+            until=config.until,
+            stages=config.only,
+            skip=config.skip,
+            force=config.force,
+        )
+
+
+@dg.job
+def run() -> None:
+    """Does what `tweetstock run` does. The commands' runs are listed here."""
+    run_assets()
 
 
 @dg.op(required_resource_keys={"lake"})
@@ -102,19 +133,24 @@ def cleanup() -> None:
 ingest_landing = _update_job(
     "ingest_landing",
     "Takes in landing/, then updates features and forecasts.",
-    [take_in_landing],
+    _take_in_landing,
+    issues=True,
     **DAILY,
 )
 refresh = _update_job(
     "refresh",
     "Polls the live sources and landing/, then updates features and forecasts. Trains nothing.",
-    [take_in_landing, *map(_poll, live.SOURCES)],
+    _take_in_landing,
+    _poll,
+    issues=True,
     **DAILY,
 )
 backfill = _update_job(
-    "backfill", "Fills the partitions that are missing, failed or stale.", **DAILY
+    "backfill", "Fills the partitions that are missing, failed or stale.", issues=True, **DAILY
 )
-training = _update_job("training", "Retrains, evaluates and writes the report.", until="report")
+training = _update_job(
+    "training", "Retrains, evaluates and writes the report.", issues=True, until="report"
+)
 tuning = _update_job(
     "tuning", "Runs the LSTM's sweeps and grid.", stages=["tuning_trials"], force=True
 )
@@ -126,6 +162,7 @@ studies = _update_job(
 )
 
 JOBS = (
+    run,
     ingest_landing,
     refresh,
     backfill,
@@ -137,7 +174,7 @@ JOBS = (
     dg.define_asset_job(
         "backfill_by_ticker_and_date",
         ["daily_sentiment"],
-        description="Recomputes daily sentiment for the chosen partitions, and any missing inputs.",
+        description="Recomputes daily sentiment for the chosen partitions, and any stale inputs.",
     ),
     dg.define_asset_job(
         "backfill_by_date",

@@ -5,14 +5,17 @@ from typing import Any
 import dagster as dg
 import polars as pl
 
-from tweetstock_dagster.engine.execute import Outcome
+from tweetstock_dagster.engine.commit import Commit
 from tweetstock_dagster.engine.stage import Stage
 from tweetstock_dagster.lake.contract import UTC, Contract
 from tweetstock_dagster.lake.store import Lake
+from tweetstock_dagster.orchestration.partitions import Partitions
 
-# Dagster stores a copy of the metadata for each partition, so a large backfill gets no preview.
+# A large backfill gets no previews, which would be most of its cost.
 _PREVIEW_PARTITIONS = 100
-_PREVIEW_COLUMNS = 12
+_PREVIEW_ROWS = 5
+# A table with no more rows than this, such as one with a row for each model, is shown whole.
+_WHOLE = 100
 
 
 def of_contract(table: Contract) -> dict[str, Any]:
@@ -30,25 +33,40 @@ def of_contract(table: Contract) -> dict[str, Any]:
     return {"dagster/table_name": table.name, "dagster/column_schema": dg.TableSchema(columns)}
 
 
-def of_result(
-    lake: Lake, stage: Stage, asset: str, outcome: Outcome, partitions: int
-) -> dict[str, Any]:
-    """Numbers become plots over time in the UI."""
-    shown: dict[str, Any] = dict(outcome.metadata)
-    for table in (table for table in stage.tables if table.name == asset):
-        shown["dagster/row_count"] = lake.scan(asset).select(pl.len()).collect().item()
-        shown["rows_written"] = outcome.rows[asset]
-        sample = outcome.samples.get(asset)
-        if sample is not None and partitions <= _PREVIEW_PARTITIONS:
-            shown["preview"] = _preview(sample)
-            if table.inferred:
-                shown |= of_contract(table.fitted_to(sample))
+def of_commit(
+    lake: Lake, partitions: Partitions, stage: Stage, asset: str, commit: Commit
+) -> dict[str | None, dict[str, Any]]:
+    """For each partition of the piece, its own rows. Numbers become plots over time in the UI."""
+    keys = partitions.keys(stage, commit.piece)
+    shared: dict[str, Any] = dict(commit.output.metadata)
+    table = next((table for table in stage.tables if table.name == asset), None)
+    if table is None:
+        return dict.fromkeys(keys, shared)
+    frame = commit.output.tables[asset]
+    shared["dagster/row_count"] = lake.scan(asset).select(pl.len()).collect().item()
+    if table.inferred:
+        shared |= of_contract(table.fitted_to(frame))
+    partition = partitions.key_of(stage, pl.col(stage.key_column or ""), table.day)
+    positions = frame.select(partition).with_row_index().group_by("partition")
+    sizes = positions.agg(pl.len(), pl.col("index").tail(_PREVIEW_ROWS))
+    shown = {key: shared | {"rows_written": 0} for key in keys}
+    for key, rows, last in sizes.iter_rows():
+        shown[key] = shared | {"rows_written": rows}
+        if len(keys) <= _PREVIEW_PARTITIONS:
+            shown[key]["preview"] = _preview(frame if rows == len(frame) <= _WHOLE else frame[last])
     return shown
 
 
-def _preview(sample: pl.DataFrame) -> dg.TableMetadataValue:
+def _preview(rows: pl.DataFrame) -> dg.TableMetadataValue:
     """A table and not Markdown, so that a post's text stays text."""
-    rows = sample.select(sample.columns[:_PREVIEW_COLUMNS]).iter_rows(named=True)
-    records = [{k: "" if v is None else str(v)[:120] for k, v in row.items()} for row in rows]
-    columns = [dg.TableColumn(name) for name in sample.columns[:_PREVIEW_COLUMNS]]
-    return dg.MetadataValue.table(list(map(dg.TableRecord, records)), dg.TableSchema(columns))
+    records = [
+        dg.TableRecord({name: _text(value) for name, value in row.items()})
+        for row in rows.iter_rows(named=True)
+    ]
+    return dg.MetadataValue.table(records, dg.TableSchema(list(map(dg.TableColumn, rows.columns))))
+
+
+def _text(value: object) -> str:
+    if isinstance(value, float):
+        return f"{value:.6g}"
+    return "" if value is None else str(value)[:120]

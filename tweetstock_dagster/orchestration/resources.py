@@ -1,14 +1,17 @@
 """The lake, with its settings as typed config in the Launchpad, and the live sources."""
 
-from collections.abc import Iterator
+from collections.abc import Iterator, Sequence
+from pathlib import Path
 from types import NoneType, UnionType
 from typing import Any, Literal, Union, get_args, get_origin
 
 import dagster as dg
 from pydantic import BaseModel
 
+from tweetstock_dagster.engine.request import Request, parse_request
 from tweetstock_dagster.lake.store import Lake
 from tweetstock_dagster.orchestration.instance import showing_life
+from tweetstock_dagster.settings import Settings
 from tweetstock_dagster.sources import live
 
 
@@ -25,36 +28,61 @@ class LiveSource(dg.ConfigurableResource[Any]):
         return live.SOURCES[self.name](lake) if is_on else None
 
 
-def lake_resource(lake: Lake) -> dg.ResourceDefinition:
-    """Defaults are the lake's settings. A value changed in the Launchpad holds for that run."""
+def lake_resource(root: Path) -> dg.ResourceDefinition:
+    """The lake with its saved settings. A value given in the Launchpad holds for that run.
+
+    The config has no defaults, or an open tab would keep and send the settings of its day.
+    """
 
     def for_run(context: dg.InitResourceContext) -> Iterator[Lake]:
+        lake = Lake.open(root)
         with showing_life(lake, context.run.run_id if context.run else "none"):
-            yield lake.override(context.resource_config)
+            yield lake.override(context.resource_config or {})
 
     return dg.ResourceDefinition(
-        for_run,
-        config_schema=_fields(type(lake.settings), lake.settings.model_dump(mode="json")),
-        description=f"The lake in {lake.root}.",
+        for_run, config_schema=_fields(Settings), description=f"The lake in {root}."
     )
 
 
-def _fields(model: type[BaseModel], values: dict[str, Any] | None = None) -> dict[str, dg.Field]:
-    fields = {}
-    for name, field in model.model_fields.items():
-        kind: Any = field.annotation
-        if isinstance(kind, type) and issubclass(kind, BaseModel):
-            config = dg.Field(_fields(kind, values and values[name]), description=kind.__doc__)
-        elif values is None:
-            config = dg.Field(
-                _type(kind), is_required=field.is_required(), description=field.description
-            )
-        else:
-            config = dg.Field(
-                _type(kind), default_value=values[name], description=field.description
-            )
-        fields[name] = config
-    return fields
+def requested(
+    lake: Lake,
+    tickers: Sequence[str],
+    models: Sequence[str],
+    first: str | None = None,
+    last: str | None = None,
+) -> tuple[Lake, Request]:
+    """`parse_request`, but a new ticker or model joins the saved settings and not the run's."""
+    changes = changed_settings(lake)
+    saved, request = parse_request(Lake.open(lake.root), tickers, models, first, last)
+    lake = saved.override(changes)
+    names = list(dict.fromkeys([*lake.settings.models.names, *request.models]))
+    return lake.override({"models": {"names": names}}), request
+
+
+def changed_settings(lake: Lake) -> dict[str, Any]:
+    """The nested settings in which the lake differs from its file."""
+    saved = Lake.open(lake.root).settings
+    return _changes(saved.model_dump(mode="json"), lake.settings.model_dump(mode="json"))
+
+
+def _changes(before: dict[str, Any], after: dict[str, Any]) -> dict[str, Any]:
+    changes = {}
+    for name, value in after.items():
+        if isinstance(value, dict) and isinstance(before.get(name), dict):
+            if inner := _changes(before[name], value):
+                changes[name] = inner
+        elif value != before.get(name):
+            changes[name] = value
+    return changes
+
+
+def _fields(model: type[BaseModel]) -> dict[str, dg.Field]:
+    return {
+        name: dg.Field(
+            _type(field.annotation), is_required=field.is_required(), description=field.description
+        )
+        for name, field in model.model_fields.items()
+    }
 
 
 def _type(kind: Any) -> Any:

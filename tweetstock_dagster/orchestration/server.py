@@ -5,25 +5,27 @@ import signal
 import subprocess
 import sys
 from contextlib import suppress
+from pathlib import Path
 
 from dagster_graphql import DagsterGraphQLClient, DagsterGraphQLClientError
 
 from tweetstock_dagster.engine.planner import Planner
+from tweetstock_dagster.engine.progress import Say
 from tweetstock_dagster.errors import UserError
 from tweetstock_dagster.lake.dagster_home import DAGSTER_HOME
 from tweetstock_dagster.lake.files import write_text
 from tweetstock_dagster.lake.location import LAKE_VARIABLE
-from tweetstock_dagster.lake.store import Lake
+from tweetstock_dagster.lake.sql_models import sql_files
+from tweetstock_dagster.lake.store import SETTINGS_FILE, Lake
 from tweetstock_dagster.orchestration.automation import schedules
-from tweetstock_dagster.orchestration.instance import open_instance
-from tweetstock_dagster.orchestration.partitions import Partitions, register_tickers
-from tweetstock_dagster.orchestration.progress import Say
+from tweetstock_dagster.orchestration.instance import LOCATION, open_instance
+from tweetstock_dagster.orchestration.mirror import Mirror
+from tweetstock_dagster.orchestration.partitions import Partitions
 
 HOST = "127.0.0.1"
-_LOCATION = "tweetstock"
 _WORKSPACE = f"""\
 load_from:
-  - python_module: {{module_name: tweetstock_dagster.definitions, location_name: {_LOCATION}}}
+  - python_module: {{module_name: tweetstock_dagster.definitions, location_name: {LOCATION}}}
 """
 # `python -m dagster`, which stops when its input closes, as it does even if this process is killed.
 _DAGSTER = """\
@@ -38,13 +40,14 @@ def serve(lake: Lake, port: int, say: Say) -> int:
     """Runs until it is interrupted, and reloads the definitions when they would differ."""
     loaded, workspace = _shape(lake), lake.root / DAGSTER_HOME / "workspace.yaml"
     with open_instance(lake) as instance:
-        register_tickers(instance, Planner(lake).tickers)
+        Mirror(lake.root, instance).update()
     write_text(workspace, _WORKSPACE)
     options = ["-w", str(workspace), "-h", HOST, "-p", str(port), "--log-level", "warning"]
+    places = {LAKE_VARIABLE: str(lake.root), "DAGSTER_HOME": str(workspace.parent)}
     server = subprocess.Popen(
         [sys.executable, "-c", _DAGSTER, "dev", *options],
         stdin=subprocess.PIPE,
-        env={**os.environ, LAKE_VARIABLE: str(lake.root), "PYTHONWARNINGS": "ignore"},
+        env={**os.environ, **places, "PYTHONWARNINGS": "ignore"},
         cwd=workspace.parent,
     )
     signal.signal(signal.SIGTERM, signal.default_int_handler)
@@ -62,7 +65,7 @@ def serve(lake: Lake, port: int, say: Say) -> int:
                 continue
             with suppress(DagsterGraphQLClientError):
                 if shape != loaded:
-                    DagsterGraphQLClient(HOST, port).reload_repository_location(_LOCATION)
+                    DagsterGraphQLClient(HOST, port).reload_repository_location(LOCATION)
                     loaded = shape
     except KeyboardInterrupt:
         return 0
@@ -72,8 +75,12 @@ def serve(lake: Lake, port: int, say: Say) -> int:
 
 
 def _shape(lake: Lake) -> object:
-    """What the definitions are built from: settings, dates and code versions."""
+    """What the definitions are built from.
+
+    It has the files' times, because the UI may be reloaded between a mistake and its mending.
+    """
     schedules(lake)  # Refuses a mistyped cron setting, which Dagster would show as a traceback.
-    planner = Planner(lake)
-    versions = {name: planner.version(stage) for name, stage in planner.catalog.stages.items()}
-    return lake.settings, Partitions(planner).dates, versions
+    files = [lake.root / SETTINGS_FILE, *(path for _, path in sql_files(lake.root))]
+    folders = filter(Path.is_dir, lake.root.glob("dbt_like_sql/**/"))
+    times = {path: path.stat().st_ctime_ns for path in (*files, *folders) if path.exists()}
+    return Partitions(Planner(lake)).dates, times

@@ -2,7 +2,7 @@
 
 import hashlib
 import time
-from collections.abc import Callable
+from collections.abc import Iterator
 from dataclasses import asdict, astuple, dataclass, fields
 from functools import cached_property
 from typing import Any
@@ -23,6 +23,7 @@ class Study:
     """What the trials share. Its `name` changes with it, so only comparable trials are resumed."""
 
     lake: Lake
+    code: str
     target: str
     rows: pl.DataFrame
     posts: pl.DataFrame
@@ -30,7 +31,8 @@ class Study:
     deadline: float
 
     @classmethod
-    def of(cls, lake: Lake) -> "Study":
+    def of(cls, lake: Lake, code: str) -> "Study":
+        """`code` is the version of the code that runs the trials."""
         settings = lake.settings.models
         deadline = time.time() + 60 * settings.tuning.minutes
         target, rows = settings.targets[0], dataset.load(lake)
@@ -39,21 +41,42 @@ class Study:
         posts = [month.join(rows, KEY, "semi") for month in months]
         if not any(map(len, posts)):
             raise TooLittleData("Tuning needs kept posts in the sessions before the first test.")
-        return cls(lake, target, rows, pl.concat(posts), search_space.sweeps_of(settings), deadline)
+        sweeps = search_space.sweeps_of(settings)
+        return cls(lake, code, target, rows, pl.concat(posts), sweeps, deadline)
 
     @cached_property
     def name(self) -> str:
         settings = self.lake.settings.models
         untuned = settings.lstm.model_dump(exclude={field.name for field in fields(Trial)})
         data = [frame.hash_rows().sum() for frame in (self.rows, self.posts)]
-        about = self.target, settings.seed, untuned, dataset.glove_identity(self.lake), data
+        vectors = dataset.glove_identity(self.lake)
+        about = self.code, self.target, settings.seed, untuned, vectors, data
         return hashlib.sha256(repr(about).encode()).hexdigest()[:12]
 
     def id_of(self, trial: Trial) -> str:
         return "-".join(map(str, (self.name, *astuple(trial))))
 
+    @property
+    def wanted(self) -> list[Trial]:
+        """The lake's own configuration, and the trials of the sweeps that the settings name."""
+        names = {"current", *self.lake.settings.models.tuning.sweeps}
+        return [trial for trial, sweeps in self.sweeps.items() if names.intersection(sweeps)]
+
     def finished(self) -> pl.DataFrame:
-        return self.lake.read("tuning_trials").filter(study=self.name)
+        """The study's trials that the lake has already."""
+        trials = self.lake.read("tuning_trials").filter(study=self.name)
+        # The lake's own configuration may have changed since a trial ran, and its sweeps with it.
+        sweeps = {self.id_of(trial): names for trial, names in self.sweeps.items()}
+        now = [sweeps.get(trial_id, []) for trial_id in trials["trial_id"]]
+        return trials.with_columns(sweeps=pl.Series(now, dtype=pl.List(pl.String)))
+
+    def waiting(self, finished: pl.DataFrame) -> list[Trial]:
+        done = set(finished["trial_id"])
+        return [trial for trial in self.wanted if self.id_of(trial) not in done]
+
+    def run(self, trials: list[Trial]) -> Iterator[dict[str, Any]]:
+        """A row for each of the trials that starts before the deadline."""
+        return filter(None, walk_forward.side_by_side(self.attempt, trials, self.lake.settings))
 
     def attempt(self, trial: Trial) -> dict[str, Any] | None:
         """Runs the trial if there is time."""
@@ -82,27 +105,6 @@ class Study:
             "embeddings": lstm.embeddings_,
             "train_seconds": time.perf_counter() - started,
         }
-
-
-def tune(
-    lake: Lake, save: Callable[[dict[str, Any]], None], say: Callable[[str], None]
-) -> tuple[pl.DataFrame, int]:
-    """Runs the trials not yet in the table. Returns all finished, and how many remain."""
-    study = Study.of(lake)
-    wanted = {"current", *lake.settings.models.tuning.sweeps}
-    done = set(study.finished()["trial_id"])
-    trials = [trial for trial, sweeps in study.sweeps.items() if wanted.intersection(sweeps)]
-    waiting = [trial for trial in trials if study.id_of(trial) not in done]
-    left = len(waiting)
-    for row in filter(None, walk_forward.side_by_side(study.attempt, waiting, lake.settings)):
-        save(row)
-        left -= 1
-        say(f"Trial {len(trials) - left} of {len(trials)}: loss {row['validation_loss']:.4f}")
-    # The lake's own configuration may have changed since a trial ran, and its sweeps with it.
-    sweeps = {study.id_of(trial): sweeps for trial, sweeps in study.sweeps.items()}
-    finished = study.finished()
-    labels = pl.Series([sweeps.get(key, []) for key in finished["trial_id"]], dtype=pl.List(str))
-    return finished.with_columns(sweeps=labels), left
 
 
 def ranked(trials: pl.DataFrame) -> pl.DataFrame:

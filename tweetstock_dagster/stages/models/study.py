@@ -1,6 +1,6 @@
 """What the model studies share. They run on request."""
 
-from collections.abc import Callable
+from collections.abc import Callable, Iterator
 
 from tweetstock_dagster.engine.stage import Output, Scope, Stage
 from tweetstock_dagster.errors import TooLittleData
@@ -10,11 +10,13 @@ from tweetstock_dagster.training import dataset
 
 
 def study(
-    compute: Callable[[Lake, Scope], Output], tables: tuple[Contract, ...], deps: tuple[str, ...]
+    compute: Callable[[Lake, Scope], Output | Iterator[Output]],
+    tables: tuple[Contract, ...],
+    deps: tuple[str, ...],
 ) -> Stage:
     """With too little data it has no rows, and says why."""
 
-    def attempt(lake: Lake, scope: Scope) -> Output:
+    def attempt(lake: Lake, scope: Scope) -> Output | Iterator[Output]:
         try:
             return compute(lake, scope)
         except TooLittleData as reason:

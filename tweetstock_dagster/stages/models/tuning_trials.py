@@ -1,11 +1,11 @@
 """The LSTM's sweeps and grid."""
 
-import sys
-from functools import partial
-from typing import Any
+from collections.abc import Iterator
+from typing import TYPE_CHECKING
 
 import polars as pl
 
+from tweetstock_dagster.engine import versions
 from tweetstock_dagster.engine.stage import Output, Scope
 from tweetstock_dagster.lake.contract import Column, Contract
 from tweetstock_dagster.lake.store import Lake
@@ -16,12 +16,15 @@ from tweetstock_dagster.stages.models.columns import (
 )
 from tweetstock_dagster.stages.models.study import study
 
+if TYPE_CHECKING:
+    from tweetstock_dagster.training.tuning import Study
+
 TUNING_TRIALS = Contract(
     "tuning_trials",
     "One row per LSTM configuration tried, scored on validation sessions that precede every test.",
     (
         Column("trial_id", pl.String, "The study, and the configuration.", required=True),
-        Column("study", pl.String, "A hash of the data and the untuned settings.", required=True),
+        Column("study", pl.String, "A hash of the data, code and untuned settings.", required=True),
         TARGET,
         Column(
             "sweeps",
@@ -49,16 +52,24 @@ TUNING_TRIALS = Contract(
 )
 
 
-def compute(lake: Lake, scope: Scope) -> Output:
-    from tweetstock_dagster.training import tuning
+def compute(lake: Lake, scope: Scope) -> Iterator[Output]:
+    from tweetstock_dagster.training.tuning import Study
 
-    def save(trial: dict[str, Any]) -> None:
-        others = (pl.col("trial_id") == trial["trial_id"]) | (pl.col("study") != trial["study"])
-        lake.write(TUNING_TRIALS, TUNING_TRIALS.from_records([trial]), where=others)
+    return _outputs(Study.of(lake, code=versions.of_modules(lake)[__name__]))
 
-    trials, left = tuning.tune(lake, save, partial(print, file=sys.stderr, flush=True))
+
+def _outputs(search: "Study") -> Iterator[Output]:
+    """The table after each trial, and then the finished one."""
+    trials = search.finished()
+    waiting = search.waiting(trials)
+    left, total = len(waiting), len(search.wanted)
+    for row in search.run(waiting):
+        trials = TUNING_TRIALS.concat([trials, TUNING_TRIALS.from_records([row])])
+        left -= 1
+        note = f"Trial {total - left} of {total}: loss {row['validation_loss']:.4f}"
+        yield Output({"tuning_trials": trials}, {"note": note}, unfinished=True)
     note = f"The time is up, with {left} trials to go. `tweetstock tune` carries on from here."
-    return Output({"tuning_trials": trials}, {"note": note} if left else {})
+    yield Output({"tuning_trials": trials}, {"note": note} if left else {})
 
 
 STAGE = study(

@@ -1,0 +1,214 @@
+"""The UI shows what `status` says."""
+
+import random
+from contextlib import nullcontext, suppress
+from datetime import date
+from itertools import count
+
+import dagster as dg
+import pytest
+
+from tests.orchestration import faults
+from tests.orchestration.ui import UI
+from tests.support import bars, posts
+from tweetstock_dagster.engine.execute import build
+from tweetstock_dagster.engine.planner import Planner
+from tweetstock_dagster.errors import UserError
+from tweetstock_dagster.lake.store import Lake
+from tweetstock_dagster.orchestration import runner
+from tweetstock_dagster.sources.ledger.frames import ingest_frames
+from tweetstock_dagster.sources.ledger.undo import undo
+
+MONTHS = ["2021-03-01", "2021-04-01", "2021-05-01"]
+NUMBERS = count(1)
+
+
+def ingest_post(lake, day="2021-04-12", ticker="B"):
+    number = next(NUMBERS)
+    late = posts((f"{day}T14:00:00", f"${ticker} up {number}"), post_id=[str(2 * 10**18 + number)])
+    ingest_frames(lake, f"late-{number}", late)
+    return f"late-{number}"
+
+
+def data_versions(ui, asset):
+    records = ui.instance.fetch_materializations(dg.AssetKey(asset), 999, ascending=True).records
+    return {r.partition_key: r.asset_materialization.tags["dagster/data_version"] for r in records}
+
+
+def test_late_posts_show_in_their_month_and_a_backfill_takes_them_in(staged, ui):
+    runner.run(staged, "features")
+    before = data_versions(ui, "daily_sentiment")
+    ingest_post(staged)
+    ui.tick()
+    shown = ui.assert_agrees_with_status()
+    assert shown["raw_tweets"].having("STALE") == {"2021-04-01"}
+    assert "2021-04-01|B" in shown["daily_sentiment"].having("STALE")
+    assert "2021-03-01|B" in shown["daily_sentiment"].having("FRESH")
+
+    assert ui.materialize("daily_sentiment", first="2021-03-01|A", last="2021-05-01|C").success
+    daily = staged.read("daily_sentiment")
+    assert daily.filter(ticker="B", session=date(2021, 4, 12))["post_count"].item() == 1
+    shown = ui.assert_agrees_with_status()
+    assert len(shown["daily_sentiment"].having("FRESH")) == 9
+    after = data_versions(ui, "daily_sentiment")
+    assert len(set(after.values())) == 9
+    assert after["2021-04-01|B"] != before["2021-04-01|B"]
+    assert after["2021-03-01|B"] == before["2021-03-01|B"]
+
+
+def test_a_landed_file_and_a_wipe_leave_nothing_unsynced_or_missing(staged, ui):
+    ui.launch("backfill")
+    (staged.root / "landing" / "late.csv").write_text("created_at,text\n2021-04-12T14:00Z,$B up\n")
+    assert isinstance(ui.tick(), dg.RunRequest)
+    ui.instance.wipe_assets([dg.AssetKey("daily_sentiment"), dg.AssetKey("sswn_lexicon")])
+    assert ui.launch("ingest_landing").success
+    assert len(staged.read("raw_tweets")) == 4
+    shown = ui.assert_agrees_with_status()
+    assert {status for asset in shown.values() for status in asset.partitions.values()} == {"FRESH"}
+
+    events = ui.instance.event_log_storage.get_maximum_record_id()
+    ui.tick()
+    assert ui.instance.event_log_storage.get_maximum_record_id() == events
+
+
+def test_a_check_that_failed_for_one_ticker_stays_red_while_another_is_made(staged, ui):
+    with faults.computing("daily_sentiment", faults.repeated_rows("A")):
+        assert not ui.materialize("daily_sentiment", first="2021-03-01|A").success
+        assert ui.materialize("daily_sentiment", first="2021-03-01|B").success
+    (daily,) = ui.look("daily_sentiment").values()
+    assert "FAILED" in daily.checks.values()
+    assert (daily.having("FAILED"), daily.having("FRESH")) == ({"2021-03-01|A"}, {"2021-03-01|B"})
+
+    assert ui.materialize("daily_sentiment", first="2021-03-01|A").success
+    assert set(ui.look("daily_sentiment")["daily_sentiment"].checks.values()) == {"SUCCEEDED"}
+
+
+def test_a_failed_command_shows_its_partitions_as_failed_and_can_be_executed_again(staged, ui):
+    with faults.computing("daily_sentiment", faults.error), pytest.raises(UserError, match="broke"):
+        runner.run(staged.override({"cleaning": {"min_words": 3}}), stages=["daily_sentiment"])
+    assert len(ui.look("daily_sentiment")["daily_sentiment"].having("FAILED")) == 9
+    (run,) = ui.instance.get_runs()
+    assert (run.job_name, run.is_failure) == ("run", True)
+    assert run.run_config["resources"]["lake"]["config"] == {"cleaning": {"min_words": 3}}
+    assert ui.launch(run.job_name, run.run_config).success
+    assert staged.version("daily_sentiment") == 0
+    assert staged.version("feature_panel") is None
+
+
+def test_a_terminated_job_is_cancelled_and_marks_nothing_as_failed(staged, ui):
+    with faults.computing("clean_tweets", faults.terminated(ui.instance)):
+        ui.launch("training")
+    (run,) = ui.instance.get_runs()
+    assert run.status == dg.DagsterRunStatus.CANCELED
+    shown = ui.assert_agrees_with_status()
+    assert (
+        shown["raw_tweets"].having("FRESH") == shown["clean_tweets"].having("MISSING") == {*MONTHS}
+    )
+
+
+def test_a_command_stops_when_its_run_is_terminated_in_the_ui(staged, ui):
+    def terminate(message):
+        if message.startswith("raw_tweets"):
+            ui.instance.report_run_canceling(ui.instance.get_runs()[0])
+
+    with pytest.raises(KeyboardInterrupt):
+        runner.run(staged, "features", say=terminate)
+    assert ui.instance.get_runs()[0].status == dg.DagsterRunStatus.CANCELED
+    assert staged.version("clean_tweets") is None
+
+
+class Mix:
+    """Random things that happen to a lake. Each returns whether the UI must be right at once."""
+
+    def __init__(self, ui, rng):
+        self.ui, self.rng, self.files = ui, rng, []
+
+    def ingest(self):
+        day = self.rng.choice(["2021-02-10", "2021-03-30", "2021-04-12", "2021-05-19"])
+        self.files.append(ingest_post(Lake.open(), day, self.rng.choice("ABC")))
+
+    def add_ticker(self):
+        self.files.append(f"prices-{next(NUMBERS)}")
+        ingest_frames(Lake.open(), self.files[-1], prices=bars(self.rng.choice("DE"), [5, 6]))
+
+    def undo(self):
+        if self.files:
+            undo(Lake.open(), [self.files.pop()])
+
+    def change_a_setting(self):
+        Lake.open().configure({"cleaning": {"max_cashtags": self.rng.choice([1, 4])}})
+
+    def wipe(self):
+        assets = ["raw_tweets", "daily_sentiment", "sswn_lexicon", "labels", "prices"]
+        self.ui.instance.wipe_assets([dg.AssetKey(self.rng.choice(assets))])
+
+    def build_unseen(self):
+        build(Lake.open(), stages=["session_tweets"])
+
+    def materialize(self):
+        first, last = sorted(self.rng.choices(MONTHS, k=2))
+        ticker = self.rng.choice("ABC")
+        assets, first, last = self.rng.choice(
+            [
+                (["daily_sentiment"], f"{first}|{ticker}", f"{last}|{ticker}"),
+                (["raw_tweets", "clean_tweets", "session_tweets"], first, last),
+                (["prices"], ticker, ticker),
+                (["sessions", "stg_sessions", "feature_panel"], None, None),
+            ]
+        )
+        with self._fault():
+            result = self.ui.materialize(*assets, first=first, last=last)
+        if result.success:
+            for shown in self.ui.look(*assets).values():
+                assert shown.partitions[first] == shown.partitions[last] == "FRESH"
+        return True
+
+    def launch(self):
+        with self._fault():
+            self.ui.launch("backfill")
+        return True
+
+    def command(self):
+        with self._fault(), suppress(UserError, KeyboardInterrupt):
+            runner.run(Lake.open(), "features")
+        return True
+
+    def _fault(self):
+        stage = self.rng.choice(["clean_tweets", "daily_sentiment", "sessions", "prices"])
+        kinds = [
+            None,
+            None,
+            faults.error,
+            faults.repeated_rows(),
+            faults.terminated(self.ui.instance),
+        ]
+        fault = self.rng.choice(kinds)
+        return faults.computing(stage, fault) if fault else nullcontext()
+
+
+@pytest.mark.slow
+@pytest.mark.parametrize("seed", [1])
+def test_the_ui_agrees_with_the_planner_whatever_happens(ui, seed):
+    rng = random.Random(seed)
+    mix = Mix(ui, rng)
+    changes = [mix.ingest, mix.ingest, mix.add_ticker, mix.undo, mix.change_a_setting, mix.wipe]
+    runs = [mix.materialize, mix.materialize, mix.launch, mix.command, mix.build_unseen]
+    ui.launch("backfill")
+    for _ in range(12):
+        for action in (rng.choice(changes), rng.choice(runs)):
+            print(action.__name__)
+            if not action():
+                ui.tick()
+            ui.assert_agrees_with_status()
+    assert ui.launch("training").success
+    assert not Planner(Lake.open()).backlog()
+    ui.assert_agrees_with_status("report")
+
+
+def test_a_job_records_on_the_instance_that_launched_it(staged, tmp_path):
+    (tmp_path / "theirs").mkdir()
+    with dg.DagsterInstance.local_temp(str(tmp_path / "theirs")) as theirs:
+        assert UI(theirs).launch("refresh").success
+        assert [run.job_name for run in theirs.get_runs()] == ["refresh"]
+        assert len(UI(theirs).assert_agrees_with_status()["daily_sentiment"].having("FRESH")) == 9
+    assert not (staged.root / "dagster" / "history").exists()

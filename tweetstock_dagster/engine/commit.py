@@ -1,0 +1,112 @@
+"""Checks what a stage computed, and commits it with its stamps."""
+
+from collections import Counter
+from collections.abc import Collection
+from dataclasses import dataclass, field
+from typing import Self
+
+import polars as pl
+
+from tweetstock_dagster.engine import stamps
+from tweetstock_dagster.engine.quality import checks, results
+from tweetstock_dagster.engine.stage import Output, Scope, Stage
+from tweetstock_dagster.engine.stamps import CELL
+from tweetstock_dagster.errors import UserError
+from tweetstock_dagster.lake.contract import Contract
+from tweetstock_dagster.lake.store import Lake
+
+
+class CheckFailed(UserError):
+    """A blocking check failed, so the piece was not committed."""
+
+
+@dataclass(frozen=True)
+class Commit:
+    """A piece as it was committed: the rows that passed their checks, and its cells' stamps."""
+
+    piece: Scope
+    output: Output
+    stamps: pl.DataFrame
+
+
+@dataclass
+class Outcome:
+    """What a scope's pieces added up to. `warnings` has the detail of each failed check."""
+
+    rows: Counter[str] = field(default_factory=Counter)
+    metadata: dict[str, object] = field(default_factory=dict)
+    warnings: dict[str, str] = field(default_factory=dict)
+
+
+class Committer:
+    """Commits a stage's pieces, and on leaving stores all their checks' outcomes at once."""
+
+    def __init__(self, lake: Lake, stage: Stage) -> None:
+        self.outcome = Outcome()
+        self._lake, self._stage = lake, stage
+        self._checked: list[tuple[str, Scope, list[checks.Check]]] = []
+
+    def __enter__(self) -> Self:
+        return self
+
+    def __exit__(self, *error: object) -> None:
+        if self._checked:
+            results.record_all(self._lake, self._checked)
+
+    def commit(self, piece: Scope, cells: pl.DataFrame, output: Output) -> Commit:
+        tables = self._check(piece, output)
+        frames = {contract.name: frame for contract, frame in tables.items()}
+        made = stamps.with_content(self._stage, cells, frames)
+        if output.unfinished:
+            made = made.with_columns(inputs=stamps.UNKNOWN)
+        else:
+            self.outcome.rows.update({name: len(frame) for name, frame in frames.items()})
+            self.outcome.metadata |= output.metadata
+        self._write(piece, tables, made)
+        return Commit(piece, Output(frames, output.metadata, unfinished=output.unfinished), made)
+
+    def _check(self, piece: Scope, output: Output) -> dict[Contract, pl.DataFrame]:
+        tables, blocked = {}, []
+        tests = [checks.of_test(name, output.failed_tests.get(name)) for name in self._stage.tests]
+        for table in self._stage.tables:
+            frame = output.tables[table.name]
+            contract = table.fitted_to(frame)
+            validation = checks.validate(self._lake, contract, contract.conform(frame))
+            self._checked.append((table.name, piece, validation.checks + tests))
+            for check in validation.checks + tests:
+                if check.passed:
+                    continue
+                if check.blocking:
+                    blocked.append(f"{table.name} failed its check {check.name}: {check.detail}")
+                else:
+                    self.outcome.warnings.setdefault(check.name, check.detail)
+            tables[contract] = validation.frame
+        if blocked:
+            raise CheckFailed(f"{' '.join(blocked)} These rows were not committed.")
+        return tables
+
+    def _write(
+        self, piece: Scope, tables: dict[Contract, pl.DataFrame], made: pl.DataFrame
+    ) -> None:
+        lake, stage = self._lake, self._stage
+        with lake.lock():
+            before = stamps.read(lake, stage)
+            others = before.join(made, on=CELL, how="anti")
+            if len(made.join(before, on=[*CELL, "content"], how="anti")):
+                # Without stamps while the rows change, a kill leaves them missing and not wrong.
+                stamps.write(lake, stage, others)
+                for contract, frame in tables.items():
+                    lake.write(contract, frame, *_place(stage, contract, piece))
+            stamps.write(lake, stage, pl.concat([others, made.select(others.columns)]))
+
+
+def _place(
+    stage: Stage, table: Contract, piece: Scope
+) -> tuple[pl.Expr | None, Collection[str] | None]:
+    """The rows and the files that a piece replaces."""
+    if not stage.dated:
+        return None, piece.keys if stage.key_column else None
+    where = table.day.is_between(piece.first, piece.last)
+    if stage.key_column:
+        where &= pl.col(stage.key_column).is_in(piece.keys)
+    return where, table.parts_between(piece.first, piece.last)
