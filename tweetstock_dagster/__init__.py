@@ -17,5 +17,7 @@ def score(texts: Iterable[str | None], lake: "Path | str | None" = None) -> "pl.
     """
     from tweetstock_dagster.sentiment.lexicons import scorer_at
     from tweetstock_dagster.sentiment.scoring import score_texts
+    from tweetstock_dagster.sentiment.split import as_series
+    from tweetstock_dagster.sources.formats.unescape import clean_text
 
-    return score_texts(texts, scorer_at(lake))
+    return score_texts(clean_text(as_series(texts)), scorer_at(lake))

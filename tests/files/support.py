@@ -26,7 +26,7 @@ def bars(lake):
 
 
 def rejected(lake):
-    return lake.read("rejected_rows", ["line", "reason"]).rows()
+    return lake.read("rejected_rows", ["line", "reason"]).sort("line").rows()
 
 
 def write(lake, name, content):

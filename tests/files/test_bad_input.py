@@ -30,17 +30,19 @@ def test_bad_csv_rows_keep_their_lines(lake):
     ]
     take(lake, "posts.csv", b"\n".join(lines))
     assert posts(lake)["text"].to_list() == ["two\nlines 😀", "kept", "last"]
-    causes = {4: "quote", 6: "fields", 7: "1990", 8: "future", 9: "time", 10: "utf-8", 11: "text"}
+    causes = {4: "quote", 6: "fields", 7: "1990", 8: "future", 9: "time", 10: "UTF-8", 11: "text"}
     assert [line for line, _ in rejected(lake)] == list(causes)
     assert all(causes[line] in reason for line, reason in rejected(lake))
-    assert lake.read("rejected_rows")["content"][2] == "1970-01-01T00:00:00Z,epoch"
+    assert (
+        lake.read("rejected_rows").filter(line=7)["content"].item() == "1970-01-01T00:00:00Z,epoch"
+    )
 
 
 def test_bad_json_lines_keep_their_lines(lake):
     odd = ['{"created_at":', "42", '{"a":' * 5000, GOOD.replace("fine", "x" * 100_001).strip()]
     half_emoji = '{"created_at":1615838461,"text":"cut \\ud83d","lang":NaN}'
     take(lake, "posts.jsonl", "\n".join([*odd, GOOD, half_emoji]))
-    assert posts(lake)["text"].to_list() == ["fine", "cut ?"]
+    assert posts(lake)["text"].to_list() == ["fine", "cut \ufffd"]
     causes = ["valid JSON", "JSON object", "nested", "100,000"]
     assert [line for line, _ in rejected(lake)] == [1, 2, 3, 4]
     assert all(cause in reason for cause, (_, reason) in zip(causes, rejected(lake), strict=True))

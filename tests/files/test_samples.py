@@ -133,7 +133,7 @@ def test_large_files_are_streamed_in_pieces(lake, monkeypatch):
     lines = [b'{"limit":{"track":3}}\n', *V1.read_bytes().splitlines(keepends=True)]
     take(lake, "big.zip", zipped(b"".join([*lines, b"{cut\n"])))
     assert_frame_equal(posts(lake).select(COLUMNS), expected_posts().select(COLUMNS))
-    assert lake.read("rejected_rows")["line"].to_list() == [1, 8]
+    assert sorted(lake.read("rejected_rows")["line"]) == [1, 8]
     assert not list(staging.folder(lake).glob("*/spool"))
 
 

@@ -19,8 +19,8 @@ from tests.files.support import (
     take,
 )
 from tweetstock_dagster.errors import UserError
-from tweetstock_dagster.sources.formats.bars import ticker_in_name
 from tweetstock_dagster.sources.formats.numbers import parse_numbers
+from tweetstock_dagster.sources.formats.tickers import ticker_in_name
 from tweetstock_dagster.sources.formats.times import parse_dates, parse_times
 from tweetstock_dagster.sources.ledger import staging
 from tweetstock_dagster.sources.options import Options
@@ -66,6 +66,9 @@ def test_saved_posts(lake, encoding):
         "Mar 15, 2021 · 8:01 PM UTC",
         "3/15/2021 4:01 pm",
         "15.03.2021 16:01",
+        "2021-03-15 1:01\u202fPM PT",
+        "2021-03-15 15:01 (Central Time)",
+        "2021-03-16 05:01 Asia/Tokyo",
         "44270.667361111",
         "44270 16:01",
         "1615838460.0",
@@ -139,7 +142,22 @@ def test_twint_takes_its_zone_from_the_id(lake):
     [
         ("raw/AAPL.csv", "AAPL"),
         ("aapl_us_d.csv", "aapl"),
-        ("aapl.us.txt", "aapl.us"),
+        ("aapl.us.txt", "aapl"),
+        ("aapl.csv", "aapl"),
+        ("vod_uk_d.csv", "vod.L"),
+        ("AAPL_daily.csv", "AAPL"),
+        ("BTC-USD.csv", "BTC-USD"),
+        ("^GSPC.csv", "^GSPC"),
+        ("RELIANCE.NS.csv", "RELIANCE.NS"),
+        ("EURUSD1440.csv", None),
+        ("NVIDIA.csv", None),
+        ("TESLA.csv", None),
+        ("Ford.csv", None),
+        ("bank_data.csv", None),
+        ("cdr_d.csv", None),
+        ("BP Stock Price History.csv", None),
+        ("Alphabet C Historical Data.csv", None),
+        ("data.csv", None),
         ("MSFT Historical Data (1).csv", "MSFT"),
         ("prices_BRK-B_2021.csv.gz", "BRK-B"),
         ("BRK_B.csv", "BRK-B"),

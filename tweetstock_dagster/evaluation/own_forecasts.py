@@ -4,10 +4,10 @@ import polars as pl
 
 from tweetstock_dagster.errors import UserError
 from tweetstock_dagster.lake.columns import KEY
-from tweetstock_dagster.market.symbols import canonical
 from tweetstock_dagster.settings.models import TARGETS
 from tweetstock_dagster.sources.formats.exports import plain
 from tweetstock_dagster.sources.formats.numbers import parse_numbers
+from tweetstock_dagster.sources.formats.tickers import in_cells
 from tweetstock_dagster.sources.formats.times import parse_dates
 
 HEADERS = {
@@ -32,7 +32,7 @@ def parse(table: pl.DataFrame, model: str, target: str, date_order: str | None) 
         raise UserError("The file has no rows. It needs one for each ticker and session.")
     text = _named_columns(table, {"model": model, "target": target, "features": "posts"})
     rows = text.with_columns(
-        ticker=canonical(pl.col("ticker")),
+        ticker=in_cells(text["ticker"]),
         session=parse_dates(text["session"], date_order),
         probability=parse_numbers(text["probability"]),
     )

@@ -6,9 +6,9 @@ from pathlib import Path
 import polars as pl
 
 from tweetstock_dagster.errors import UserError
-from tweetstock_dagster.sources.files import binary, delimited, records, streams
+from tweetstock_dagster.sources.files import binary, delimited, records, streams, text
 from tweetstock_dagster.sources.files.streams import Content
-from tweetstock_dagster.sources.files.table import CONTENT, FAULT, LINE, Table
+from tweetstock_dagster.sources.files.table import CONTENT, FAULT, LINE, NotData, Table
 from tweetstock_dagster.sources.options import Options
 
 
@@ -19,8 +19,11 @@ def tables(content: Content, options: Options, every_column: bool = False) -> It
         return binary.parquet(content)
     if head.startswith(binary.WORKBOOKS):
         return binary.workbook(content, options)
-    if records.is_json(head):
-        return records.read(content, options, every_column)
+    start = text.start(content, options.encoding)
+    if records.is_json(start):
+        return records.read(content, start, options, every_column)
+    if start[:200].count("\0") > 2:
+        raise NotData("It is not text, JSON, xlsx or Parquet. Export it as one of those.")
     return delimited.read(content, options)
 
 

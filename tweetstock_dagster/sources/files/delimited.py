@@ -1,55 +1,36 @@
 """CSV and TSV. A bad row costs only itself, and every row keeps its line number."""
 
 import csv
-import io
-import re
 from collections import deque
 from collections.abc import Iterator, Sequence
 from contextlib import suppress
 from itertools import chain, islice
 
-from tweetstock_dagster.sources.files import grid, limits, streams
+from tweetstock_dagster.sources.files import grid, limits, text
 from tweetstock_dagster.sources.files.streams import Content
 from tweetstock_dagster.sources.files.table import BadRow, NotData, Table, printable
 from tweetstock_dagster.sources.options import Options
 
 SEPARATORS = {"\t": "TSV", ",": "CSV", ";": "semicolon CSV", "|": "pipe CSV"}
-_UNDECODED = re.compile("[\udc80-\udcff]")
 csv.field_size_limit(limits.LINE_BYTES - 1)
 
 
 def read(content: Content, options: Options) -> Iterator[Table]:
-    head = streams.head(content, 8 * limits.MIB)
-    encoding = options.encoding or _encoding(head)
-    if head[:200].decode(encoding, "replace").count("\0") > 2:
-        raise NotData("It is not text, JSON, xlsx or Parquet. Export it as one of those.")
-    with streams.opened(content) as stream:
-        lines = streams.lines(io.TextIOWrapper(stream, encoding, "surrogateescape"))
-        top = [next(lines, "").removeprefix("\ufeff"), *islice(lines, grid.TOP_ROWS)]
-        present = [mark for mark in SEPARATORS if any(mark in line for line in top)]
-        headers = {
-            separator: grid.find_header([_split(line, separator) for line in top], options)
-            # Tabs come first, because a file of one column is best left unsplit.
-            for separator in dict.fromkeys(["\t", *present])
-        }
-        separator = max(headers, key=lambda separator: headers[separator].merit)
-        _, names, end = headers[separator]
-        if not names:
-            raise NotData("It is empty. Export it again.")
-        container = SEPARATORS[separator] + ("" if "utf" in encoding else f" in {encoding}")
-        rows = _rows(chain(top[end:], lines), end, separator, names, encoding)
-        for frame in grid.frames(rows, [printable(name) for name in names]):
-            yield Table(frame, container)
-
-
-def _encoding(head: bytes) -> str:
-    """Judged at the first bytes outside ASCII, so that one damaged row does not garble the rest."""
-    if head.isascii():
-        return "utf-8"
-    from bs4 import UnicodeDammit
-
-    sample = next(re.finditer(rb"[\x80-\xff]+[\x00-\x7f]{0,2}", head))[0] + b"  "
-    return UnicodeDammit(sample, user_encodings=["utf-8", "cp1252"]).original_encoding or "utf-8"
+    lines = text.lines(content, options.encoding)
+    top = list(islice(lines, grid.TOP_ROWS + 1))
+    present = [mark for mark in SEPARATORS if any(mark in line for line in top)]
+    headers = {
+        separator: grid.find_header([_split(line, separator) for line in top], options)
+        # Tabs come first, because a file of one column is best left unsplit.
+        for separator in dict.fromkeys(["\t", *present])
+    }
+    separator = max(headers, key=lambda separator: headers[separator].merit)
+    _, names, end = headers[separator]
+    if not names:
+        raise NotData("It is empty. Export it again.")
+    rows = _rows(chain(top[end:], lines), end, separator, names)
+    for frame in grid.frames(rows, [printable(name) for name in names]):
+        yield Table(frame, SEPARATORS[separator])
 
 
 def _split(line: str, separator: str) -> list[str]:
@@ -60,7 +41,7 @@ def _split(line: str, separator: str) -> list[str]:
 
 
 def _rows(
-    lines: Iterator[str], skipped: int, separator: str, names: Sequence[str], encoding: str
+    lines: Iterator[str], skipped: int, separator: str, names: Sequence[str]
 ) -> Iterator[tuple[int, list[str]] | BadRow]:
     """A quote that is never closed swallows the lines after it, so those are read again."""
     again: deque[str] = deque()
@@ -71,15 +52,20 @@ def _rows(
             taken.append(line)
             yield line
 
-    number = skipped + 1
+    number, fewest = skipped + 1, len(names)
     while True:
         with suppress(csv.Error):
             for cells in csv.reader(
                 feed(), delimiter=separator, skipinitialspace=True, strict=True
             ):
-                if not grid.fits(cells, names) and any(map(str.strip, cells)):
+                if not grid.fits(cells, names) or len(taken[-1]) >= limits.LINE_BYTES:
                     break
-                yield _decoded(number, cells, "".join(taken), encoding)
+                source = "".join(taken)
+                if len(cells) < fewest and any(cells):
+                    if not source.endswith("\n") and any(names[len(cells) :]):
+                        break  # The file was cut off here, perhaps within a number.
+                    fewest = len(cells)
+                yield _decoded(number, cells, source)
                 number += len(taken)
                 taken.clear()
         if not taken:
@@ -87,12 +73,12 @@ def _rows(
         line, *swallowed = taken
         again.extendleft(reversed(swallowed))
         taken.clear()
-        yield _alone(number, line, separator, names, encoding)
+        yield _alone(number, line, separator, names)
         number += 1
 
 
 def _alone(
-    number: int, line: str, separator: str, names: Sequence[str], encoding: str
+    number: int, line: str, separator: str, names: Sequence[str]
 ) -> tuple[int, list[str]] | BadRow:
     """A line that is not strict CSV. Tab-separated files often quote nothing."""
     cells = line.rstrip("\n").split("\t") if separator == "\t" else _split(line, separator)
@@ -100,16 +86,14 @@ def _alone(
         reason = f"the line is over the limit of {limits.LINE_BYTES // limits.MIB} MiB"
     elif separator != "\t" and line.count('"') % 2:
         reason = "a quote is not closed"
-    elif not grid.fits(cells, names):
+    elif not grid.fits(cells, names) or (any(names[len(cells) :]) and line[-1] != "\n"):
         reason = f"the row does not have the header's {len(names)} fields"
     else:
-        return _decoded(number, cells, line, encoding)
+        return _decoded(number, cells, line)
     return BadRow(number, reason, printable(line))
 
 
-def _decoded(
-    number: int, cells: list[str], text: str, encoding: str
-) -> tuple[int, list[str]] | BadRow:
-    if text.isascii() or not _UNDECODED.search(text):
+def _decoded(number: int, cells: list[str], source: str) -> tuple[int, list[str]] | BadRow:
+    if source.isascii() or not text.is_undecoded(source):
         return number, cells
-    return BadRow(number, f"the row is not {encoding}; --encoding names another", printable(text))
+    return BadRow(number, text.UNDECODED, printable(source))

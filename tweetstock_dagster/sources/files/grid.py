@@ -76,10 +76,8 @@ def _two_level(top: Sequence[Cells], index: int, fields: Iterable[str]) -> Heade
 
 
 def fits(cells: Cells, names: Sequence[str]) -> bool:
-    """Whether a row has the header's fields. Empty ones at the end of either do not count."""
-    if len(cells) == len(names):
-        return True
-    return not any(cell.strip() for cell in cells[len(names) :]) and not any(names[len(cells) :])
+    """Whether a row has no field beyond the header's. It may lack its empty last ones."""
+    return len(cells) <= len(names) or not any(cell.strip() for cell in cells[len(names) :])
 
 
 def frames(

@@ -14,8 +14,9 @@ Record = dict[str, Any]
 DEPTH = 3
 _WRAPPERS = (
     *("data", "messages", "posts", "statuses", "tweets", "results", "items", "records"),
-    *("feed", "children", "post", "tweet", "prices"),
+    *("feed", "children", "post", "tweet", "prices", "chats", "list"),
 )
+_BLUESKY_POST = "app.bsky.feed.post"
 _NOTHING: Record = {}
 
 
@@ -26,7 +27,9 @@ def unwrap(value: Any, includes: Record = _NOTHING) -> Iterator[Any]:
             yield from unwrap(item, includes)
     elif not isinstance(value, dict):
         yield value
-    elif "id" not in value and (key := _wrapper(value)):
+    elif "time_us" in value and "did" in value:
+        yield from _jetstream(value)
+    elif key := _wrapper(value):
         yield from unwrap(value[key], _index(value.get("includes")) or includes)
     elif value.keys() & {"meta", "cursor"} and value.keys() <= {"meta", "cursor", "__twarc"}:
         return  # A page with no results.
@@ -39,7 +42,19 @@ def unwrap(value: Any, includes: Record = _NOTHING) -> Iterator[Any]:
 
 
 def _wrapper(value: Record) -> str | None:
+    """The key that holds a page's records. With an id it is a record itself, or a Telegram chat."""
+    if "id" in value:
+        return "messages" if isinstance(value.get("messages"), list) else None
     return next((key for key in _WRAPPERS if isinstance(value.get(key), list | dict)), None)
+
+
+def _jetstream(event: Record) -> Iterator[Record]:
+    """The post in an event of Bluesky's stream, most of which are likes, follows and deletions."""
+    commit = event.get("commit")
+    if isinstance(commit, dict) and commit.get("collection") == _BLUESKY_POST:
+        uri = f"at://{event['did']}/{_BLUESKY_POST}/{commit.get('rkey')}"
+        if record := commit.get("record"):
+            yield {"uri": uri, "time_us": event["time_us"], "did": event["did"], "record": record}
 
 
 def _objects(value: Any) -> list[Record]:
@@ -88,7 +103,8 @@ def flatten(
         values = [record.get(key) for record in records]
         kinds = set(map(type, values))
         if list in kinds:
-            values = [_by_key(value) if isinstance(value, list) else value for value in values]
+            joined = _pieces_of_text if key == "text" else _by_key
+            values = [joined(value) if isinstance(value, list) else value for value in values]
             kinds = set(map(type, values))
         if dict in kinds and depth < DEPTH:
             inner = [value if type(value) is dict else _NOTHING for value in values]
@@ -96,6 +112,11 @@ def flatten(
         if dict not in kinds or kinds - {dict, type(None)}:
             columns[name] = _as_text(values, kinds - {type(None)})
     return columns
+
+
+def _pieces_of_text(pieces: list[Any]) -> str:
+    """Telegram gives each link, cashtag and bold word as an object among the plain text."""
+    return "".join(str(p.get("text", "") if isinstance(p, dict) else p) for p in pieces)
 
 
 def _by_key(items: list[Any]) -> Record | str | None:

@@ -1,76 +1,76 @@
 """JSON and JSON lines, as tables whose columns are dotted key paths."""
 
-import io
 import json
 import re
 from collections.abc import Iterable, Iterator
 from itertools import islice
-from typing import IO, Any, AnyStr
+from typing import Any
 
 import msgspec
 import polars as pl
 
 from tweetstock_dagster.errors import UserError
-from tweetstock_dagster.sources.files import limits, nesting, streams, tweets
+from tweetstock_dagster.sources.files import limits, nesting, streams, text, tweets
 from tweetstock_dagster.sources.files.nesting import Record
 from tweetstock_dagster.sources.files.streams import Content
-from tweetstock_dagster.sources.files.table import CONTENT_CHARACTERS, BadRow, Table, frame
+from tweetstock_dagster.sources.files.table import (
+    CONTENT_CHARACTERS,
+    BadRow,
+    Table,
+    frame,
+    printable,
+)
 from tweetstock_dagster.sources.options import Options
 
 # A document under a comment or a code fence, which is to be refused as JSON and not as CSV.
 _PASTED = r"(//|```).*\n\s*[\[{]\s*\n"
+# Twitter's archives assign their JSON to a variable.
+_ASSIGNMENT = re.compile(r"[A-Za-z]\w*(\.\w+)+ =\s+(?=[\[{])")
 _JSON = re.compile(r'\s*(\[\s*[{\[\]]|\{\s*["}])|(.*\n){1,3}\{"|' + _PASTED)
 _DOCUMENT = re.compile(r"\s*(\[|\{\s*\n(?!\{)|\{.*[\[{,]\s*\n(?!\{)|\{.*\[\s*\n)|" + _PASTED)
-_BETWEEN_OBJECTS = re.compile(r"[\s,\]]*(\[[\s\]]*)?")
+_BETWEEN_OBJECTS = re.compile(r"[\s,;\]]*(\[[\s\]]*)?")
 _TOO_DEEP = "the JSON is nested beyond the limit of about 1,000 levels"
 _BLOCK_BYTES = 16 * limits.MIB
 _PIECE_RECORDS = 10_000
 Numbered = tuple[int, Record]
 
 
-def _start(head: bytes) -> str:
-    return head.decode(json.detect_encoding(head), "replace")
+def is_json(start: str) -> bool:
+    return bool(_JSON.match(start) or _ASSIGNMENT.match(start))
 
 
-def is_json(head: bytes) -> bool:
-    return head.startswith(b'{"') or bool(_JSON.match(_start(head)))
-
-
-def read(content: Content, options: Options, every_column: bool = False) -> Iterator[Table]:
-    head = streams.head(content)
-    encoding = options.encoding or json.detect_encoding(head)
+def read(content: Content, start: str, options: Options, every_column: bool) -> Iterator[Table]:
+    """`start` is the beginning of the file's text."""
     wanted = None if every_column else nesting.wanted_paths(options.columns.values())
-    fast = encoding == "utf-8" and not (every_column or options.columns)
-    with streams.opened(content) as stream:
-        if _DOCUMENT.match(_start(head)):
-            found = _document(io.TextIOWrapper(stream, encoding, "replace"))
-            yield Table(_frame(islice(found, _PIECE_RECORDS), wanted), "JSON")
-            while piece := list(islice(found, _PIECE_RECORDS)):
-                yield Table(_frame(piece, wanted), "JSON")
-            return
-        text: IO[Any] = stream
-        if encoding != "utf-8":
-            text = io.TextIOWrapper(stream, encoding, "replace")
-        first = 1
-        for block in _blocks(streams.lines(text)):
-            if fast and (plain := tweets.decode(block)):
-                lines = pl.int_range(first, first + len(block), eager=True)
-                yield Table(frame(tweets.columns(plain), lines, []), "JSON lines")
-            else:
-                yield Table(_frame(_lines(block, first), wanted), "JSON lines")
-            first += len(block)
+    if _DOCUMENT.match(start) or _ASSIGNMENT.match(start):
+        found = _document(text.parts(content, options.encoding))
+        yield Table(_frame(islice(found, _PIECE_RECORDS), wanted), "JSON")
+        while piece := list(islice(found, _PIECE_RECORDS)):
+            yield Table(_frame(piece, wanted), "JSON")
+        return
+    first = 1
+    for block in _blocks(text.lines(content, options.encoding)):
+        if not (every_column or options.columns) and (plain := tweets.decode(block)):
+            lines = pl.int_range(first, first + len(block), eager=True)
+            yield Table(frame(tweets.columns(plain), lines, []), "JSON lines")
+        else:
+            yield Table(_frame(_lines(block, first), wanted), "JSON lines")
+        first += len(block)
 
 
-def _blocks(lines: Iterable[AnyStr]) -> Iterator[list[AnyStr]]:
-    block: list[AnyStr] = []
-    size = 0
+def _blocks(lines: Iterator[str]) -> Iterator[list[str]]:
+    while block := _take(lines, _BLOCK_BYTES):
+        yield block
+
+
+def _take(lines: Iterator[str], size: int) -> list[str]:
+    """The next lines, until they have that many characters."""
+    block = []
     for line in lines:
         block.append(line)
-        if (size := size + len(line)) > _BLOCK_BYTES:
-            yield block
-            block, size = [], 0
-    if block:
-        yield block
+        if (size := size - len(line)) < 0:
+            break
+    return block
 
 
 def _frame(found: Iterable[Numbered | BadRow], wanted: set[str] | None) -> pl.DataFrame:
@@ -81,29 +81,28 @@ def _frame(found: Iterable[Numbered | BadRow], wanted: set[str] | None) -> pl.Da
     return frame(columns, [line for line, _ in good], bad)
 
 
-def _lines(block: list[AnyStr], first: int) -> Iterator[Numbered | BadRow]:
+def _lines(block: list[str], first: int) -> Iterator[Numbered | BadRow]:
     for number, line in enumerate(block, first):
         try:
             if line.strip():
                 yield from _records(number, _decode(line))
         except (ValueError, RecursionError) as error:
-            start = line[:CONTENT_CHARACTERS]
-            shown = start.decode(errors="replace") if isinstance(start, bytes) else start
-            yield BadRow(number, _reason(line, error), shown.rstrip())
+            shown = printable(line[:CONTENT_CHARACTERS].rstrip())
+            yield BadRow(number, _reason(line, error), shown)
 
 
-def _decode(line: bytes | str) -> Any:
+def _decode(line: str) -> Any:
     try:
         return msgspec.json.decode(line)
     except msgspec.DecodeError:
         return json.loads(line)  # It reads what Python writes: NaN, and half an emoji.
 
 
-def _reason(line: bytes | str, error: Exception) -> str:
+def _reason(line: str, error: Exception) -> str:
     if len(line) >= limits.LINE_BYTES:
         return f"the line is over the limit of {limits.LINE_BYTES // limits.MIB} MiB"
     if isinstance(error, UnicodeError):
-        return "the line is not UTF-8; --encoding names another"
+        return text.UNDECODED
     return _TOO_DEEP if isinstance(error, RecursionError) else "the line is not valid JSON"
 
 
@@ -115,9 +114,12 @@ def _records(line: int, value: Any) -> Iterator[Numbered | BadRow]:
             yield BadRow(line, "not a JSON object", json.dumps(record)[:CONTENT_CHARACTERS])
 
 
-def _document(text: IO[str]) -> Iterator[Numbered | BadRow]:
+def _document(parts: Iterator[str]) -> Iterator[Numbered | BadRow]:
     """The objects of an array, or objects one after another, without holding them all."""
-    decoder, buffer, start, line = json.JSONDecoder(), "", 0, 1
+    decoder, buffer = json.JSONDecoder(), "".join(_take(parts, streams.HEAD_BYTES))
+    assigned = _ASSIGNMENT.match(buffer)
+    start = assigned.end() if assigned else 0
+    line = 1 + buffer.count("\n", 0, start)
     while True:
         gap = _BETWEEN_OBJECTS.match(buffer, start)
         assert gap
@@ -135,11 +137,14 @@ def _document(text: IO[str]) -> Iterator[Numbered | BadRow]:
                     f"The JSON at line {line} is damaged, or is one object over the limit of "
                     f"{limits.JSON_OBJECT_BYTES // limits.MIB} MiB. Save it as JSON lines."
                 ) from None
-            if more := text.read(max(4 * limits.MIB, len(buffer))):
+            if more := "".join(_take(parts, max(4 * limits.MIB, len(buffer)))):
                 buffer += more
                 continue
             if buffer:
                 raise UserError(f"Line {at} is not valid JSON ({cause}). Fix it there.") from None
             return
-        yield from _records(line, value)
+        if text.is_undecoded(source := buffer[start:end]):
+            yield BadRow(line, text.UNDECODED, printable(source[:CONTENT_CHARACTERS]))
+        else:
+            yield from _records(line, value)
         start, line = end, line + buffer.count("\n", start, end)

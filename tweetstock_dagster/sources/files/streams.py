@@ -12,7 +12,7 @@ from collections.abc import Callable, Iterator
 from contextlib import ExitStack, contextmanager
 from functools import partial
 from pathlib import Path
-from typing import IO, Any, AnyStr
+from typing import IO, Any
 
 import pyzstd
 import xxhash
@@ -49,9 +49,12 @@ class _Limited(io.RawIOBase):
         return count
 
 
+_open_zstd = partial(pyzstd.open, level_or_option=_LONGEST_WINDOW)
 _CODECS: dict[bytes, Callable[[IO[bytes]], Any]] = {
     b"\x1f\x8b": gzip.open,
-    b"\x28\xb5\x2f\xfd": partial(pyzstd.open, level_or_option=_LONGEST_WINDOW),
+    b"\x28\xb5\x2f\xfd": _open_zstd,
+    # A skippable frame, with which pzstd begins its files.
+    **{bytes([first]) + b"\x2a\x4d\x18": _open_zstd for first in range(0x50, 0x60)},
     b"\xfd7zXZ\x00": lzma.open,
     b"BZh": bz2.open,
 }
@@ -107,15 +110,6 @@ def seekable(content: Content) -> Content:
     if len(unpacked := head(content, limits.UNPACKED_BYTES + 1)) > limits.UNPACKED_BYTES:
         raise UserError(limits.too_large(limits.UNPACKED_BYTES))
     return unpacked
-
-
-def lines(stream: IO[AnyStr]) -> Iterator[AnyStr]:
-    """The stream's lines. One that reaches the limit is cut there, and the rest of it dropped."""
-    limit, read = limits.LINE_BYTES, stream.readline
-    while line := read(limit):
-        yield line
-        while len(line) == limit and line[-1:] not in ("\n", b"\n"):
-            line = read(limit)
 
 
 @contextmanager

@@ -1,5 +1,6 @@
 """What every reader gives: rows of text, each with its line and, if it is unreadable, its fault."""
 
+import re
 from collections.abc import Mapping
 from dataclasses import dataclass
 from typing import NamedTuple
@@ -46,5 +47,5 @@ def frame(
 
 
 def printable(text: str) -> str:
-    """Without the halves of surrogate pairs, which UTF-8 cannot hold."""
-    return text.encode(errors="replace").decode()
+    """With the replacement character for each lone surrogate, which UTF-8 cannot hold."""
+    return text if text.isascii() else re.sub("[\ud800-\udfff]", "\ufffd", text)

@@ -18,6 +18,10 @@ class _Extended(msgspec.Struct, gc=False):
     full_text: str
 
 
+class _History(msgspec.Struct, gc=False):
+    initial_tweet_id: str
+
+
 class _Status(msgspec.Struct, gc=False):
     user: _User
     text: str | None = None
@@ -31,6 +35,7 @@ class Tweet(_Status, gc=False, kw_only=True):
     lang: str | None = None
     retweet_count: int | None = None
     retweeted_status: _Status | None = None
+    edit_history: _History | None = None
     # Keys that researchers add make a line extraordinary.
     ticker: None = None
     symbol: None = None
@@ -41,7 +46,7 @@ class Tweet(_Status, gc=False, kw_only=True):
 _decode = msgspec.json.Decoder(Tweet).decode
 
 
-def decode(lines: Iterable[bytes]) -> list[Tweet] | None:
+def decode(lines: Iterable[bytes | str]) -> list[Tweet] | None:
     """A tweet for each line, or None unless every line is an ordinary one."""
     try:
         return list(map(_decode, lines))
@@ -62,6 +67,9 @@ def columns(tweets: list[Tweet]) -> dict[str, pl.Series]:
         ],
         "retweeted_status.text": [o and _whole_text(o) for o in originals],
         "retweeted_status.user.screen_name": [o and o.user.screen_name for o in originals],
+        "edit_history.initial_tweet_id": [
+            t.edit_history and t.edit_history.initial_tweet_id for t in tweets
+        ],
     }
     return {name: pl.Series(column, dtype=pl.String) for name, column in values.items()}
 

@@ -16,15 +16,18 @@ ALIASES = {
     "text": f"{_FULL_TEXT} record.text tweet tweet_text tweet_content selftext body content "
     "message post post_text tweets sentence comment renderedContent embedded_text",
     "title": "title headline",
-    "time": "indexedAt created_at created_utc record.createdAt tweet_created_at timestamp datetime "
-    "posted_at published_at post_date tweet_date created_time created published tweet_created "
-    "timestamp_utc datetime_utc created_at_utc time_utc date_utc utc timestamp_ms "
-    "time date session trade_date trading_day day",
+    "time": "indexedAt time_us date_unixtime created_at created_utc record.createdAt "
+    "tweet_created_at timestamp datetime posted_at published_at post_date tweet_date created_time "
+    "created published tweet_created timestamp_utc datetime_utc created_at_utc time_utc date_utc "
+    "utc timestamp_ms time date session trade_date trading_day day dlycaldt datadate ex_date "
+    "execution_date effective_date split_date unix unixtime unix_timestamp epoch",
     "clock": "hour time time_utc",
     "id": "id_str tweet_id status_id post_id message_id uri id ids",
+    "versions": "edit_history_tweet_ids edit_history_post_ids edit_history.initial_tweet_id "
+    "edit_info.edit.initialTweetId edit_info.initial.editTweetIds",
     "url": "tweet_url url link permalink",
     "author": "user.screen_name user.username author.username author.handle screen_name nickname "
-    "username handle writer author user user_screen_name author_id user.id_str user_id",
+    "username handle writer author user user_screen_name author_id user.id_str user_id did from",
     "language": "lang language tweet_language_iso_639_1 record.langs",
     "reposts": "public_metrics.retweet_count public_metrics.repost_count retweet_count "
     "retweets_count repost_count retweet_num retweets reposts rts reshares.reshared_count",
@@ -37,18 +40,21 @@ ALIASES = {
     "ticker": "ticker ticker_symbol stock_ticker symbol stock_symbol stock_name stock tickers "
     "symbols.symbol symbols source_tickers tic",
     "label": "label sentiment entities.sentiment.basic sentiment_label senti_label polarity target",
-    "open": "open open_price opening_price",
-    "high": "high high_price",
-    "low": "low low_price",
-    "close": "close close_last close_price closing_price last last_price price",
+    "open": "open open_price opening_price openprc dlyopen prcod",
+    "high": "high high_price askhi dlyhigh prchd",
+    "low": "low low_price bidlo dlylow prcld",
+    "close": "close close_last close_price closing_price last last_price price prc dlyprc prccd",
     "adj_close": "adj_close adjusted_close close_adjusted adjusted adj_close_price",
-    "volume": "volume vol shares_traded",
+    "adj_divisor": "cfacpr dlycumfacpr ajexdi",
+    "volume": "volume vol shares_traded dlyvol cshtrd",
 }
 LABEL_WORDS = {
     **dict.fromkeys(("bullish", "bull", "positive", "pos"), 1),
     **dict.fromkeys(("bearish", "bear", "negative", "neg"), -1),
     **dict.fromkeys(("neutral", "neu"), 0),
 }
+# Yahoo's web table follows the names of its two closes with a sentence on each.
+_TOOLTIP = re.compile(r"(?<=close)(adjusted)?closepriceadjusted.*")
 SENTIMENT140_COLUMNS = ["polarity", "id", "date", "query", "user", "text"]
 _SENTIMENT140_LABELS = {"0": "negative", "2": "neutral", "4": "positive"}
 
@@ -66,6 +72,10 @@ class Format:
     blank_is_zero: bool = False  # Of its repost counts.
     date_order: str | None = None
     adjusted: bool = False  # Its close allows for splits and dividends.
+    signed: bool = False  # A minus sign marks a price that is the midpoint of the bid and the ask.
+    columns: Mapping[str, str] = field(default_factory=dict)  # Its own `--map`.
+    byline: str = ""  # The pattern of a text cell that holds the post's heading and not its text.
+    trailing_counts: str = ""  # The columns whose numbers also follow the text, a line each.
     labels: Mapping[str, str] = field(default_factory=dict)
 
 
@@ -81,6 +91,14 @@ FORMATS = (
     _api("snscrape", "rawContent", "renderedContent"),
     replace(_api("StockTwits", "body symbols user", "body entities user"), blank_is_zero=True),
     _api("Bluesky", "uri record", "uri indexedAt"),
+    Format("Telegram", ("date_unixtime text",)),
+    Format(
+        "Scweet",
+        ("user_screen_name embedded_text",),
+        columns={"author": "UserName"},
+        byline=r"(?m)^@\w+\s+·\s",
+        trailing_counts="comments likes retweets",
+    ),
     # Reddit numbers submissions and comments apart, so an id needs its kind.
     _api("Reddit submissions", "created_utc selftext", id_prefix="t3_"),
     _api("Reddit comments", "created_utc body subreddit", id_prefix="t1_"),
@@ -99,13 +117,14 @@ FORMATS = (
     Format("Nasdaq prices", ("close_last",), date_order="mdy"),
     Format("Investing.com prices", ("price vol change",)),
     Format("Stooq prices", ("per openint",)),
+    Format("CRSP prices", ("prc", "dlyprc"), signed=True),
 )
 
 
 @lru_cache(maxsize=4096)
 def plain(name: str) -> str:
-    """A column's name without case, spaces or punctuation."""
-    return re.sub(r"[\W_]", "", name.lower())
+    """A column's name without case, spaces, punctuation or explanation."""
+    return _TOOLTIP.sub("", re.sub(r"[\W_]", "", name.lower()))
 
 
 def recognise(columns: Iterable[str]) -> Format | None:

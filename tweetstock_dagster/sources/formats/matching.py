@@ -1,5 +1,6 @@
 """What a file's tables hold, decided for the whole file although it is read in pieces."""
 
+from collections import Counter
 from collections.abc import Iterable, Iterator
 from dataclasses import replace
 
@@ -8,11 +9,12 @@ import polars as pl
 from tweetstock_dagster.sources import files
 from tweetstock_dagster.sources.files.streams import Content
 from tweetstock_dagster.sources.files.table import FAULT, FILE_ID, NotData, Table
-from tweetstock_dagster.sources.formats import bars, exports, times
+from tweetstock_dagster.sources.formats import exports, times, wide
 from tweetstock_dagster.sources.formats.reading import Reading
 from tweetstock_dagster.sources.options import Options
 
 HELD_ROWS = 100_000
+SAMPLE_ROWS = 100
 
 
 class CompanyList(NotData):
@@ -28,14 +30,30 @@ def readings(content: Content, file_id: str, options: Options) -> Iterator[Readi
 
 
 def match(table: Table, options: Options) -> Reading:
-    stacked = bars.stack(table)
-    table = stacked or table
-    fields = exports.find_fields(table.columns, options.columns)
+    notes: Counter[str] = Counter()
+    known = exports.recognise(table.columns)
+    mapped = {**known.columns, **options.columns} if known else options.columns
+    if groups := wide.by_field_and_ticker(table):
+        table, known = wide.stack(table, groups, notes), exports.YFINANCE
+    elif "close" not in mapped and (groups := wide.by_ticker(table)):
+        table, known = wide.stack(table, groups, notes), exports.Format("closes by ticker")
+    fields = exports.find_fields(table.columns, mapped)
     content = exports.content_of(fields)
     if content is None:
         raise _unrecognised(table)
-    known = exports.YFINANCE if stacked else exports.recognise(table.columns)
-    return Reading(table, fields, known or exports.Format(content), options)
+    known = known or exports.Format(content)
+    if content == "posts" and "time" not in mapped and not known.utc:
+        fields["time"] = _zoned_first(table, fields["time"])
+    return Reading(table, fields, known, options, notes)
+
+
+def _zoned_first(table: Table, names: list[str]) -> list[str]:
+    """Scrapers write their own local time beside the platform's, which needs no question."""
+    top = table.rows.head(SAMPLE_ROWS)
+    for name in names[1:]:
+        if times.adds_zone(top[names[0]], top[name]):
+            return [name, *(other for other in names if other != name)]
+    return names
 
 
 def _match_pieces(tables: Iterable[Table], options: Options) -> Iterator[Reading]:

@@ -1,6 +1,7 @@
 """A table with its columns matched to fields: what the post, label and price readers start from."""
 
-from dataclasses import dataclass
+from collections import Counter
+from dataclasses import dataclass, field
 
 import polars as pl
 
@@ -12,7 +13,8 @@ from tweetstock_dagster.sources.files.table import (
     LINE,
     Table,
 )
-from tweetstock_dagster.sources.formats.exports import Format
+from tweetstock_dagster.sources.formats.exports import Format, plain
+from tweetstock_dagster.sources.formats.times import CLOCK
 from tweetstock_dagster.sources.options import Options
 
 _BARE_CLOCK = r"(?i)^(?:1899-12-3\d )?(\d\d?:\d\d[\d:.]*\s*[a-z +\d:-]*)$"
@@ -20,16 +22,29 @@ _BARE_CLOCK = r"(?i)^(?:1899-12-3\d )?(\d\d?:\d\d[\d:.]*\s*[a-z +\d:-]*)$"
 
 @dataclass(frozen=True)
 class Reading:
+    """`notes` counts what its reader did to rows that the user should hear of."""
+
     table: Table
     fields: dict[str, list[str]]
     format: Format
     options: Options
+    notes: Counter[str] = field(default_factory=Counter)
 
     def cells(self, field: str) -> list[pl.Expr]:
         """The field's columns, trimmed, with null for an empty cell."""
         places = map(self.table.rows.get_column_index, self.fields.get(field, []))
-        trimmed = (pl.nth(place).str.strip_chars() for place in places)
+        trimmed = [pl.nth(place).str.strip_chars() for place in places]
+        if field == "text" and self.format.byline:
+            trimmed = list(map(self._without_page_parts, trimmed))
         return [pl.when(cell != "").then(cell) for cell in trimmed]
+
+    def _without_page_parts(self, text: pl.Expr) -> pl.Expr:
+        """A scraper of X's pages takes a post's heading and its counts along with its words."""
+        for name in self.table.columns:
+            if plain(name) in self.format.trailing_counts.split():
+                shorter = text.str.replace(r"\s*\n\d[\d.,]*[KM]?$", "")
+                text = pl.when(pl.col(name).is_null()).then(text).otherwise(shorter)
+        return pl.when(~text.str.contains(self.format.byline)).then(text)
 
     def value(self, field: str) -> pl.Expr:
         return pl.coalesce(self.cells(field) or pl.lit(None, pl.String))
@@ -42,10 +57,19 @@ class Reading:
         return self.select(**{field: self.value(field) for field in fields})
 
     def stamps(self) -> pl.Series:
-        """The time field as text, with a separate time of day joined to its date."""
-        if "clock" not in self.fields:
-            return self.values("time")["time"]
+        """The time field as text. A time of day with no date takes that of the row above it."""
+        stamps = self._with_clock() if "clock" in self.fields else self.values("time")["time"]
+        is_bare = stamps.str.contains(_BARE_CLOCK)
+        if not is_bare.any():
+            return stamps
+        stamp = pl.col("stamp")
+        # The date of a row that could not be read is unknown, and so is that of those below it.
+        day = pl.when(~is_bare.fill_null(False)).then(stamp.str.replace(CLOCK, "").fill_null("?"))
+        dated = day.forward_fill().over(order_by="line") + " " + stamp
+        rows = self.select(stamp=pl.lit(stamps))
+        return rows.select(pl.when(is_bare).then(dated).otherwise(stamp)).to_series()
 
+    def _with_clock(self) -> pl.Series:
         def spelled(field: str) -> list[pl.Expr]:
             return [c.str.replace(r"^(\d\d)(\d\d)(\d\d)$", "$1:$2:$3") for c in self.cells(field)]
 
@@ -53,7 +77,7 @@ class Reading:
         clock = pl.coalesce(cell.str.extract(_BARE_CLOCK) for cell in spelled("clock"))
         day = stamp.str.replace(r"[ T]00:00:00(\.0+)?$", "")
         joined = pl.when(~day.str.contains(r":|^\d{9}")).then(day + " " + clock)
-        return self.select(stamp=pl.coalesce(joined, stamp))["stamp"]
+        return self.select(stamp=pl.coalesce(joined, stamp, self.value("time")))["stamp"]
 
     def set_aside(self, rows: pl.DataFrame, reason: pl.Expr) -> tuple[pl.DataFrame, pl.DataFrame]:
         """Splits `rows`, which parallel the table's, into the sound and the rejected."""

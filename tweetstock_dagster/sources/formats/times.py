@@ -2,6 +2,7 @@
 
 from contextlib import suppress
 from datetime import date, datetime
+from zoneinfo import available_timezones
 
 import polars as pl
 
@@ -10,7 +11,7 @@ from tweetstock_dagster.lake.contract import UTC
 
 CLOCK = (
     r"(?i)T?(?<hour>\d{1,2}):(?<minute>\d\d)(?::(?<second>\d\d)(?<fraction>[.,]\d+)?)?"
-    r"\s*(?<half>[ap]\.?m\b\.?)?\s*(?<zone>[a-z]+(?: [a-z]+ time)?\b)?"
+    r"\s*(?<half>[ap]\.?m\b\.?)?\s*\(?(?<zone>[a-z]+(?:(?:/[a-z_]+)+|(?: [a-z]+)? time)?\b)?\)?"
     r"\s*(?:(?<sign>[+-])(?<hours>\d\d?):?(?<minutes>\d\d)?\b)?"
 )
 _ZONE_HOURS = {
@@ -18,10 +19,18 @@ _ZONE_HOURS = {
     **{"EST": -5, "EDT": -4, "CST": -6, "CDT": -5, "MST": -7, "MDT": -6, "PST": -8, "PDT": -7},
     **{"HKT": 8, "SGT": 8, "JST": 9, "KST": 9, "AEST": 10, "AEDT": 11},
 }
+# These name a place's time in summer and winter alike.
+_ZONE_PLACES = {
+    **dict.fromkeys(("ET", "EASTERN", "EASTERN TIME"), "America/New_York"),
+    **dict.fromkeys(("CT", "CENTRAL", "CENTRAL TIME"), "America/Chicago"),
+    **dict.fromkeys(("MT", "MOUNTAIN", "MOUNTAIN TIME"), "America/Denver"),
+    **dict.fromkeys(("PT", "PACIFIC", "PACIFIC TIME"), "America/Los_Angeles"),
+}
 _COMMON = ("%a %b %d %H:%M:%S %z %Y", "%+")
 _NUMERIC_DAY = r"^(?<a>\d{1,2})(?<mark>[./-]) ?(?<b>\d{1,2})[./-] ?(?<c>\d{4}|\d\d)$"
 # A tweet's id begins with its time, counted from this.
 TWITTER_EPOCH_MS = 1_288_834_974_657
+_ODD_SPACES = ["\xa0", "\u2007", "\u2009", "\u202f"]
 _SERIAL_OF_1970 = 25569
 _NAIVE = pl.Datetime("us")
 
@@ -86,6 +95,18 @@ def parse_times(
     return parts.select(pl.coalesce(stated, in_zone) if timezone else stated).to_series().cast(UTC)
 
 
+def adds_zone(local: pl.Series, other: pl.Series) -> bool:
+    """Whether `other` gives the same moments as `local`, and it alone says in which zone."""
+    for order in ("mdy", "dmy"):
+        bare, zoned = _parts(local, order), _parts(other, order)
+        if bare["offset"].count() or zoned["offset"].count() < bare["local"].count():
+            return False
+        hours_apart = (bare["local"] - zoned["local"]).dt.total_hours().abs().drop_nulls()
+        if len(hours_apart) and (hours_apart < 39).all():  # A day, and the widest offset.
+            return True
+    return False
+
+
 def date_order(values: pl.Series) -> str | None:
     """The order of dates like 03/15/2021, if the values show it."""
     parts = _day_text(values.to_frame("value")).unique().str.extract_groups(_NUMERIC_DAY)
@@ -108,7 +129,8 @@ def _day_text(frame: pl.DataFrame) -> pl.Series:
 def _parts(values: pl.Series, order: str | None) -> pl.DataFrame:
     """`local` time as written, its `offset` in seconds if stated, and whether it is `timed`."""
     compact = r"^((?:19|20)\d{6})[T ]?(\d\d)(\d\d)(\d\d)(Z?)$"
-    value = values.str.strip_chars().str.replace(compact, "$1 $2:$3:$4$5")
+    value = values.str.replace_many(_ODD_SPACES, [" "]).str.strip_chars()
+    value = value.str.replace(compact, "$1 $2:$3:$4$5")
     frame = value.to_frame("value")
     days = _day_text(frame)
     frame = frame.with_columns(
@@ -131,6 +153,7 @@ def _parts(values: pl.Series, order: str | None) -> pl.DataFrame:
     offset = pl.coalesce(
         (hours * 3600 + minutes.fill_null(0) * 60) * pl.when(sign="-").then(-1).otherwise(1),
         pl.col("zone").str.to_uppercase().replace_strict(_ZONE_HOURS, default=None) * 3600,
+        *(_offset_in(name, written) for name in frame["zone"].drop_nulls().unique()),
     )
     epoch, serial = _epoch(pl.col("value")), _serial(pl.col("value"))
     return frame.select(
@@ -141,6 +164,16 @@ def _parts(values: pl.Series, order: str | None) -> pl.DataFrame:
         | epoch.is_not_null()
         | (serial != serial.dt.date()).fill_null(False),
     )
+
+
+def _offset_in(name: str, local: pl.Expr) -> pl.Expr:
+    """The offset of the times that name this zone, if it is one like ET or Europe/London."""
+    place = _ZONE_PLACES.get(name.upper(), name)
+    if "/" not in place or place not in available_timezones():
+        return pl.lit(None, pl.Int64)
+    there = local.dt.replace_time_zone(place, ambiguous="latest", non_existent="null")
+    seconds = (there.dt.base_utc_offset() + there.dt.dst_offset()).dt.total_seconds()
+    return pl.when(zone=name).then(seconds)
 
 
 def _epoch(value: pl.Expr) -> pl.Expr:

@@ -14,8 +14,8 @@ from tweetstock_dagster.market.symbols import parse_ticker
 from tweetstock_dagster.parallel import THREADS, map_tasks
 from tweetstock_dagster.sources.files import streams
 from tweetstock_dagster.sources.files.walk import Problem, Source, Walk, as_paths
-from tweetstock_dagster.sources.formats.bars import ticker_in_name
 from tweetstock_dagster.sources.formats.exports import plain
+from tweetstock_dagster.sources.formats.tickers import ticker_in_name
 from tweetstock_dagster.sources.ledger import staging, tasks
 from tweetstock_dagster.sources.ledger.batch import Batch, Entry
 from tweetstock_dagster.sources.ledger.parse import Found, Job
@@ -67,6 +67,7 @@ def _ingest(
         task = partial(tasks.run, batch=batch.fork(), options=options)
         for parsed in map_tasks(task, tasks.grouped(jobs), lake.settings, THREADS):
             batch.add(parsed.rows)
+            summary.notes.update(parsed.notes)
             for fault in parsed.problems:
                 if fault.name in names.read_before and options == Options():
                     summary.known += 1  # It needed options, and was given them then.
@@ -93,9 +94,24 @@ def _ingest(
             entries.append(entry)
     summary.count(lake, batch.commit(entries), ledger)
     ours = pl.col("file_id").is_in([entry.file_id for entry in entries])
-    for file in staging.ledger(lake).filter(ours, _ALL_REJECTED)["file"]:
-        summary.problems.append(Problem(file, "Every row was rejected: rejected_rows says why."))
+    summary.problems += _all_rejected(lake, staging.ledger(lake).filter(ours, _ALL_REJECTED))
     return summary
+
+
+def _all_rejected(lake: Lake, entries: pl.DataFrame) -> Iterator[Problem]:
+    """Each file's commonest reason, with the first row that has it."""
+    reasons = (
+        staging.scan(lake, "rejected", entries)
+        .sort("line")
+        .group_by("file_id", "reason")
+        .agg(pl.len(), pl.first("line", "content"))
+        .sort("len", "line", descending=[True, False])
+        .unique("file_id", keep="first")
+    )
+    files = entries.join(reasons.collect(), on="file_id", maintain_order="left")
+    for file, reason, line, content in files.select("file", "reason", "line", "content").rows():
+        example = f"Line {line} is {(content or '')[:80]!r}"
+        yield Problem(file, f"Every row was rejected, most often for this: {reason}. {example}.")
 
 
 def _check_map(options: Options, found: Iterable[Found]) -> None:

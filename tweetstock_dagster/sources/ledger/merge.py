@@ -18,8 +18,10 @@ def merged_posts(lake: Lake, first: date, last: date) -> pl.DataFrame:
     ledger = staging.ledger(lake)
     disputed = disputes.rows(lake, ledger)
     # Of the times given for one id, the latest is the one that cannot look ahead.
-    redated = disputed.filter(_TRUSTED).with_columns(_TIME.max().over("post_id"))
-    settled = pl.concat([redated, disputed.filter(~_TRUSTED).with_columns(post_id=None)])
+    redated = disputed.filter(_TRUSTED).filter(_is_first_version("post_id"))
+    redated = redated.with_columns(_TIME.max().over("post_id"))
+    others = _one_author_per_id(disputed.filter(~_TRUSTED)).with_columns(post_id=None)
+    settled = pl.concat([redated, others])
     rows = pl.concat(
         [
             staging.posts(lake, ledger, first, last).join(disputed, on="post_id", how="anti"),
@@ -33,10 +35,11 @@ def merged_posts(lake: Lake, first: date, last: date) -> pl.DataFrame:
 
 def merge(rows: pl.DataFrame) -> pl.DataFrame:
     """One row for each post, with the fullest text and all that any of its rows knew."""
-    rows = _identify(rows)
+    rows = identify(rows)
     repeated = pl.col("identity").is_duplicated()
     combined = (
         rows.filter(repeated)
+        .filter(_is_first_version("identity"))
         .sort(_TEXT.str.replace(_CUT_MARK, "").str.len_bytes(), "text")
         .group_by("identity")
         .agg(
@@ -57,17 +60,34 @@ def merge(rows: pl.DataFrame) -> pl.DataFrame:
     )
 
 
+def _is_first_version(key: str) -> pl.Expr:
+    """An edited post keeps the earliest words and time that are known, so no edit restates it."""
+    version = pl.col("edit_id").fill_null(0)
+    return version == version.min().over(key)
+
+
+def _one_author_per_id(rows: pl.LazyFrame) -> pl.LazyFrame:
+    """Rows with one id, time and text are one post, however each names its author.
+
+    An id as long as a tweet's is untrusted because it was rounded, so it shows nothing.
+    """
+    is_whole = _ID.str.len_chars() < 18
+    shared = pl.col("author").max().over("post_id", "created_at", "text")
+    return rows.with_columns(author=pl.when(is_whole).then(shared).otherwise("author"))
+
+
 def _with_links(rows: pl.LazyFrame, links: pl.LazyFrame) -> pl.LazyFrame:
     linked = links.join(rows, on="post_id", how="semi").group_by("post_id").agg("ticker")
     tickers = pl.concat_list(pl.col("source_tickers", "ticker").fill_null([]))
     return rows.join(linked, on="post_id", how="left").with_columns(source_tickers=tickers)
 
 
-def _identify(rows: pl.DataFrame) -> pl.DataFrame:
+def identify(rows: pl.DataFrame) -> pl.DataFrame:
     """Adds `identity`: a trusted id, or that of a better-known copy, or a hash of the content."""
     known, rest = rows.filter(_TRUSTED).with_columns(identity=_ID), rows.filter(~_TRUSTED)
     if rest.is_empty():
         return known
+    rest = _one_author_per_id(rest.lazy()).collect()
     content = pl.concat_str(
         _TIME.dt.epoch("s"),
         pl.col("author").str.to_lowercase().fill_null(""),
@@ -87,6 +107,8 @@ def _adopt(rows: pl.DataFrame, known: pl.DataFrame) -> pl.DataFrame:
 
     Exports differ in spacing, emoji and links, drop the seconds, and cut long texts short.
     """
+    if rows.is_empty() or known.is_empty():
+        return rows
     words = _TEXT.str.to_lowercase().str.replace_all(r"https?:\S*|[^\p{L}\p{N}]", "")
 
     def keyed(frame: pl.DataFrame) -> pl.LazyFrame:

@@ -2,6 +2,7 @@
 
 import io
 import re
+from collections import Counter
 from dataclasses import dataclass, field
 from typing import NamedTuple
 
@@ -11,9 +12,10 @@ from tweetstock_dagster.errors import UserError
 from tweetstock_dagster.sources.files import streams, tweets
 from tweetstock_dagster.sources.files.table import FILE_ID, NotData, Table, frame
 from tweetstock_dagster.sources.files.walk import Problem, Source
-from tweetstock_dagster.sources.formats import bars, exports, posts
+from tweetstock_dagster.sources.formats import bars, exports, intervals, posts
 from tweetstock_dagster.sources.formats.matching import CompanyList, match, readings
 from tweetstock_dagster.sources.formats.reading import Reading
+from tweetstock_dagster.sources.formats.tickers import ticker_in_name
 from tweetstock_dagster.sources.ledger.batch import Batch, Entry
 from tweetstock_dagster.sources.ledger.staging import Rows
 from tweetstock_dagster.sources.options import Options
@@ -51,14 +53,16 @@ class Parsed:
     files: list[tuple[Entry, Found]] = field(default_factory=list)
     problems: list[Problem] = field(default_factory=list)
     rows: Rows = field(default_factory=dict)
+    notes: Counter[str] = field(default_factory=Counter)
 
 
 def parse(jobs: list[Job], batch: Batch, options: Options) -> Parsed:
     batch, parsed = batch.fork(), Parsed()
-    together, stated = _parse_tweets(jobs, batch, options), (options.ticker, options.reading)
+    together = _parse_tweets(jobs, batch, options, parsed.notes)
+    stated = options.ticker, options.reading
     for job in jobs:
         try:
-            found = together.get(job.file_id) or _parse_file(job, batch, options)
+            found = together.get(job.file_id) or _parse_file(job, batch, options, parsed.notes)
         except UserError as error:
             parsed.problems.append(_problem(job.source, error))
         else:
@@ -80,7 +84,9 @@ def _problem(source: Source, error: UserError) -> Problem:
     return Problem(source.name, "not data", failed=False)
 
 
-def _parse_tweets(jobs: list[Job], batch: Batch, options: Options) -> dict[str, Found]:
+def _parse_tweets(
+    jobs: list[Job], batch: Batch, options: Options, notes: Counter[str]
+) -> dict[str, Found]:
     """Reads the sound Twitter v1.1 files as one table, and describes those by `file_id`.
 
     Collectors write thousands of tiny files, for which a table costs far more than its rows.
@@ -104,19 +110,31 @@ def _parse_tweets(jobs: list[Job], batch: Batch, options: Options) -> dict[str, 
         batch.add(posts.read_posts(reading))
     except UserError:
         return {}  # One by one, so that the message names the right file.
+    notes.update(reading.notes)
     return dict.fromkeys(counts, Found().note(reading))
 
 
-def _parse_file(job: Job, batch: Batch, options: Options) -> Found:
-    found = Found()
+def _parse_file(job: Job, batch: Batch, options: Options, notes: Counter[str]) -> Found:
+    found, days = Found(), []
+    own_notes: Counter[str] = Counter()
     with streams.explained():
         for reading in readings(job.source.content, job.file_id, options):
             found.note(reading)
-            content = exports.content_of(reading.fields)
-            if content == "prices":
-                in_sheet = bars.ticker_in_name(reading.table.sheet or "")
-                ticker = in_sheet or options.ticker or bars.ticker_in_name(job.source.name)
-                batch.add(bars.read_bars(reading, ticker))
-            else:
-                batch.add((posts.read_links if content == "links" else posts.read_posts)(reading))
+            batch.add(rows := _rows(reading, job.source.name))
+            own_notes.update(reading.notes)
+            if "prices" in rows:
+                days.append(
+                    rows["prices"].select("ticker", "session", "close", pl.col("stamp").hash())
+                )
+    if days:
+        intervals.check_daily(pl.concat(days), job.source.name)
+    notes.update(own_notes)
     return found
+
+
+def _rows(reading: Reading, name: str) -> Rows:
+    content = exports.content_of(reading.fields)
+    if content == "prices":
+        in_sheet = ticker_in_name(reading.table.sheet or "")
+        return bars.read_bars(reading, in_sheet or reading.options.ticker or ticker_in_name(name))
+    return posts.read_links(reading) if content == "links" else posts.read_posts(reading)

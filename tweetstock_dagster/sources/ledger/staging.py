@@ -32,6 +32,7 @@ SCHEMAS: dict[Kind, dict[str, pl.DataType | type[pl.DataType]]] = {
         "source_tickers": pl.List(pl.String),
         # A trusted id is a platform's own. Any other, such as a row number, may be used twice.
         "trusted_id": pl.Boolean,
+        "edit_id": pl.Int64,  # An edited version's own id. Its `post_id` is the first version's.
     },
     "prices": {
         "ticker": pl.String,
@@ -40,6 +41,7 @@ SCHEMAS: dict[Kind, dict[str, pl.DataType | type[pl.DataType]]] = {
         "adj_close": pl.Float64,  # Null where the file has none.
         "volume": pl.Int64,
         "close_adjusted": pl.Boolean,  # Whether the close is the adjusted one.
+        "raw_range": pl.Boolean,  # Whether it is so for want of the one that the others go with.
         "line": pl.Int64,
     },
     "labels": {"text": pl.String, "label": pl.Int8, "created_at": UTC, "post_id": pl.String},
@@ -109,9 +111,16 @@ def scan(
         for path in integrity.readable(folder(lake, batch), f"{kind}_")
         if months is None or path.name.split("_")[1] in months
     ]
+    schema = {"file_id": pl.String, **SCHEMAS[kind]}
     if not paths:
-        return pl.LazyFrame(schema={"file_id": pl.String, **SCHEMAS[kind]})
-    rows = pl.scan_parquet(paths, glob=False, hive_partitioning=False)
+        return pl.LazyFrame(schema=schema)
+    rows = pl.scan_parquet(
+        paths,
+        schema=schema | {"batch": pl.String},
+        missing_columns="insert",  # An earlier release staged fewer.
+        glob=False,
+        hive_partitioning=False,
+    )
     return rows.join(entries.lazy().select(ORIGIN), on=ORIGIN, how="semi").drop("batch")
 
 

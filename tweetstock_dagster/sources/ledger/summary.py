@@ -8,7 +8,7 @@ import polars as pl
 
 from tweetstock_dagster.lake.store import Lake
 from tweetstock_dagster.sources.files.walk import Problem
-from tweetstock_dagster.sources.ledger import staging
+from tweetstock_dagster.sources.ledger import merge, staging
 from tweetstock_dagster.sources.ledger.staging import Kind
 
 SHOWN = 10
@@ -44,12 +44,14 @@ class Taken:
 class Summary:
     """`formats` counts the files taken in, and `known` those that the lake already had.
 
-    `replaced` counts the earlier readings that gave way to one with other options.
+    `replaced` counts the earlier readings that gave way to one with other options. `notes`
+    counts rows by what there is to say of them; one about a whole file has no count.
     """
 
     formats: Counter[str] = field(default_factory=Counter)
     taken: dict[Kind, Taken] = field(default_factory=dict)
     rejected: Counter[str] = field(default_factory=Counter)
+    notes: Counter[str] = field(default_factory=Counter)
     known: int = 0
     replaced: int = 0
     problems: list[Problem] = field(default_factory=list)
@@ -85,6 +87,7 @@ class Summary:
             lines.append(line)
         for reason, count in self.rejected.most_common():
             lines.append(f"Rejected {count:,} (see rejected_rows): {reason}")
+        lines += [f"{note}: {count:,}" if count else note for note, count in self.notes.items()]
         if self.replaced:
             lines.append(f"Replaced a reading with other options: {_files(self.replaced)}")
         if self.known:
@@ -107,30 +110,44 @@ def _taken(lake: Lake, kind: Kind, entries: pl.DataFrame, earlier: pl.DataFrame)
     row = rows.select(**figures).collect().row(0, named=True)
     row["tickers"] = tuple(row.get("tickers", ()))
     before = staging.scan(lake, kind, earlier)
-    new = _new_posts(rows, before) if kind == "posts" else _new(rows, before, _KEYS[kind])
+    new = _new_posts(lake, entries, earlier) if kind == "posts" else _new(rows, before, _KEYS[kind])
     if kind == "prices" and new < row["rows"]:
         rows, before = (f.with_columns(pl.col("close").round_sig_figs(4)) for f in (rows, before))
         row["differing"] = _new(rows, before, (*_KEYS[kind], "close")) - new
     return Taken(duplicates=row["rows"] - new, **row)
 
 
-def _new(rows: pl.LazyFrame, before: pl.LazyFrame, columns: tuple[str, ...], *apart: str) -> int:
-    """The distinct rows whose `columns` are not in `before`. `apart` also tells new rows apart."""
+def _new(rows: pl.LazyFrame, before: pl.LazyFrame, columns: tuple[str, ...]) -> int:
+    """The distinct rows whose `columns` are not in `before`."""
     key, count = pl.struct(columns).hash().alias("key"), 0
     size = rows.select(pl.len()).collect().item()
     for share in staging.shares(pl.col("key"), size) if size else ():
-        own = rows.select(key, *apart).filter(share).unique().collect().lazy()
+        own = rows.select(key).filter(share).unique().collect().lazy()
         known = before.select(key).join(own, on="key", how="semi")
         count += own.join(known, on="key", how="anti").select(pl.len()).collect().item()
     return count
 
 
-def _new_posts(rows: pl.LazyFrame, before: pl.LazyFrame) -> int:
-    """Counts exact repeats only. The merge also joins copies whose text or time is less exact."""
-    with_id, without = rows.filter("trusted_id"), rows.remove("trusted_id")
-    known = pl.concat([before, with_id])
-    count = _new(with_id, before, ("post_id",))
-    return count + _new(without, known, ("created_at", "text"), "author")
+def _new_posts(lake: Lake, entries: pl.DataFrame, earlier: pl.DataFrame) -> int:
+    """By how many rows `raw_tweets` grows."""
+    rows, before = (staging.scan(lake, "posts", files) for files in (entries, earlier))
+    count = _new(rows.filter("trusted_id"), before.filter("trusted_id"), ("post_id",))
+    if pl.concat([rows, before]).select(pl.col("trusted_id").all()).collect().item():
+        return count
+    days = entries.select(day=pl.col("post_days").explode()).drop_nulls()
+    months = days.group_by(pl.col("day").dt.truncate("1mo").alias("month"))
+    for _, first, last in months.agg(first=pl.min("day"), last=pl.max("day")).rows():
+        new, old = (staging.posts(lake, files, first, last) for files in (entries, earlier))
+        count += _without_trusted_id(pl.concat([new, old])) - _without_trusted_id(old)
+    return count
+
+
+def _without_trusted_id(rows: pl.LazyFrame) -> int:
+    """How many posts the merge finds that no row has a trusted id for."""
+    if rows.select(pl.col("trusted_id").all()).collect().item():
+        return 0
+    posts = merge.identify(rows.collect()).group_by("identity").agg(pl.any("trusted_id"))
+    return len(posts.remove("trusted_id"))
 
 
 def _files(count: int) -> str:

@@ -1,0 +1,81 @@
+"""Tickers as files spell them, in a cell or in a name. None is guessed."""
+
+import re
+from functools import lru_cache
+
+import polars as pl
+
+from tweetstock_dagster.market.symbols import canonical
+
+# What stands in a ticker column where there is none. SUM, ALL, NA and NAN are real symbols.
+_NO_TICKER = (
+    r"^(nan|NaN|Sum|All|Mean|Other|(?i:#?n/a|n\.a\.?|null|none|unknown|average|"
+    r"(sub-?|grand )?totals?))$"
+)
+# Yahoo's suffix for each prefix of Google's and TradingView's.
+_EXCHANGES = {
+    **dict.fromkeys(("NASDAQ", "NYSE", "AMEX", "NYSEARCA", "NYSEAMERICAN", "NYSEMKT"), ""),
+    **dict.fromkeys(("ARCA", "BATS", "OTC", "OTCMKTS"), ""),
+    **{"LON": ".L", "LSE": ".L", "TSX": ".TO", "ETR": ".DE", "XETR": ".DE", "EPA": ".PA"},
+    **{"AMS": ".AS", "TYO": ".T", "HKG": ".HK", "HKEX": ".HK", "NSE": ".NS", "ASX": ".AX"},
+}
+_STOOQ_COUNTRIES = {"us": "", "uk": ".L", "de": ".DE", "jp": ".T", "hk": ".HK"}
+
+_EXTENSIONS = re.compile(r"(?i)(\.(csv|tsv|txt|jsonl?|ndjson|xlsx?|parquet|pq|gz|zstd?|xz|bz2))+$")
+_STOOQ_NAME = re.compile(r"([a-z0-9-]+)(?:\.|_(?=.._))(us|uk|de|jp|hk)(_[dwmqy])?")
+# Without a suffix, a longer word is a company's name, a currency pair or the like.
+SYMBOL = re.compile(r"[A-Z]{1,5}|\^[A-Z0-9]{1,9}|[A-Z0-9][A-Z0-9&]{,11}([.=-][A-Z]{1,4}){1,2}")
+# The words that may stand beside a symbol in a name, without making it something else's.
+_BESIDE = re.compile(
+    r"(?i)[\d-]*|\d+(d|w|wk|m|mo|y)|adjusted|bars|copy|daily|data|eod|historical|history|monthly|"
+    r"ohlcv?|prices?|quotes?|splits|stock|to|weekly|yahoo"
+)
+# Short words that name a file, and companies whose names are as short as symbols.
+_NO_SYMBOL = re.compile(
+    r"all|bar|book|bulk|close|day|df|excel|file|final|gold|index|input|multi|new|oil|old|out|part|"
+    r"raw|sheet|stooq|table|temp|test|tmp|train|us|"
+    r"(?i:adobe|apple|baidu|cisco|ford|intel|nike|nokia|pepsi|sony|tesla|visa|yahoo)"
+)
+
+
+def in_cell(cell: pl.Expr) -> pl.Expr:
+    """`NASDAQ:ACME` as `ACME`, `BTC/USDT` as `BTC-USDT`; null for `N/A`, `Total` and the like."""
+    bare = cell.str.normalize("NFKC").str.strip_chars()
+    upper = pl.when(~bare.str.contains(_NO_TICKER)).then(bare.str.to_uppercase())
+    exchange = upper.str.extract(r"^([A-Z]+):").replace_strict(_EXCHANGES, default=None)
+    listed = pl.coalesce(upper.str.extract(r":\s*(.+)") + exchange, upper).str.strip_suffix(".")
+    for country, suffix in _STOOQ_COUNTRIES.items():
+        listed = listed.str.replace(rf"\.{country.upper()}$", suffix)
+    return canonical(listed.str.replace(r"^(\w{2,})/([A-Z]{3,4})$", "${1}-${2}"))
+
+
+def in_cells(cells: pl.Series) -> pl.Series:
+    """As `in_cell`, reading each distinct cell once."""
+    distinct = cells.drop_nulls().unique()
+    symbols = distinct.to_frame().select(in_cell(pl.first())).to_series()
+    return cells.replace_strict(distinct, symbols, default=None, return_dtype=pl.String)
+
+
+def ticker_in_name(name: str) -> str | None:
+    """The symbol in a name like `AAPL.csv`, `aapl_us_d.csv` or `MSFT Historical Data.csv`."""
+    return _ticker_in(name.replace("\\", "/").rpartition("/")[2])
+
+
+@lru_cache(maxsize=4096)
+def _ticker_in(name: str) -> str | None:
+    stem = re.sub(r" ?\(\d+\)$", "", _EXTENSIONS.sub("", name))
+    if stooq := _STOOQ_NAME.fullmatch(stem):
+        return stooq[1] + _STOOQ_COUNTRIES[stooq[2]]
+    if re.search(r"(?i)(stock|share|etf).price.history", stem):
+        return None  # Investing.com names these by company.
+    stem = re.sub(r"^([A-Z]{1,5})[_ ]([AB])$", r"\1-\2", stem)
+    words = re.split(r"[\s_()]+|-(?=\d|[a-z]{4})", stem)
+    if len(words) > 1 or not stem.isupper():  # `COPY.csv` is a fund.
+        kept = [word for word in words if not _BESIDE.fullmatch(word)]
+    else:
+        kept = words
+    if len(kept) != 1 or _NO_SYMBOL.fullmatch(word := kept[0]):
+        return None
+    # Among other words, only capitals show that one is a symbol.
+    spelled = word.upper() if len(words) == 1 and word.islower() else word
+    return word if SYMBOL.fullmatch(spelled) else None
