@@ -49,6 +49,8 @@ def test_a_relative_joins_the_ticker_with_prices_unless_it_has_its_own(text, pri
 def test_around_the_clock_a_coins_bare_symbol_is_the_coin():
     found = mentions("$BTC $btc.x $BTCUSD $ETH", ["BTC-USD"], exchange="24/7")
     assert list(found) == ["BTC-USD", "ETH"]
+    assert list(mentions("$BTC.X", ["BTC"], exchange="24/7")) == ["BTC"]
+    assert list(mentions("$BTC.X", ["BTC-USD"], exchange="24/7", tickers=["BTC"])) == ["BTC-USD"]
 
 
 def test_without_prices_tracked_classes_stay_apart_and_a_renaming_joins():

@@ -38,7 +38,7 @@ def aliases_for(
     ]
     spelled = [
         Alias(symbol=spelling, ticker=ticker)
-        for ticker in sorted(tracked)
+        for ticker in [*sorted(priced), *sorted(set(tracked) - set(priced))]
         for spelling in _spellings(ticker, market.exchange)
     ]
     joined = [
@@ -61,6 +61,8 @@ def _spellings(ticker: str, exchange: str) -> list[str]:
         # On a stock exchange, a coin's bare symbol can be a stock's or a fund's.
         bare = [coin] if exchange == "24/7" else []
         return [f"{coin}.X", f"{coin}USD", *bare]
+    if exchange == "24/7" and ticker.isalpha():
+        return [f"{ticker}.X"]
     return []
 
 
