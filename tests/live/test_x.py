@@ -104,14 +104,14 @@ def test_a_damaged_state_does_not_reset_the_budget(x):
         x.poll()
 
 
-def test_an_edited_post_comes_with_its_history(x):
+def test_an_edited_post_is_one_post(x):
     x.server.publish(1)
     x.poll()
     x.server.publish(1, age=1)
     first, edited = x.server.posts
     x.server.edits[edited] = first
     assert x.poll().posts == 1
-    assert "edit_history_tweet_ids" in x.server.requests[-1].query["tweet.fields"]
+    assert len(x.stored()) == 1
 
 
 def test_a_refused_cashtag_query_is_named_and_the_others_go_on(x):
