@@ -1,5 +1,5 @@
 -- One row per ticker and calendar day. Weekends and holidays carry the last close forward at the
--- pace of the five sessions before, so they use only the past. They are never labels.
+-- pace of the five sessions before, so they use only the past. They are never outcomes.
 -- key: ticker, day
 with paced as (
     select

@@ -1,22 +1,12 @@
 -- One row per row of `daily_sentiment`: all that a model may know at the session's cutoff. Each
 -- feature also has `_lag1` and `_lag2`, its values one and two sessions before.
 -- key: ticker, session
-{% set price_features = [
-    'return_1d', 'market_return', 'open_ratio', 'high_ratio', 'low_ratio', 'volume_ratio',
-    'diff_5d', 'diff_10d', 'volatility_20d', 'weekend_drift',
-] %}
-{% set scores = [] %}
-{% for scorer in ('vader', 'swn', 'sswn') %}
-{% for statistic in ('mean', 'weighted_mean', 'polar_mean', 'std', 'bullish_share', 'bearish_share') %}
-{% set _ = scores.append(scorer ~ '_' ~ statistic) %}
-{% endfor %}
-{% endfor %}
 with joined as (
     select
         daily.ticker, daily.session, position, cutoff, latest_post_at, post_count,
         ln(1 + post_count) as log_posts,
         bars.ticker is not null as has_price,
-        {{ (scores + price_features) | join(', ') }}
+        {{ (score_features + price_features) | join(', ') }}
     from {{ source('daily_sentiment') }} as daily
     inner join {{ ref('stg_sessions') }} as calendar using (session)
     left join {{ ref('price_features') }} as bars
@@ -39,19 +29,19 @@ select
     today.post_count, -- Kept posts.
     today.log_posts, -- ln(1 + kept posts).
     today.abnormal_attention, -- `log_posts` less its mean over the 20 sessions before.
-    {% for name in scores %}
+    {% for name in score_features %}
     today.{{ name }}, -- As in `daily_sentiment`.
     {% endfor %}
     {% for name in price_features %}
     today.{{ name }}, -- As in `price_features`.
     {% endfor %}
-    {% for lag in (1, 2) %}
-    {% for name in ['post_count', 'log_posts', 'abnormal_attention'] + scores + price_features %}
+    {% for lag in lags %}
+    {% for name in ('post_count', 'log_posts', 'abnormal_attention') + score_features + price_features %}
     lag{{ lag }}.{{ name }} as {{ name }}_lag{{ lag }}, -- `{{ name }}`, lagged.
     {% endfor %}
     {% endfor %}
 from attended as today
-{% for lag in (1, 2) %}
+{% for lag in lags %}
 left join attended as lag{{ lag }}
     on today.ticker = lag{{ lag }}.ticker and today.position - {{ lag }} = lag{{ lag }}.position
 {% endfor %}

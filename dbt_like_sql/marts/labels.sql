@@ -1,11 +1,12 @@
--- One row per ticker and session with a price: what happened after its close. A label is null
--- when it is not known yet, or would span a missing bar or a break. Never use one as a feature.
+-- One row per ticker and session with a price: its outcomes, or what happened after its close.
+-- One is null when it is not known yet, or would span a missing bar or a break. Never use one as a
+-- feature.
 -- key: ticker, session
 with ahead as (
     select
         ticker, session, adj_close,
         lead(session) over by_session as next_session,
-        {% for days in range(1, 8) %}
+        {% for days in direction_days %}
         case
             when segment = lead(segment, {{ days }}) over by_session
                 then lead(adj_close, {{ days }}) over by_session / adj_close - 1
@@ -23,17 +24,17 @@ with ahead as (
 
 select
     ahead.ticker, -- The security's symbol.
-    ahead.session, -- The session at whose close the label starts.
+    ahead.session, -- The session at whose close the outcomes start.
     adj_close, -- The close, adjusted for splits and dividends.
-    {% for days in range(1, 8) %}
-    forward_{{ days }} as forward_return_{{ days }}d, -- The adjusted return from this close to the one {{ days }} ahead.
-    (forward_{{ days }} > 0)::tinyint as direction_{{ days }}d, -- 1 if that return is above 0, else 0.
-    known.rose_{{ days }}d as past_direction_{{ days }}d, -- The last such direction known at the cutoff.
+    {% for name, target in targets.items() %}
+    {% if target.is_direction %}
+    forward_{{ target.horizon }} as {{ target.move }}, -- The adjusted return from this close to the one {{ target.horizon }} ahead.
+    (forward_{{ target.horizon }} > 0)::tinyint as {{ name }}, -- {{ target.description }}
+    {% else %}
+    tomorrow.{{ target.flag }} as {{ name }}, -- {{ target.description }}
+    {% endif %}
+    known.{{ target.flag }} as past_{{ name }}, -- The last such outcome known at the cutoff.
     {% endfor %}
-    tomorrow.high_volume as volume_above_median, -- 1 if the next session's volume is above its trailing 20-session median.
-    known.high_volume as past_volume_above_median, -- The last such value known at the cutoff.
-    tomorrow.high_range as range_above_median, -- 1 if the next session's high-low range is above its trailing 20-session median.
-    known.high_range as past_range_above_median, -- The last such value known at the cutoff.
     open_to_open as open_return -- The return from the next open to the open after it.
 from ahead
 inner join {{ ref('stg_sessions') }} as calendar using (session)

@@ -6,7 +6,7 @@ with changes as (
     select
         ticker, session, segment, adj_close, open_ratio, high_ratio, low_ratio, volume,
         high_ratio - low_ratio as day_range,
-        {% for days in (1, 2, 3, 4, 5, 6, 7, 10) %}
+        {% for days in (direction_days + (1, 5, 10)) | unique %}
         case
             when segment = lag(segment, {{ days }}) over by_session
                 then adj_close / lag(adj_close, {{ days }}) over by_session - 1
@@ -52,7 +52,7 @@ select
         when eve.is_extrapolated then adj_close / eve.filled_close - 1
         else 0
     end as weekend_drift, -- After a weekend or holiday, the close relative to its extrapolation; else 0.
-    {% for days in range(1, 8) %}
+    {% for days in direction_days %}
     (change_{{ days }} > 0)::tinyint as rose_{{ days }}d, -- 1 if the close is above that of {{ days }} sessions before.
     {% endfor %}
     (volume > usual_volume)::tinyint as high_volume, -- 1 if volume is above the median of the 20 sessions before.

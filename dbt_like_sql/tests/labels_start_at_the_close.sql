@@ -1,4 +1,4 @@
--- A session's one-day label is the next session's return, and not its own.
+-- A session's one-day outcome is the next session's return, and not its own.
 select labels.ticker, labels.session, forward_return_1d, return_1d
 from {{ ref('labels') }} as labels
 inner join {{ ref('stg_sessions') }} as today using (session)

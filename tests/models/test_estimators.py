@@ -80,9 +80,9 @@ def test_unknown_and_infinite_features_still_give_probabilities(model):
 
 
 @pytest.mark.slow
-@pytest.mark.parametrize("name", registry.REGRESSORS)
+@pytest.mark.parametrize("name", registry.regressors(planted.settings().models))
 def test_a_regressor_beats_no_change_on_a_planted_return(name):
     rows = planted.rows(sessions=200)
     returns = 0.01 * rows["sswn_mean"].to_numpy()
-    model = registry.regressor(name, planted.settings(rnn={"max_epochs": 10}).models)
+    model = registry.regressors(planted.settings(rnn={"max_epochs": 10}).models)[name]
     assert model.fit(rows[:600], returns[:600]).score(rows[600:], returns[600:]) > 0.7

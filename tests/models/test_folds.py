@@ -56,7 +56,7 @@ def test_the_message_names_exactly_the_sessions_needed():
 
 def test_a_single_class_says_what_is_needed():
     rows = planted.rows(sessions=60).with_columns(direction_1d=1)
-    with pytest.raises(TooLittleData, match=r"3 rows of each class.* 0 labelled 0"):
+    with pytest.raises(TooLittleData, match=r"3 rows of each class.* 0 of class 0"):
         walk_forward.predict(rows, "glm", "direction_1d", planted.settings())
 
 

@@ -68,7 +68,7 @@ def fill_models(lake):
 def fill_studies(lake):
     for table in ("leakage_audit", "planted_signals", "stocknet_split", "post_classification"):
         put(lake, table, made_up(table))
-    put(lake, "next_close", made_up("next_close").with_columns(ticker=None))
+    put(lake, "next_close", made_up("next_close").with_columns(ticker=pl.lit("(all)")))
     sweeps = ["subsets", "dropout", "batch_size", "units", "layers"]
     trials = made_up("tuning_trials").drop("trial_id", "max_subsets").with_columns(sweeps=sweeps)
     cuts = pl.DataFrame({"trial_id": ["few", "each"], "max_subsets": [25, None]})

@@ -177,3 +177,11 @@ def test_a_figure_is_a_number_or_a_dash(value, form):
     shown = wording.FILTERS[form](value)
     assert shown == wording.MISSING or shown.strip("+−<%").replace(".", "").isdigit()
     assert shown not in ("−0.000", "−0.0%")
+
+
+def test_the_errors_in_the_next_close_are_those_of_all_tickers_together(lake):
+    rows = lakes.made_up("next_close").filter(model="elm")
+    pooled = rows.with_columns(ticker=pl.lit("(all)"), forecasts=1234)
+    lakes.put(lake, "next_close", pl.concat([rows, pooled], how="vertical_relaxed"))
+    (row,) = parse(render(lake)).select("#models tbody tr")
+    assert row.td.string == "1,234"

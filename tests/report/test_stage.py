@@ -49,7 +49,7 @@ def test_a_study_on_request_enters_the_report_and_is_flagged_once_outdated(built
     build(lake, stages=["leakage_audit"])
     assert is_stale(lake)
     assert make(lake).metadata == {"path": lake.root / "report.html"}
-    assert "Placebo labels" in words(saved(lake), "#audit table")
+    assert "Placebo outcomes" in words(saved(lake), "#audit table")
     assert "To renew" not in words(saved(lake), ".warning")
 
     make(lake.override({"models": {"seed": 1}}))

@@ -64,6 +64,7 @@ def _explain_session(lake: "Lake", ticker: str, day: date | None, top: int) -> N
     from tweetstock_dagster.sentiment import polarity
     from tweetstock_dagster.sentiment.explain import contributions
     from tweetstock_dagster.sentiment.lexicons import lake_scorer
+    from tweetstock_dagster.sentiment.registry import SCORERS
 
     mentions = lake.scan("session_tweets").filter(ticker=ticker).collect()
     if mentions.is_empty():
@@ -80,7 +81,7 @@ def _explain_session(lake: "Lake", ticker: str, day: date | None, top: int) -> N
     print(f"{ticker}, session {day}: {len(kept)} posts kept, {len(mentions) - len(kept)} excluded")
     if kept.is_empty():
         return
-    for name, mean in kept.select("vader", "swn", "sswn").mean().row(0, named=True).items():
+    for name, mean in kept.select(*SCORERS).mean().row(0, named=True).items():
         print(f"{name:5} {mean:+.3f}  {polarity(mean)}")
 
     days = kept["created_at"].dt.date().sort()

@@ -3,21 +3,22 @@
 import polars as pl
 
 from tweetstock_dagster.lake.columns import KEY
-from tweetstock_dagster.settings.models import horizon
+from tweetstock_dagster.settings import targets
 
 
-def with_baselines(forecasts: pl.DataFrame, labels: pl.DataFrame, target: str) -> pl.DataFrame:
+def with_baselines(forecasts: pl.DataFrame, outcomes: pl.DataFrame, target: str) -> pl.DataFrame:
     """The forecasts whose outcome is known, with `outcome`, `move` and a column for each baseline.
 
-    The rates count outcomes in `labels` that were settled before the row's `fold` began: what the
+    The rates count the `outcomes` that were settled before the row's `fold` began: what the
     model could have learned from. `move` is what the rank IC ranks.
     """
-    known = labels.sort(KEY).select(
+    about = targets.BY_NAME[target]
+    known = outcomes.sort(KEY).select(
         *KEY,
         outcome=pl.col(target).cast(pl.Int8),
-        move=pl.col(target.replace("direction", "forward_return")).cast(pl.Float64),
+        move=pl.col(about.move or target).cast(pl.Float64),
         persistence=pl.col(f"past_{target}").cast(pl.Float64),
-        settled=pl.col("session").shift(-horizon(target)).over("ticker"),
+        settled=pl.col("session").shift(-about.horizon).over("ticker"),
     )
     history = known.drop_nulls(["outcome", "settled"])
     rows = (

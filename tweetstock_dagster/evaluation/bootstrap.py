@@ -1,6 +1,6 @@
 """Uncertainty from a block bootstrap over dates, and Holm's correction.
 
-Tickers move together, so whole dates are resampled; labels overlap, so dates are drawn in blocks.
+Tickers move together, so whole dates are resampled; outcomes overlap, so dates are drawn in blocks.
 A statistic is an array of draws: its value on the data first, then its value on each resample.
 """
 

@@ -9,10 +9,14 @@ from scipy import stats
 from tweetstock_dagster.evaluation.bootstrap import DateBootstrap, sessions_needed
 from tweetstock_dagster.evaluation.metrics import Record
 from tweetstock_dagster.lake.columns import ALL_TICKERS, KEPT, KEY
-from tweetstock_dagster.sentiment import SCORERS
+from tweetstock_dagster.sentiment.registry import SCORERS
+from tweetstock_dagster.settings import targets
 from tweetstock_dagster.settings.evaluation import EvaluationSettings
 
-DIRECTIONS = ("past_direction_1d", *(f"direction_{delay}d" for delay in range(1, 8)))
+# The column of `labels` for each delay.
+DIRECTIONS = {0: "past_direction_1d"} | {
+    targets.BY_NAME[name].horizon: name for name in targets.DIRECTIONS
+}
 WEIGHTINGS = {"plain": "mean", "reposts": "weighted_mean", "supplied_reposts": "supplied_mean"}
 MIN_ROWS = 3
 SHAPIRO_LIMIT = 5000
@@ -37,19 +41,19 @@ def with_supplied_means(
 
 
 def correlate(
-    daily: pl.DataFrame, labels: pl.DataFrame, settings: EvaluationSettings
+    daily: pl.DataFrame, outcomes: pl.DataFrame, settings: EvaluationSettings
 ) -> list[Record]:
     """Each mean in `daily` against each direction, on the sessions that have posts."""
-    panel = daily.join(labels.select(*KEY, *DIRECTIONS), KEY).sort(KEY)
+    panel = daily.join(outcomes.select(*KEY, *DIRECTIONS.values()), KEY).sort(KEY)
     records = []
     for scorer, (weighting, suffix) in product(SCORERS, WEIGHTINGS.items()):
         if (column := f"{scorer}_{suffix}") not in panel.columns:
             continue
-        scored = panel.select(*KEY, *DIRECTIONS, score=column).drop_nulls("score")
+        scored = panel.select(*KEY, *DIRECTIONS.values(), score=column).drop_nulls("score")
         groups = {ticker: rows for (ticker,), rows in scored.group_by("ticker")}
         normality = {t: _normality(rows["score"]) for t, rows in groups.items()}
         normality[ALL_TICKERS] = _normality(scored["score"])
-        for delay, direction in enumerate(DIRECTIONS):
+        for delay, direction in DIRECTIONS.items():
             names = {"scorer": scorer, "weighting": weighting, "delay": delay}
             rows = scored.select(*KEY, "score", up=direction).drop_nulls()
             records += [

@@ -6,14 +6,14 @@ from statsmodels.regression.linear_model import OLS
 
 from tweetstock_dagster.evaluation.metrics import Record
 from tweetstock_dagster.lake.columns import KEY, LAGS
-from tweetstock_dagster.sentiment import SCORERS
+from tweetstock_dagster.sentiment.registry import SCORERS
 from tweetstock_dagster.settings.evaluation import EvaluationSettings
 
 MIN_SCORED_SESSIONS = 20
 
 
 def by_ticker(
-    panel: pl.DataFrame, labels: pl.DataFrame, settings: EvaluationSettings
+    panel: pl.DataFrame, outcomes: pl.DataFrame, settings: EvaluationSettings
 ) -> list[Record]:
     """A test for each ticker and scorer, from `feature_panel`.
 
@@ -25,7 +25,7 @@ def by_ticker(
     known = pl.all_horizontal(
         pl.col("forward_return_1d", *returns, *(f"post_count{lag}" for lag in LAGS)).is_not_null()
     )
-    rows = panel.join(labels.select(*KEY, "forward_return_1d"), KEY, "left").sort(KEY)
+    rows = panel.join(outcomes.select(*KEY, "forward_return_1d"), KEY, "left").sort(KEY)
     records = []
     for (ticker,), sessions in rows.group_by("ticker", maintain_order=True):
         usable = sessions.filter(known)

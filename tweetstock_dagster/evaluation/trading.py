@@ -9,13 +9,13 @@ from tweetstock_dagster.lake.columns import KEY
 SESSIONS_A_YEAR = 252
 
 
-def positions(forecasts: pl.DataFrame, labels: pl.DataFrame, horizon: int) -> pl.DataFrame:
+def positions(forecasts: pl.DataFrame, outcomes: pl.DataFrame, horizon: int) -> pl.DataFrame:
     """Each session's tickers share the capital equally.
 
     A call is held for its horizon, so a position is the mean of the calls that are still open.
     Positions are set before the returns are looked at: where one is unknown, it earns nothing.
     """
-    priced = labels.select(*KEY, "open_return").with_columns(step=pl.col("session").rank("dense"))
+    priced = outcomes.select(*KEY, "open_return").with_columns(step=pl.col("session").rank("dense"))
     rows = forecasts.select(*KEY, "probability").join(priced, KEY).sort(KEY)
     up = (pl.col("probability") >= THRESHOLD).cast(pl.Float64)
     long = (

@@ -37,7 +37,7 @@ class Findings(NamedTuple):
 
 def judge(
     forecasts: pl.DataFrame,
-    labels: pl.DataFrame,
+    outcomes: pl.DataFrame,
     settings: EvaluationSettings,
     expected: Iterable[tuple[str, str]] = (),
 ) -> Findings:
@@ -52,7 +52,7 @@ def judge(
     for model, target in family:
         rows = _side_by_side(groups.get((model, target), forecasts.clear()))
         if not rows.is_empty():
-            rows = with_baselines(rows, labels, target)
+            rows = with_baselines(rows, outcomes, target)
         comparison = compare(rows, horizon(target), len(family), settings)
         names = {"model": model, "target": target}
         comparison.summary |= names

@@ -5,6 +5,7 @@ import re
 from collections.abc import Iterator
 from dataclasses import dataclass
 from functools import cache
+from importlib import import_module
 from pathlib import Path
 
 import polars as pl
@@ -75,10 +76,11 @@ def load_queries(lake_root: Path) -> list[Query]:
     """Every model and test. A file in the lake replaces the shipped file of the same name."""
     paths: dict[tuple[bool, str], Path] = {}
     for folder, path in sql_files(lake_root):
-        twin = paths.get((path.parent.name == "tests", path.stem.lower()))
+        is_test = path.parent.name == "tests"
+        twin = paths.get((is_test, path.stem.lower()))
         if twin and twin.is_relative_to(folder):
             raise UserError(f"{twin} and {path} have the same name. Rename one.")
-        paths[path.parent.name == "tests", path.stem.lower()] = path
+        paths[is_test, path.stem.lower()] = path
     queries = [_render(path, path.read_bytes()) for path in paths.values()]
     known = {*contracts(), *(query.name for query in queries if not query.is_test)}
     for query in queries:
@@ -90,6 +92,11 @@ def load_queries(lake_root: Path) -> list[Query]:
                 f"These exist: {', '.join(sorted(known))}."
             )
     return queries
+
+
+def _variables() -> dict[str, object]:
+    """They are found by name, because they come from packages that import the lake."""
+    return import_module("tweetstock_dagster.stages.sql_variables").VARIABLES
 
 
 @cache
@@ -111,7 +118,7 @@ def _render(path: Path, content: bytes) -> Query:
         template = SandboxedEnvironment(undefined=StrictUndefined).from_string(
             content.decode("utf-8-sig")
         )
-        sql = template.render(ref=table, source=table)
+        sql = template.render(ref=table, source=table, **_variables())
     except (TemplateError, UnicodeDecodeError) as error:
         raise UserError(f"Cannot read the SQL in {path}: {error}.") from None
     return Query(name, path, sql, tuple(dict.fromkeys(reads)))

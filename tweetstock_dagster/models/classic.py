@@ -13,6 +13,9 @@ from sklearn.svm import SVC, LinearSVC
 from sklearn.tree import DecisionTreeClassifier
 from sklearn.utils.extmath import row_norms
 
+from tweetstock_dagster.models import inputs
+from tweetstock_dagster.models.registry import Recipe
+
 
 class KernelSVM(ClassifierMixin, BaseEstimator):
     """An RBF SVM. Exact training grows quadratically, so large data gets a Nystroem kernel."""
@@ -74,7 +77,7 @@ def for_posts(seed: int) -> dict[str, BaseEstimator]:
 
 
 def for_sessions(seed: int) -> dict[str, BaseEstimator]:
-    """The same for dense features and labels that are mostly noise, which need more restraint."""
+    """The same for dense features and outcomes that are mostly noise, which need more restraint."""
     models = for_posts(seed)
     models["nb"] = GaussianNB(var_smoothing=0.01)
     models["dt"].set_params(min_samples_leaf=0.05)
@@ -82,3 +85,11 @@ def for_sessions(seed: int) -> dict[str, BaseEstimator]:
     models["gbt"].set_params(min_samples_leaf=0.05, n_estimators=40)
     models["svm"].set_params(C=0.5, landmarks=150)
     return models
+
+
+def classifier(recipe: Recipe) -> BaseEstimator:
+    return inputs.calibrated(for_sessions(recipe.settings.seed)[recipe.name], recipe)
+
+
+def post_classifier(recipe: Recipe) -> BaseEstimator:
+    return for_posts(recipe.settings.seed)[recipe.name]

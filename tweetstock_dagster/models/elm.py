@@ -11,6 +11,9 @@ from sklearn.utils.extmath import row_norms
 from sklearn.utils.multiclass import check_classification_targets
 from sklearn.utils.validation import check_is_fitted, validate_data
 
+from tweetstock_dagster.models import inputs
+from tweetstock_dagster.models.registry import Recipe
+
 
 class _ELM(BaseEstimator):
     """With `alpha=0` the output weights are the SSWN paper's equation 10, the pseudo-inverse."""
@@ -79,3 +82,19 @@ class ELMClassifier(ClassifierMixin, _ELM):
     def predict(self, X: Any) -> np.ndarray:
         scores = self.decision_function(X)
         return self.classes_[(scores > 0).astype(int) if scores.ndim == 1 else scores.argmax(1)]
+
+
+def classifier(recipe: Recipe) -> BaseEstimator:
+    settings = recipe.settings
+    elm = ELMClassifier(**settings.elm.model_dump(), random_state=settings.seed)
+    return inputs.calibrated(elm, recipe)
+
+
+def regressor(recipe: Recipe) -> BaseEstimator:
+    settings = recipe.settings
+    elm = ELMRegressor(**settings.elm.model_dump(), random_state=settings.seed)
+    return inputs.on_columns(inputs.flat_columns(recipe.features, settings.features), elm)
+
+
+def post_classifier(recipe: Recipe) -> BaseEstimator:
+    return ELMClassifier(hidden_units=1000, alpha=30, random_state=recipe.settings.seed)

@@ -4,41 +4,30 @@ The sets are small on purpose: a weak signal drowns among all the panel's near-d
 """
 
 from collections.abc import Sequence
-from typing import Any, Literal
+from typing import Any
 
 import numpy as np
 import polars as pl
+from sklearn.calibration import CalibratedClassifierCV
 from sklearn.impute import SimpleImputer
 from sklearn.pipeline import Pipeline, make_pipeline
 from sklearn.preprocessing import FunctionTransformer, StandardScaler
 
-from tweetstock_dagster.lake.columns import LAGS
+from tweetstock_dagster.lake.columns import LAGS, PRICE_FEATURES
+from tweetstock_dagster.models.registry import FeatureSet, Recipe
 
-FeatureSet = Literal["posts", "prices", "swn"]
-
-PRICES = (
-    "return_1d",
-    "market_return",
-    "open_ratio",
-    "high_ratio",
-    "low_ratio",
-    "volume_ratio",
-    "diff_5d",
-    "diff_10d",
-    "volatility_20d",
-    "weekend_drift",
-)
 MAX_DEVIATIONS = 4
 
 
 def session_columns(features: FeatureSet, own: Sequence[str] = ()) -> list[str]:
     """One session's features. `own` are the user's, which a price-only twin does not get."""
     if features == "prices":
-        return list(PRICES)
+        return list(PRICE_FEATURES)
     scorer = "swn" if features == "swn" else "sswn"
     scores = [f"{scorer}_{name}" for name in ("mean", "weighted_mean")]
     shares = [f"{scorer}_{side}_share" for side in ("bullish", "bearish")]
-    return [*PRICES, *scores, *shares, "vader_mean", "log_posts", "abnormal_attention", *own]
+    attention = ["log_posts", "abnormal_attention"]
+    return [*PRICE_FEATURES, *scores, *shares, "vader_mean", *attention, *own]
 
 
 def flat_columns(features: FeatureSet, own: Sequence[str] = ()) -> list[str]:
@@ -62,6 +51,13 @@ def on_columns(columns: Sequence[str], *steps: Any) -> Pipeline:
         FunctionTransformer(_clip),
         *steps,
     )
+
+
+def calibrated(model: Any, recipe: Recipe) -> Pipeline:
+    """Any scikit-learn classifier as a model of the flat columns, with calibrated probabilities."""
+    # Unshuffled thirds are runs of dates, so a model that memorises dates earns no confidence.
+    calibration = CalibratedClassifierCV(model, cv=3, ensemble=False)
+    return on_columns(flat_columns(recipe.features, recipe.settings.features), calibration)
 
 
 def columns_of(estimator: Any) -> list[str]:

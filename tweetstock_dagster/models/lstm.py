@@ -7,8 +7,10 @@ import polars as pl
 from sklearn.base import BaseEstimator, ClassifierMixin
 from sklearn.metrics import log_loss
 
+from tweetstock_dagster import models
 from tweetstock_dagster.models import encoding, validation, vectors
 from tweetstock_dagster.models.encoding import Sequences
+from tweetstock_dagster.models.registry import Recipe
 
 if TYPE_CHECKING:
     from tweetstock_dagster.models.trainer import Network
@@ -131,3 +133,13 @@ class LSTMClassifier(ClassifierMixin, BaseEstimator):
 def with_posts(X: pl.DataFrame, y: Any) -> Labelled:
     kept = X["subsets"].list.len().fill_null(0) > 0
     return X.filter(kept), np.asarray(y)[kept.to_numpy()]
+
+
+def classifier(recipe: Recipe) -> BaseEstimator:
+    if recipe.features == "prices":
+        # The LSTM reads words only, so its twin is an LSTM over the RNN's price features.
+        return models.rnn.classifier(recipe, cell="lstm")
+    settings = recipe.settings
+    return LSTMClassifier(
+        **settings.lstm.model_dump(), gap=recipe.horizon, random_state=settings.seed
+    )

@@ -12,6 +12,8 @@ from sklearn.metrics import log_loss, mean_squared_error
 from tweetstock_dagster.lake.columns import LAGS
 from tweetstock_dagster.models import inputs, validation
 from tweetstock_dagster.models.encoding import chunks
+from tweetstock_dagster.models.lstm import LSTMClassifier
+from tweetstock_dagster.models.registry import Recipe
 
 if TYPE_CHECKING:
     from tweetstock_dagster.models.trainer import Network
@@ -92,7 +94,7 @@ class _RNN(BaseEstimator):
 
 
 class RNNClassifier(ClassifierMixin, _RNN):
-    """The probability that the label is 1."""
+    """The probability that the outcome is 1."""
 
     def fit(self, X: pl.DataFrame, y: Any) -> Self:
         self.classes_ = np.array([0, 1])
@@ -117,3 +119,28 @@ class RNNRegressor(RegressorMixin, _RNN):
 
     def predict(self, X: pl.DataFrame) -> np.ndarray:
         return self._output(X) * self.scale_
+
+
+def classifier(recipe: Recipe, cell: str = "rnn") -> BaseEstimator:
+    return RNNClassifier(cell=cell, **_parameters(recipe))
+
+
+def regressor(recipe: Recipe) -> BaseEstimator:
+    return RNNRegressor(**_parameters(recipe))
+
+
+def post_classifier(recipe: Recipe) -> BaseEstimator:
+    """A post has no sessions, so this RNN reads its words."""
+    settings = recipe.settings
+    words = settings.lstm.model_dump(include={"vocabulary", "dimensions", "glove_file"})
+    return LSTMClassifier(cell="rnn", batch_size=32, units=64, **words, random_state=settings.seed)
+
+
+def _parameters(recipe: Recipe) -> dict[str, Any]:
+    settings = recipe.settings
+    return {
+        "columns": inputs.sequence_columns(recipe.features, settings.features),
+        "gap": recipe.horizon,
+        "random_state": settings.seed,
+        **settings.rnn.model_dump(),
+    }

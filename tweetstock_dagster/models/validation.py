@@ -13,8 +13,8 @@ def require_both_classes(labels: np.ndarray, of: str) -> None:
     ones = int(labels.sum())
     if min(ones, len(labels) - ones) < MIN_PER_CLASS:
         raise TooLittleData(
-            f"Training needs {MIN_PER_CLASS} {of} of each class, and has {ones} labelled 1 and "
-            f"{len(labels) - ones} labelled 0."
+            f"Training needs {MIN_PER_CLASS} {of} of each class, and has {ones} of class 1 and "
+            f"{len(labels) - ones} of class 0."
         )
 
 

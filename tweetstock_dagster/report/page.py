@@ -6,6 +6,7 @@ from collections.abc import Mapping, Sequence
 import polars as pl
 from jinja2 import Environment, PackageLoader, StrictUndefined
 
+from tweetstock_dagster.lake.columns import ALL_TICKERS
 from tweetstock_dagster.lake.registry import contracts
 from tweetstock_dagster.lake.store import Lake
 from tweetstock_dagster.report import RESULT_TABLES, figures, wording
@@ -15,6 +16,8 @@ from tweetstock_dagster.report.queries.provenance import Provenance
 from tweetstock_dagster.report.queries.sentiment import Sentiment
 from tweetstock_dagster.report.queries.studies import Studies
 from tweetstock_dagster.report.queries.verdicts import Verdicts
+from tweetstock_dagster.sentiment.registry import SCORERS
+from tweetstock_dagster.settings.targets import DIRECTIONS
 
 
 def render(
@@ -42,6 +45,9 @@ def render(
         "lake_option": f"--lake {shlex.quote(str(lake.root))}",
         "outdated": outdated or {},
         "unfinished": unfinished,
+        "scorers": tuple(SCORERS),
+        "directions": DIRECTIONS,
+        "all_tickers": ALL_TICKERS,
         "tables": tables,
         "verdicts": Verdicts(tables["evaluations"]),
         "coverage": coverage,

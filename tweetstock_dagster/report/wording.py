@@ -5,20 +5,13 @@ from collections.abc import Callable, Iterable
 from datetime import date
 from typing import Any
 
-from tweetstock_dagster.settings.models import horizon
+from tweetstock_dagster.models.registry import MODELS
+from tweetstock_dagster.settings import targets
 
 MISSING = "–"
 NAMES = {
-    "lstm": "LSTM",
-    "elm": "Extreme learning machine",
-    "rnn": "Recurrent network",
-    "nb": "Naive Bayes",
-    "glm": "Generalised linear model",
-    "flm": "Fast large margin",
-    "dt": "Decision tree",
-    "rf": "Random forest",
-    "gbt": "Gradient-boosted trees",
-    "svm": "Support vector machine",
+    **{code: model.title for code, model in MODELS.items()},
+    **{code: target.title for code, target in targets.BY_NAME.items()},
     "posts": "The model",
     "prices": "On prices alone",
     "swn": "With SWN for SSWN",
@@ -33,20 +26,13 @@ NAMES = {
     "walk_forward": "Walk-forward",
     "paper": "The paper's",
     "real": "As it is",
-    "placebo": "Placebo labels",
-    "volume_above_median": "high volume in the next session",
-    "range_above_median": "a wide range in the next session",
-    "direction_1d": "the next session's direction",
+    "placebo": "Placebo outcomes",
 }
 
 
 def name(code: str) -> str:
     """The plain name of a model, target, baseline or other code in the tables."""
-    if code in NAMES:
-        return NAMES[code]
-    if code.startswith("direction_"):
-        return f"the direction over {horizon(code)} sessions"
-    return code.replace("_", " ").capitalize()
+    return NAMES.get(code) or code.replace("_", " ").capitalize()
 
 
 def listing(items: Iterable[str], last: str = "and") -> str:

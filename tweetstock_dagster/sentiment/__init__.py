@@ -1,18 +1,21 @@
-"""The three scorers: VADER, SentiWordNet (SWN) and StockSentiWordNet (SSWN)."""
+"""The scorers that `registry` lists, and the lexicons SentiWordNet (SWN) and StockSentiWordNet."""
 
 from collections.abc import Iterable
 from typing import TYPE_CHECKING
 
+from tweetstock_dagster.lazy import submodules
+
 if TYPE_CHECKING:
     import polars as pl
 
-SCORERS = ("vader", "swn", "sswn")
+__getattr__ = submodules(__name__)
+
 # A score at or beyond this is positive or negative, and one inside it neutral. It is VADER's band.
 NEUTRAL_BAND = 0.05
 
 
 def polarity(score: float) -> str:
-    """The label of a score."""
+    """A score in a word."""
     if abs(score) < NEUTRAL_BAND:
         return "neutral"
     return "positive" if score > 0 else "negative"

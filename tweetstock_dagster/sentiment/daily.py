@@ -5,9 +5,31 @@ from collections.abc import Iterator, Sequence
 import polars as pl
 
 from tweetstock_dagster.lake.columns import KEPT, KEY
-from tweetstock_dagster.sentiment import NEUTRAL_BAND, SCORERS
+from tweetstock_dagster.sentiment import NEUTRAL_BAND
+from tweetstock_dagster.sentiment.registry import SCORERS
 
+# What is kept of each scorer's scores in a session: a description, and its lowest possible value.
+STATISTICS = {
+    "mean": ("Mean {} score of the kept posts.", -1),
+    "weighted_mean": ("Mean {} score, each post weighing 1 plus its reposts seen.", -1),
+    "polar_mean": ("Mean {} score without the neutral posts.", -1),
+    "std": ("Spread (population standard deviation) of the {} scores.", 0),
+    "bullish_share": ("Share of kept posts that {} calls positive.", 0),
+    "bearish_share": ("Share of kept posts that {} calls negative.", 0),
+}
 _SCALE = 1e12
+
+
+def call(scorer: str) -> pl.Expr:
+    """A scorer's call on each post: -1 for bearish, 0 for neutral and 1 for bullish."""
+    score = pl.col(scorer)
+    return (
+        pl.when(score.abs() < NEUTRAL_BAND)
+        .then(0)
+        .otherwise(score.sign())
+        .cast(pl.Int8)
+        .alias(scorer)
+    )
 
 
 def count_reposts(posts: pl.DataFrame) -> pl.DataFrame:
@@ -52,7 +74,7 @@ def daily_sentiment(
 
 def _statistics(scorer: str) -> Iterator[pl.Expr]:
     score, weight = pl.col(scorer), 1 + pl.col("reposts_seen")
-    bullish, bearish = score >= NEUTRAL_BAND, score <= -NEUTRAL_BAND
+    bullish, bearish = call(scorer) == 1, call(scorer) == -1
     mean = _total(score) / pl.len()
     statistics = {
         "mean": mean,
@@ -62,7 +84,7 @@ def _statistics(scorer: str) -> Iterator[pl.Expr]:
         "bullish_share": bullish.mean(),
         "bearish_share": bearish.mean(),
     }
-    return (expression.alias(f"{scorer}_{name}") for name, expression in statistics.items())
+    return (statistics[name].alias(f"{scorer}_{name}") for name in STATISTICS)
 
 
 def _total(values: pl.Expr) -> pl.Expr:

@@ -4,32 +4,40 @@ from collections.abc import Iterable
 
 import polars as pl
 
-from tweetstock_dagster.sentiment import split, vader
+from tweetstock_dagster.sentiment import split
 from tweetstock_dagster.sentiment.lexicons import shipped_scorer
+from tweetstock_dagster.sentiment.registry import SCORERS
 from tweetstock_dagster.sentiment.scorer import Scorer
 from tweetstock_dagster.sentiment.words import Words
 from tweetstock_dagster.text.tokens import strip_entities
 
 
-def _pieces(texts: pl.Series) -> split.Split:
-    return split.at_spaces(texts.to_frame().select(strip_entities(pl.first())).to_series())
+def _without_entities(texts: pl.Series) -> pl.Series:
+    return texts.to_frame().select(strip_entities(pl.first())).to_series()
 
 
 def read(texts: Iterable[str | None]) -> Words:
     """The texts as a lexicon sees them."""
-    return Words.of(_pieces(split.as_series(texts)))
+    return Words.of(split.at_spaces(_without_entities(split.as_series(texts))))
+
+
+class Batch:
+    """Some texts, in the forms that the scorers share, with the two lexicons."""
+
+    def __init__(self, texts: pl.Series, swn: Scorer, sswn: Scorer) -> None:
+        self.texts: pl.Series = _without_entities(texts)
+        self.pieces: split.Split = split.at_spaces(self.texts)
+        self.words: Words = Words.of(self.pieces)
+        self.swn: Scorer = swn
+        self.sswn: Scorer = sswn
 
 
 def score_texts(texts: Iterable[str | None], sswn: Scorer) -> pl.DataFrame:
-    """`vader`, `swn` and `sswn` for each text."""
-
+    """A row for each text, with a column for each scorer."""
     swn = shipped_scorer("swn")
 
-    def score(batch: pl.Series) -> pl.DataFrame:
-        pieces = _pieces(batch)
-        words = Words.of(pieces)
-        return vader.scores(pieces).select(
-            vader="compound", swn=swn.score(words), sswn=sswn.score(words)
-        )
+    def score(some: pl.Series) -> pl.DataFrame:
+        batch = Batch(some, swn, sswn)
+        return pl.DataFrame({name: scorer.of(batch) for name, scorer in SCORERS.items()})
 
     return split.in_batches(score, texts)

@@ -1,33 +1,46 @@
 """Which models are trained, and how."""
 
 import re
-from typing import Any, Literal, get_args
+from importlib import import_module
+from typing import TYPE_CHECKING, Any, Literal, get_args
 
 from pydantic import Field, field_validator
 
+from tweetstock_dagster.settings import targets
 from tweetstock_dagster.settings.base import Section
 
-ModelName = Literal["lstm", "elm", "rnn", "nb", "glm", "flm", "dt", "rf", "gbt", "svm"]
-Target = Literal[
-    "direction_1d",
-    "direction_2d",
-    "direction_3d",
-    "direction_4d",
-    "direction_5d",
-    "direction_6d",
-    "direction_7d",
-    "volume_above_median",
-    "range_above_median",
-]
+# Found by name: the models import these settings, and a stage that reads a setting must not go
+# stale with every model's code.
+_MODELS = import_module("tweetstock_dagster.models.registry").MODELS
+MODEL_NAMES: tuple[str, ...] = tuple(_MODELS)
+TARGETS = tuple(targets.BY_NAME)
+if TYPE_CHECKING:
+    ModelName = str
+    TargetName = str
+else:
+    ModelName, TargetName = Literal[MODEL_NAMES], Literal[TARGETS]
 Sweep = Literal["dropout", "batch_size", "units", "layers", "subsets", "grid"]
-MODEL_NAMES: tuple[ModelName, ...] = get_args(ModelName)
-TARGETS: tuple[Target, ...] = get_args(Target)
 
 
-def horizon(target: str) -> int:
-    """The number of sessions after its own until a label is known."""
-    days = re.search(r"_(\d+)d$", target)
-    return int(days[1]) if days else 1
+def horizon(outcome: str) -> int:
+    """The number of sessions after its own until a target, or a direction's move, is known."""
+    for name, target in targets.BY_NAME.items():
+        if outcome in (name, target.move):
+            return target.horizon
+    raise KeyError(outcome)
+
+
+def _listing(lead: str, titles: dict[str, str]) -> str:
+    return "\n".join([lead, *(f"- `{name}`: {title}" for name, title in titles.items())])
+
+
+_ABOUT_NAMES = _listing(
+    "The models that `tweetstock run` trains, of these:",
+    {name: model.title for name, model in _MODELS.items()},
+)
+_ABOUT_TARGETS = _listing(
+    "What to forecast, of these:", {name: target.title for name, target in targets.BY_NAME.items()}
+)
 
 
 class SubsetSettings(Section):
@@ -102,11 +115,12 @@ class TuningSettings(Section):
 class ModelSettings(Section):
     """Which models are trained, and how."""
 
-    names: tuple[ModelName, ...] = Field(default=MODEL_NAMES, min_length=1)
-    """The models that `tweetstock run` trains."""
-    targets: tuple[Target, ...] = Field(default=("direction_1d",), min_length=1)
-    """What to forecast: `direction_1d` to `direction_7d`, `volume_above_median` and
-    `range_above_median`."""
+    names: tuple[ModelName, ...] = Field(
+        default=MODEL_NAMES, min_length=1, description=_ABOUT_NAMES
+    )
+    targets: tuple[TargetName, ...] = Field(
+        default=("direction_1d",), min_length=1, description=_ABOUT_TARGETS
+    )
     folds: int = Field(default=3, ge=1)
     """The number of walk-forward test periods."""
     first_train_share: float = Field(default=0.5, gt=0, lt=1)
@@ -147,9 +161,8 @@ class ModelSettings(Section):
 
     def fit_settings(self, model: str) -> dict[str, Any]:
         """The settings that a model's fits depend on."""
-        own = {"lstm": {"lstm", "rnn", "subsets"}, "elm": {"elm"}, "rnn": {"rnn"}}.get(model, set())
         sections = {name for name, value in self if isinstance(value, Section)}
-        unread = {"names", "max_labelled_posts", *sections} - own
+        unread = {"names", "max_labelled_posts", *sections} - set(_MODELS[model].sections)
         return self.model_dump(mode="json", exclude=unread)
 
     @property

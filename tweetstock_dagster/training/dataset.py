@@ -6,7 +6,7 @@ from pathlib import Path
 import polars as pl
 
 from tweetstock_dagster.errors import UserError
-from tweetstock_dagster.lake.columns import KEY
+from tweetstock_dagster.lake.columns import KEY, LAG_SESSIONS
 from tweetstock_dagster.lake.store import Lake
 from tweetstock_dagster.settings import Settings
 from tweetstock_dagster.training import subsets
@@ -24,8 +24,8 @@ def load(lake: Lake, text: bool = False, since: date = date.min) -> pl.DataFrame
     recent = pl.col("session") >= since
     rows = lake.scan("feature_panel").filter(recent).collect()
     rows = rows.with_columns(feed_down=pl.col("feed_down") | in_gap(lake))
-    labels = lake.scan("labels").select(*KEY, pl.exclude(rows.columns)).collect()
-    rows = rows.join(labels, KEY, "left")
+    outcomes = lake.scan("labels").select(*KEY, pl.exclude(rows.columns)).collect()
+    rows = rows.join(outcomes, KEY, "left")
     for feature in lake.settings.models.features:
         rows = rows.join(_own_feature(lake, feature), KEY, "left")
     if text:
@@ -73,5 +73,6 @@ def _own_feature(lake: Lake, feature: str) -> pl.DataFrame:
         raise UserError(f"{problem} has several rows for one ticker and session. Aggregate them.")
     every_session = lake.read("feature_panel", KEY).join(values, KEY, "left").sort(KEY)
     return every_session.with_columns(
-        pl.col(feature).shift(lag).over("ticker").alias(f"{feature}_lag{lag}") for lag in (1, 2)
+        pl.col(feature).shift(lag).over("ticker").alias(f"{feature}_lag{lag}")
+        for lag in LAG_SESSIONS
     )

@@ -9,6 +9,7 @@ import polars as pl
 from tweetstock_dagster.errors import TooLittleData
 from tweetstock_dagster.lake.store import Lake
 from tweetstock_dagster.models import inputs
+from tweetstock_dagster.models.registry import MODELS
 from tweetstock_dagster.training import dataset, folds, saved, walk_forward
 from tweetstock_dagster.training.walk_forward import Fit, Task
 
@@ -22,7 +23,8 @@ def train(lake: Lake, model: str) -> tuple[list[dict[str, Any]], list[pl.DataFra
         "settings": lake.settings.models.model_dump_json(),
         "table_versions": json.dumps({table: lake.version(table) for table in tables}),
     }
-    rows = dataset.load(lake, text=model == "lstm")
+    reads_words = MODELS[model].reads_words
+    rows = dataset.load(lake, text=reads_words)
     tasks: list[Task] = []
     reasons: list[str] = []
     for target in settings.models.targets:
@@ -34,7 +36,7 @@ def train(lake: Lake, model: str) -> tuple[list[dict[str, Any]], list[pl.DataFra
         # The longest fit goes first, so that no core waits for it at the end.
         tasks += walk_forward.plan(rows, model, target, settings, "posts", [final, *tests[::-1]])
         tasks += walk_forward.plan(rows, model, target, settings, "prices", tests)
-        if settings.models.compare_swn and model != "lstm":
+        if settings.models.compare_swn and not reads_words:
             tasks += walk_forward.plan(rows, model, target, settings, "swn", tests)
 
     records, forecasts, skipped = [], [], []
@@ -54,8 +56,9 @@ def _save(lake: Lake, fit: Fit) -> dict[str, Any]:
     task, fold = fit.task, fit.task.fold
     name = f"{task.model}-{task.target}-{task.features}-{fold.number or 'final'}"
     file = saved.save(lake, name, fit.estimator)
+    stem = PurePosixPath(file).stem
     return {
-        "fit_id": "-".join(filter(None, (task.ticker, PurePosixPath(file).stem))),
+        "fit_id": f"{task.ticker}-{stem}" if task.ticker else stem,
         "model": task.model,
         "target": task.target,
         "features": task.features,

@@ -1,4 +1,4 @@
-"""Walk-forward folds: by date across all tickers, and purged by the label's horizon."""
+"""Walk-forward folds: by date across all tickers, and purged by the outcome's horizon."""
 
 import math
 from bisect import bisect_right
@@ -28,7 +28,7 @@ class Fold:
         return rows.filter(USABLE, known, pl.col("session") <= self.train_until)
 
     def test(self, rows: pl.DataFrame) -> pl.DataFrame:
-        """The fold's rows, also the latest ones, whose labels may not be known yet."""
+        """The fold's rows, also the latest ones, whose outcomes may not be known yet."""
         until = self.test_until or date.max
         return rows.filter(USABLE, pl.col("session").is_between(self.test_from, until))
 
@@ -36,7 +36,7 @@ class Fold:
 def split(rows: pl.DataFrame, target: str, settings: Settings) -> list[Fold]:
     """The test folds in order, then the final fit, which takes over at the latest priced session.
 
-    Every training label is known a session before the fold's first cutoff.
+    Every training outcome is known a session before the fold's first cutoff.
     """
     models, gap = settings.models, horizon(target)
     sessions = rows.filter(USABLE)["session"].unique().sort().to_list()
@@ -51,7 +51,7 @@ def split(rows: pl.DataFrame, target: str, settings: Settings) -> list[Fold]:
     first = min(math.ceil(len(sessions) * models.first_train_share), final - models.folds)
     first = max(first, earliest)
     if learn_until := settings.lexicon.learn_until:
-        # The lexicon has seen labels up to that day, so no earlier session is a fair test.
+        # The lexicon has seen labelled posts up to that day, so no earlier session is a fair test.
         first = max(first, bisect_right(sessions, learn_until))
         if first > final - models.folds:
             raise TooLittleData(

@@ -21,7 +21,7 @@ def forecasts(lake: Lake) -> Iterator[pl.DataFrame]:
     tests = folds.split(rows, RETURN, lake.settings)[:-1]
     tasks = [
         task
-        for model in registry.REGRESSORS
+        for model in registry.regressors(lake.settings.models)
         for task in walk_forward.plan(rows, model, RETURN, lake.settings, "posts", tests)
     ]
     return walk_forward.side_by_side(_forecast, tasks, lake.settings)
@@ -46,7 +46,7 @@ def _forecast(task: Task) -> pl.DataFrame:
     train, test = task.fold.train(task.rows, RETURN), task.fold.test(task.rows).drop_nulls(RETURN)
     if test.is_empty() or train["session"].n_unique() < task.settings.min_train_sessions:
         return pl.DataFrame()
-    model = registry.regressor(task.model, task.settings).fit(train, train[RETURN].to_numpy())
+    model = registry.regressors(task.settings)[task.model].fit(train, train[RETURN].to_numpy())
     close = pl.col("adj_close")
     return test.with_columns(
         model=pl.lit(task.model),

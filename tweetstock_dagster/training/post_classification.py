@@ -9,6 +9,7 @@ import polars as pl
 from scipy import sparse
 from sklearn import metrics
 from sklearn.model_selection import train_test_split
+from sklearn.utils.validation import has_fit_parameter
 
 from tweetstock_dagster.errors import TooLittleData
 from tweetstock_dagster.models import registry
@@ -70,13 +71,13 @@ def classify(labelled: pl.DataFrame, settings: ModelSettings) -> Iterator[dict[s
                     "model": name,
                     "lexicon": lexicon,
                     "embeddings": source if name in special else None,
-                    **_measure(name, model, special.get(name, matrix), labels, cut),
+                    **_measure(model, special.get(name, matrix), labels, cut),
                 }
 
 
-def _measure(name: str, model: Any, inputs: Any, labels: np.ndarray, cut: int) -> dict[str, Any]:
+def _measure(model: Any, inputs: Any, labels: np.ndarray, cut: int) -> dict[str, Any]:
     started = time.perf_counter()
-    if name == "rnn":
+    if has_fit_parameter(model, "validation"):
         early = round(cut * (1 - VALIDATION_SHARE))
         model.fit(inputs[:early], labels[:early], validation=(inputs[early:cut], labels[early:cut]))
     else:

@@ -1,4 +1,4 @@
-"""Forecasts from saved fits, with no label and no retraining."""
+"""Forecasts from saved fits, with no outcome and no retraining."""
 
 import json
 from typing import Any
@@ -8,6 +8,7 @@ import polars as pl
 from tweetstock_dagster.errors import UserError
 from tweetstock_dagster.lake.columns import KEY
 from tweetstock_dagster.lake.store import Lake
+from tweetstock_dagster.models.registry import MODELS
 from tweetstock_dagster.training import dataset, saved
 from tweetstock_dagster.training.walk_forward import forecast
 
@@ -31,7 +32,9 @@ def live(lake: Lake, model: str) -> pl.DataFrame:
     features = json.loads(fits["settings"][0])["features"]
     as_fitted = lake.override({"models": {"features": features}})
     try:
-        rows = dataset.load(as_fitted, text=model == "lstm", since=fits["test_from"].sort()[0])
+        rows = dataset.load(
+            as_fitted, text=MODELS[model].reads_words, since=fits["test_from"].sort()[0]
+        )
     except UserError:
         if dropped := sorted(set(features) - set(lake.settings.models.features)):
             raise UserError(

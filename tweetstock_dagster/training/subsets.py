@@ -1,4 +1,4 @@
-"""The LSTM paper's augmentation: a session's posts, cut into subsets that share its label."""
+"""The LSTM paper's augmentation: a session's posts, cut into subsets that share its outcome."""
 
 from collections.abc import Collection, Iterator
 

@@ -11,7 +11,7 @@ from threadpoolctl import threadpool_limits
 
 from tweetstock_dagster.errors import TooLittleData
 from tweetstock_dagster.models import registry
-from tweetstock_dagster.models.inputs import FeatureSet
+from tweetstock_dagster.models.registry import FeatureSet
 from tweetstock_dagster.models.validation import require_both_classes
 from tweetstock_dagster.parallel import THREADS, Item, Result, map_tasks
 from tweetstock_dagster.settings import Settings
@@ -116,13 +116,15 @@ def _fit(task: Task) -> Fit:
     train = task.fold.train(task.rows, task.target)
     sessions, needed = train["session"].n_unique(), task.settings.min_train_sessions
     if sessions < needed:
-        raise TooLittleData(f"Training needs {needed} labelled sessions, and has {sessions}.")
-    labels = train[task.target].cast(pl.Int64).to_numpy()
-    require_both_classes(labels, "rows")
+        raise TooLittleData(
+            f"Training needs {needed} sessions with a known outcome, and has {sessions}."
+        )
+    outcomes = train[task.target].cast(pl.Int64).to_numpy()
+    require_both_classes(outcomes, "rows")
 
     started = time.perf_counter()
     estimator = registry.classifier(task.model, task.settings, task.features, horizon(task.target))
-    estimator.fit(train, labels)
+    estimator.fit(train, outcomes)
     fitted = time.perf_counter()
     forecasts = forecast(estimator, task.fold.test(task.rows))
     seconds = fitted - started, time.perf_counter() - fitted

@@ -191,7 +191,7 @@ def _timely_checks(lake: Lake, contract: Contract) -> list[Check]:
     return checks
 
 
-def outcomes(lake: Lake) -> pl.DataFrame:
+def by_check(lake: Lake) -> pl.DataFrame:
     """One row per check as it stands now: what `status`, the report and the Data Docs all show.
 
     Its columns are `table_name`, `check_name`, `blocking`, `passed`, `bad_rows` and, for a failure,
@@ -212,5 +212,5 @@ def outcomes(lake: Lake) -> pl.DataFrame:
 
 
 def failing(lake: Lake) -> pl.DataFrame:
-    """The `outcomes` that fail, without the column `passed`."""
-    return outcomes(lake).remove("passed").drop("passed")
+    """The rows of `by_check` that fail, without the column `passed`."""
+    return by_check(lake).remove("passed").drop("passed")

@@ -1,4 +1,4 @@
-"""The LSTM paper's leak: subsets of one day, which share its label, on both sides of the split."""
+"""The LSTM paper's leak: a day's subsets, which share its outcome, on both sides of the split."""
 
 from functools import partial
 
@@ -30,14 +30,18 @@ def study(lake: Lake, rows: pl.DataFrame) -> list[Record]:
     settings = dataset.settings_for(lake)
     random = np.random.default_rng(settings.evaluation.seed)
     ticker, days = _busiest(lake, rows)
-    model, forecaster = "TF-IDF and logistic regression, in place of the LSTM", _linear
-    if settings.evaluation.audit_text_model == "lstm":
-        model, forecaster = "LSTM", partial(_lstm, settings.models)
+    text_models: dict[str, tuple[str, Forecaster]] = {
+        "linear": ("TF-IDF and logistic regression, in place of the LSTM", _linear),
+        "lstm": ("LSTM", partial(_lstm, settings.models)),
+    }
+    model, forecaster = text_models[settings.evaluation.audit_text_model]
     placebo = days.with_columns(pl.Series(TARGET, random.permutation(days.height) % 2))
     records = []
-    for variant, labelled in (("real", days), ("placebo", placebo)):
-        samples = labelled.explode("subsets")
-        of = f"{ticker}'s subsets" + ("" if variant == "real" else ", each day labelled at random")
+    for variant, sessions in (("real", days), ("placebo", placebo)):
+        samples = sessions.explode("subsets")
+        of = f"{ticker}'s subsets" + (
+            "" if variant == "real" else ", each day's outcome drawn at random"
+        )
         row = partial(
             protocol.record, settings=settings, paper="lstm", variant=variant, model=model
         )
@@ -58,7 +62,7 @@ def study(lake: Lake, rows: pl.DataFrame) -> list[Record]:
 
 
 def _busiest(lake: Lake, rows: pl.DataFrame) -> tuple[str, pl.DataFrame]:
-    """The ticker, and its labelled sessions that have words, each cut into subsets.
+    """The ticker, and its sessions that have an outcome and words, each cut into subsets.
 
     Excluded posts are put back, since the paper describes no removal of duplicates or spam.
     """
@@ -107,10 +111,10 @@ def _lstm(
 ) -> np.ndarray:
     """Without validation rows, it stops early on the last training dates."""
 
-    def labelled(samples: pl.DataFrame) -> tuple[pl.DataFrame, np.ndarray]:
+    def with_outcomes(samples: pl.DataFrame) -> tuple[pl.DataFrame, np.ndarray]:
         alone = pl.col("subsets").implode().over(pl.int_range(pl.len()), mapping_strategy="explode")
         return samples.with_columns(alone), samples[TARGET].to_numpy()
 
-    check = None if validation is None else labelled(validation)
-    model = registry.classifier("lstm", settings).fit(*labelled(train), validation=check)
-    return model.predict_proba(labelled(test)[0])[:, 1]
+    check = None if validation is None else with_outcomes(validation)
+    model = registry.classifier("lstm", settings).fit(*with_outcomes(train), validation=check)
+    return model.predict_proba(with_outcomes(test)[0])[:, 1]

@@ -54,8 +54,8 @@ def _judged(rows: pl.DataFrame, settings: Settings) -> Record:
     forecasts = walk_forward.predict(rows, MODEL, TARGET, settings).with_columns(
         model=pl.lit(MODEL), target=pl.lit(TARGET), features=pl.lit("posts")
     )
-    labels = rows.select(*KEY, TARGET, f"past_{TARGET}", "forward_return_1d")
-    verdicts = judge(forecasts, labels, settings.evaluation, planned(settings)).verdicts
+    outcomes = rows.select(*KEY, TARGET, f"past_{TARGET}", "forward_return_1d")
+    verdicts = judge(forecasts, outcomes, settings.evaluation, planned(settings)).verdicts
     (row,) = (row for row in verdicts if (row["model"], row["target"]) == (MODEL, TARGET))
     if row["verdict"] == TOO_LITTLE:
         raise TooLittleData(row["reason"])

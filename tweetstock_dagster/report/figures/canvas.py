@@ -1,22 +1,23 @@
 """What the charts share. Each is an image of its own, so no text in it can reach the page."""
 
 import base64
+import colorsys
 import io
+from collections.abc import Iterable
 from contextlib import AbstractContextManager
 from typing import Any, cast
 
 import matplotlib.style
 from matplotlib import dates
 from matplotlib.axes import Axes
+from matplotlib.colors import to_hex
 from matplotlib.figure import Figure
 
-from tweetstock_dagster.settings.models import MODEL_NAMES
+from tweetstock_dagster.models.registry import MODELS
+from tweetstock_dagster.sentiment.registry import SCORERS
 
 INK, GREY, RULE = "#1b2432", "#667085", "#e4e7ec"
-BLUE, SKY, ORANGE, GREEN, RED = "#2457c5", "#6b93e6", "#d9730d", "#14805e", "#c0392b"
-SCORER_COLOURS = {"vader": "#98a2b3", "swn": ORANGE, "sswn": BLUE}
-_PALETTE = (BLUE, ORANGE, GREEN, RED, "#7f56d9", "#8c5a3c", "#dd5fa8", "#1ba7c4", "#9aa116", GREY)
-MODEL_COLOURS: dict[str, str] = dict(zip(MODEL_NAMES, _PALETTE, strict=True))
+BLUE, SKY, ORANGE, RED = "#2457c5", "#6b93e6", "#d9730d", "#c0392b"
 # For what chance, or doing nothing, would give.
 REFERENCE: dict[str, Any] = {"color": INK, "linewidth": 0.9, "linestyle": (0, (4, 3))}
 
@@ -45,6 +46,31 @@ _STYLE = {
     "legend.columnspacing": 1.2,
     "legend.handletextpad": 0.5,
 }
+
+
+def colours(names: Iterable[str]) -> dict[str, str]:
+    """A colour for each of any number of names. Adding a name changes no earlier one's.
+
+    The hues start at blue and turn by the golden angle, so they never repeat. Lightness takes
+    three steps, which tells apart the hues that come close.
+    """
+    found = {}
+    for place, name in enumerate(names):
+        hue, lightness = (0.61 + 0.382 * place) % 1, (0.42, 0.56, 0.3)[place % 3]
+        found[name] = to_hex(colorsys.hls_to_rgb(hue, lightness, 0.68))
+    return found
+
+
+MODEL_COLOURS, SCORER_COLOURS = colours(MODELS), colours(SCORERS)
+
+
+def scorers_side_by_side(width: float) -> list[tuple[str, str, float]]:
+    """Each scorer with its colour and its offset, so that together they fill a `width` about 0."""
+    count = len(SCORER_COLOURS)
+    return [
+        (scorer, colour, width * ((place + 0.5) / count - 0.5))
+        for place, (scorer, colour) in enumerate(SCORER_COLOURS.items())
+    ]
 
 
 def style() -> AbstractContextManager[None]:

@@ -37,11 +37,11 @@ def busiest(tickers: pl.DataFrame) -> str:
 
 def scores(histograms: pl.DataFrame, of: str) -> str:
     axes = canvas.chart("Score, from bearish to bullish", f"Share of {of}")
-    width = 0.028
-    for place, (scorer, colour) in enumerate(SCORER_COLOURS.items(), -1):
+    thickness = 11.4 / len(SCORER_COLOURS)
+    for scorer, colour, offset in canvas.scorers_side_by_side(0.084):
         bins = histograms.filter(scorer=scorer)
-        centres = bins["centre"] + place * width
-        axes.vlines(centres, 0, bins["share"], color=colour, lw=3.8, label=scorer.upper())
+        centres = bins["centre"] + offset
+        axes.vlines(centres, 0, bins["share"], color=colour, lw=thickness, label=scorer.upper())
     axes.set(xlim=(-1.06, 1.06), ylim=(0, None))
     canvas.in_percent(axes)
     return canvas.image(axes)

@@ -3,21 +3,22 @@
 import polars as pl
 
 from tweetstock_dagster.report.figures import canvas
-from tweetstock_dagster.report.figures.canvas import BLUE, RED, SCORER_COLOURS
+from tweetstock_dagster.report.figures.canvas import BLUE, RED
+from tweetstock_dagster.settings.targets import DIRECTION_DAYS
 
 
 def by_delay(pooled: pl.DataFrame) -> str:
     axes = canvas.chart("Sessions ahead", "Correlation")
     axes.axvspan(-0.5, 0.5, color=canvas.RULE, alpha=0.5, lw=0)
     axes.axhline(0, **canvas.REFERENCE)
-    for place, (scorer, colour) in enumerate(SCORER_COLOURS.items(), -1):
+    for scorer, colour, offset in canvas.scorers_side_by_side(0.54):
         rows = pooled.filter(scorer=scorer, weighting="plain")
-        delays = rows["delay"] + place * 0.18
+        delays = rows["delay"] + offset
         low, high = rows["correlation_low"].to_numpy(), rows["correlation_high"].to_numpy()
         axes.vlines(delays, low, high, color=colour)
         axes.plot(delays, rows["correlation"], "o", ms=4, color=colour, label=scorer.upper())
-    axes.set_xticks(range(8), ["Same day", *"1234567"])
-    axes.set_xlim(-0.5, 7.5)
+    axes.set_xticks([0, *DIRECTION_DAYS], ["Same day", *map(str, DIRECTION_DAYS)])
+    axes.set_xlim(-0.5, max(DIRECTION_DAYS) + 0.5)
     return canvas.image(axes)
 
 

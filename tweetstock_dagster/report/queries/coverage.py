@@ -109,7 +109,7 @@ class Coverage:
 
     @cached_property
     def checks(self) -> pl.DataFrame:
-        return results.outcomes(self.lake)
+        return results.by_check(self.lake)
 
     @property
     def failing_checks(self) -> pl.DataFrame:

@@ -1,4 +1,4 @@
-"""The labels, the fits and what trading on them earned."""
+"""The outcomes, the fits and what trading on them earned."""
 
 from dataclasses import dataclass
 from functools import cached_property
@@ -20,10 +20,10 @@ class Forecasts:
         """Each target's known outcomes while there was a feed, and the share of them that are 1."""
         if not self.lake.files("labels"):
             return pl.DataFrame()
-        labels = self.lake.scan("labels").join(self.lake.scan("daily_sentiment"), KEY, "semi")
-        labels = labels.join(self.lake.scan("feed_gaps"), "session", "anti")
+        outcomes = self.lake.scan("labels").join(self.lake.scan("daily_sentiment"), KEY, "semi")
+        outcomes = outcomes.join(self.lake.scan("feed_gaps"), "session", "anti")
         return collect(
-            labels.select(pl.col(*TARGETS).cast(pl.Int8))
+            outcomes.select(pl.col(*TARGETS).cast(pl.Int8))
             .unpivot(variable_name="target")
             .drop_nulls()
             .group_by("target")
@@ -43,7 +43,7 @@ class Forecasts:
 
     @cached_property
     def word_vectors(self) -> list[str]:
-        sources = self._fits.filter(model="lstm").select("embeddings").drop_nulls().unique()
+        sources = self._fits.select("embeddings").drop_nulls().unique()
         return sorted(collect(sources)["embeddings"])
 
     @cached_property

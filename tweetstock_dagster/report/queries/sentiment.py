@@ -8,20 +8,17 @@ import polars as pl
 from tweetstock_dagster.lake.columns import KEPT, KEY
 from tweetstock_dagster.lake.store import Lake
 from tweetstock_dagster.report.queries import collect, sample, with_text
-from tweetstock_dagster.sentiment import NEUTRAL_BAND, SCORERS
+from tweetstock_dagster.sentiment import NEUTRAL_BAND
+from tweetstock_dagster.sentiment.daily import call
+from tweetstock_dagster.sentiment.registry import SCORERS
 from tweetstock_dagster.text.tokens import STOP_WORDS
 
-BIN = 0.1
+BIN = 2 * NEUTRAL_BAND
 SPARK_POINTS = 60
 CLOUD_WORDS = 90
 # What the cloud's font can draw.
 DRAWABLE = r"^[\p{Latin}\p{Greek}\p{Cyrillic}']{2,20}$"
 DISPUTED_EXAMPLES = 3
-
-
-def _polarity(scorer: str) -> pl.Expr:
-    score = pl.col(scorer)
-    return (score.sign() * (score.abs() >= NEUTRAL_BAND)).cast(pl.Int8)
 
 
 @dataclass
@@ -46,13 +43,13 @@ class Sentiment:
 
     @cached_property
     def polarities(self) -> pl.DataFrame:
-        """Kept mentions, counted by the three scorers' calls of -1, 0 or 1."""
-        return collect(self._mentions.group_by(map(_polarity, SCORERS)).len("posts"))
+        """Kept mentions, counted by the scorers' calls of -1, 0 or 1."""
+        return collect(self._mentions.group_by(map(call, SCORERS)).len("posts"))
 
     @cached_property
     def disputed_examples(self) -> pl.DataFrame:
         """Posts that SWN and SSWN read in opposite ways."""
-        opposed = self._mentions.filter(_polarity("swn") * _polarity("sswn") < 0)
+        opposed = self._mentions.filter(call("swn") * call("sswn") < 0)
         posts = sample(opposed.select("post_id", "created_at", *SCORERS), DISPUTED_EXAMPLES)
         return with_text(self.lake, posts.unique(maintain_order=True))
 

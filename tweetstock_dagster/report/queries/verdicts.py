@@ -9,6 +9,7 @@ import polars as pl
 from tweetstock_dagster.evaluation import NOT_TRAINED, SKILL, TOO_LITTLE
 from tweetstock_dagster.evaluation.metrics import PLAUSIBLE_AUC
 from tweetstock_dagster.settings.models import TARGETS
+from tweetstock_dagster.settings.targets import DIRECTIONS
 
 BEATS_BASELINES = pl.col("verdict") == SKILL
 BEATS_PRICES = pl.col("verdict_vs_prices") == SKILL
@@ -57,7 +58,7 @@ class Verdicts:
     @cached_property
     def implausible(self) -> list[str]:
         """The models that forecast a direction too well to believe, if the prices are real."""
-        direction = pl.col("target").str.starts_with("direction")
+        direction = pl.col("target").is_in(DIRECTIONS)
         return self._models(direction, BEATS_BASELINES, pl.col("auc") > PLAUSIBLE_AUC)
 
     def tally(self, target: str | None = None) -> dict[str, Any]:

@@ -7,6 +7,7 @@ from tweetstock_dagster.lake.columns import SESSION, TICKER
 from tweetstock_dagster.lake.contract import Column, Contract
 from tweetstock_dagster.lake.store import Lake
 from tweetstock_dagster.settings.models import horizon
+from tweetstock_dagster.settings.targets import DIRECTIONS
 from tweetstock_dagster.stages.evidence.columns import (
     MODEL,
     PERIOD,
@@ -64,25 +65,28 @@ BACKTEST_POSITIONS = Contract(
         TARGET,
         TICKER,
         SESSION,
-        *(Column(name, pl.Float64, f"The position of {name}.", True, -1, 1) for name in STRATEGIES),
+        *(
+            Column(name, pl.Float64, f"The position of {name}.", required=True, low=-1, high=1)
+            for name in STRATEGIES
+        ),
     ),
     key=("model", "target", "ticker", "session"),
 )
 
 
 def backtest(
-    forecasts: pl.DataFrame, labels: pl.DataFrame, cost_bps: float
+    forecasts: pl.DataFrame, outcomes: pl.DataFrame, cost_bps: float
 ) -> dict[str, pl.DataFrame]:
     """The three tables, for each model and direction target in `forecasts`."""
     from tweetstock_dagster.evaluation import trading
 
     positions, curves = [], []
-    directions = forecasts.filter(pl.col("target").str.starts_with("direction"))
+    directions = forecasts.filter(pl.col("target").is_in(DIRECTIONS))
     for (model, target), rows in directions.sort("model", "target").group_by(
         "model", "target", maintain_order=True
     ):
         names = {"model": pl.lit(model), "target": pl.lit(target)}
-        held = trading.positions(rows, labels, horizon(target))
+        held = trading.positions(rows, outcomes, horizon(target))
         if held.is_empty():
             continue
         positions.append(held.with_columns(**names))
@@ -98,8 +102,8 @@ def backtest(
 
 def compute(lake: Lake, scope: Scope) -> Output:
     forecasts = lake.scan("fold_predictions", lake.settings.models.names).filter(features="posts")
-    labels = lake.read("labels", ("ticker", "session", "open_return"))
-    return Output(backtest(forecasts.collect(), labels, lake.settings.evaluation.cost_bps))
+    outcomes = lake.read("labels", ("ticker", "session", "open_return"))
+    return Output(backtest(forecasts.collect(), outcomes, lake.settings.evaluation.cost_bps))
 
 
 STAGE = Stage(

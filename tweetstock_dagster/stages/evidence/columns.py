@@ -3,7 +3,7 @@
 import polars as pl
 
 from tweetstock_dagster.lake.contract import Column
-from tweetstock_dagster.sentiment import SCORERS
+from tweetstock_dagster.sentiment.registry import SCORERS
 
 
 def choice(name: str, description: str, values: tuple[str, ...]) -> Column:
@@ -29,7 +29,7 @@ def estimate(name: str, description: str, low: float = 0) -> tuple[Column, ...]:
 
 MODEL = Column("model", pl.String, "The model's name.", required=True)
 TARGET = Column("target", pl.String, "What is forecast.", required=True)
-SCORER = choice("scorer", "Which score.", SCORERS)
+SCORER = choice("scorer", "Which score.", tuple(SCORERS))
 ROWS = count("rows", "Ticker-sessions tested.")
 SESSIONS = count("sessions", "Distinct sessions tested.")
 PERIOD = (

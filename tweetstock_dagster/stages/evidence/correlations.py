@@ -22,8 +22,16 @@ CORRELATIONS = Contract(
             "which were read after the cutoff, and appears only if the export has some.",
             ("plain", "reposts", "supplied_reposts"),
         ),
-        Column("ticker", pl.String, f"The symbol, or `{ALL_TICKERS}` for all pooled.", True),
-        Column("delay", pl.Int64, "Sessions ahead. 0 is the same day: no forecast.", True, 0, 7),
+        Column(
+            "ticker", pl.String, f"The symbol, or `{ALL_TICKERS}` for all pooled.", required=True
+        ),
+        Column(
+            "delay",
+            pl.Int64,
+            "Sessions ahead. 0 is the same day: no forecast.",
+            required=True,
+            low=0,
+        ),
         count("rows", "Ticker-sessions with posts and a known direction."),
         *estimate("correlation", "The point-biserial correlation.", -1),
         share("p_value", "Two-sided, allowing for overlapping horizons; null on too few rows."),
@@ -35,12 +43,12 @@ CORRELATIONS = Contract(
 
 
 def correlations(
-    daily: pl.DataFrame, labels: pl.DataFrame, settings: EvaluationSettings
+    daily: pl.DataFrame, outcomes: pl.DataFrame, settings: EvaluationSettings
 ) -> pl.DataFrame:
     from tweetstock_dagster.evaluation.bootstrap import holm
     from tweetstock_dagster.evaluation.correlation import correlate
 
-    table = CORRELATIONS.from_records(correlate(daily, labels, settings)).sort(CORRELATIONS.key)
+    table = CORRELATIONS.from_records(correlate(daily, outcomes, settings)).sort(CORRELATIONS.key)
     is_pooled = pl.col("ticker") == ALL_TICKERS
     return table.with_columns(p_holm=holm("p_value", pl.col("p_value").count()).over(is_pooled))
 

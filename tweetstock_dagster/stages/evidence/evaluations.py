@@ -120,14 +120,14 @@ TABLES = (EVALUATIONS, FORECAST_METRICS, TICKER_METRICS, ROC_CURVES)
 
 def evaluate(
     forecasts: pl.DataFrame,
-    labels: pl.DataFrame,
+    outcomes: pl.DataFrame,
     settings: EvaluationSettings,
     expected: Iterable[tuple[str, str]] = (),
 ) -> dict[str, pl.DataFrame]:
     """The four tables, from rows shaped like `fold_predictions`."""
     from tweetstock_dagster.evaluation.verdicts import judge
 
-    found = judge(forecasts, labels, settings, expected)
+    found = judge(forecasts, outcomes, settings, expected)
     return {table.name: table.from_records(rows) for table, rows in zip(TABLES, found, strict=True)}
 
 
@@ -137,8 +137,10 @@ def compute(lake: Lake, scope: Scope) -> Output:
     forecasts = lake.read("fold_predictions", parts=lake.settings.models.names)
     # Prices may reach years further back than posts. Baselines learn from what the models did.
     first = lake.read("feature_panel", ["session"]).remove(dataset.in_gap(lake))["session"].min()
-    labels = lake.scan("labels").filter(pl.col("session") >= pl.lit(first, pl.Date))
-    found = evaluate(forecasts, labels.collect(), lake.settings.evaluation, planned(lake.settings))
+    outcomes = lake.scan("labels").filter(pl.col("session") >= pl.lit(first, pl.Date))
+    found = evaluate(
+        forecasts, outcomes.collect(), lake.settings.evaluation, planned(lake.settings)
+    )
     doubts = caveats.about_posts(lake.scan("raw_tweets"), lake.scan("clean_tweets"))
     found["evaluations"] = _marked(found["evaluations"], stale_fits(lake), doubts)
     verdicts = found["evaluations"]["verdict"]

@@ -30,7 +30,7 @@ GRANGER_TESTS = Contract(
 
 
 def granger_tests(
-    panel: pl.DataFrame, labels: pl.DataFrame, settings: EvaluationSettings
+    panel: pl.DataFrame, outcomes: pl.DataFrame, settings: EvaluationSettings
 ) -> pl.DataFrame:
     from tweetstock_dagster.evaluation.bootstrap import holm
     from tweetstock_dagster.evaluation.granger import by_ticker
@@ -43,7 +43,7 @@ def granger_tests(
         .otherwise(pl.lit(NO_EVIDENCE))
     )
     return (
-        GRANGER_TESTS.from_records(by_ticker(panel, labels, settings))
+        GRANGER_TESTS.from_records(by_ticker(panel, outcomes, settings))
         .with_columns(p_holm=holm("p_value", pl.col("p_value").count()))
         .with_columns(verdict=verdict)
     )

@@ -9,17 +9,10 @@ from tweetstock_dagster.lake.columns import CUTOFF, KEY, SESSION, TICKER
 from tweetstock_dagster.lake.contract import UTC, Column, Contract
 from tweetstock_dagster.lake.rule import Rule, never
 from tweetstock_dagster.lake.store import Lake
-from tweetstock_dagster.sentiment import SCORERS, daily
+from tweetstock_dagster.sentiment import daily
+from tweetstock_dagster.sentiment.registry import SCORERS
 
 SURGE_POSTS, SURGE_FACTOR, SURGE_DAYS = 50, 10, 30
-_STATISTICS = (
-    ("mean", "Mean {} score of the kept posts.", -1),
-    ("weighted_mean", "Mean {} score, each post weighing 1 plus its reposts seen.", -1),
-    ("polar_mean", "Mean {} score without the neutral posts.", -1),
-    ("std", "Spread (population standard deviation) of the {} scores.", 0),
-    ("bullish_share", "Share of kept posts that {} calls positive.", 0),
-    ("bearish_share", "Share of kept posts that {} calls negative.", 0),
-)
 
 
 def _spam_surges(lake: Lake, daily: pl.DataFrame) -> pl.Expr:
@@ -62,7 +55,7 @@ DAILY_SENTIMENT = Contract(
         *(
             Column(f"{scorer}_{name}", pl.Float64, text.format(scorer.upper()), low=low, high=1)
             for scorer in SCORERS
-            for name, text, low in _STATISTICS
+            for name, (text, low) in daily.STATISTICS.items()
         ),
         Column("latest_post_at", UTC, "The time of the latest kept post."),
     ),

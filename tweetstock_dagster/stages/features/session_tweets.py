@@ -11,7 +11,7 @@ from tweetstock_dagster.lake.store import Lake
 from tweetstock_dagster.sentiment import daily
 from tweetstock_dagster.sources.ledger.extent import aliases
 from tweetstock_dagster.stages.posts.clean_tweets import EXCLUSION_REASON
-from tweetstock_dagster.stages.sentiment.tweet_sentiment import TWEET_SENTIMENT
+from tweetstock_dagster.stages.sentiment.tweet_sentiment import SCORES
 from tweetstock_dagster.stages.timing import cutoff_settings, longest_gap, posts_of_sessions
 from tweetstock_dagster.text import mentions
 
@@ -39,8 +39,14 @@ SESSION_TWEETS = Contract(
             required=True,
         ),
         Column("author", pl.String, "The author's handle or id."),
-        Column("reposts_seen", pl.Int64, "Reposts of it that came before the cutoff.", True, 0),
-        *TWEET_SENTIMENT.columns[2:],
+        Column(
+            "reposts_seen",
+            pl.Int64,
+            "Reposts of it that came before the cutoff.",
+            required=True,
+            low=0,
+        ),
+        *SCORES,
     ),
     key=("post_id", "ticker"),
     files_by="month",

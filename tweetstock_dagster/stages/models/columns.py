@@ -6,7 +6,7 @@ from tweetstock_dagster.lake.contract import Column
 from tweetstock_dagster.settings.models import MODEL_NAMES, TARGETS
 
 MODEL = Column("model", pl.String, "The model's name.", required=True, values=MODEL_NAMES)
-TARGET = Column("target", pl.String, "The label that is forecast.", required=True, values=TARGETS)
+TARGET = Column("target", pl.String, "The outcome that is forecast.", required=True, values=TARGETS)
 FEATURES = Column(
     "features",
     pl.String,
@@ -16,7 +16,14 @@ FEATURES = Column(
 )
 FIT_ID = Column("fit_id", pl.String, "The fit's id in `trained_models`.", required=True)
 FOLD = Column("fold", pl.Int64, "The walk-forward fold, from 1; null for the final fit.", low=1)
-PROBABILITY = Column("probability", pl.Float64, "The probability that the label is 1.", True, 0, 1)
+PROBABILITY = Column(
+    "probability",
+    pl.Float64,
+    "The probability that the outcome is 1.",
+    required=True,
+    low=0,
+    high=1,
+)
 EMBEDDINGS = Column(
     "embeddings", pl.String, "The word vectors' source: a GloVe file's name, or `training posts`."
 )

@@ -6,7 +6,7 @@ from tweetstock_dagster.engine.stage import Output, Scope, Stage
 from tweetstock_dagster.lake.columns import CUTOFF, SESSION, TICKER
 from tweetstock_dagster.lake.contract import Column, Contract
 from tweetstock_dagster.lake.store import Lake
-from tweetstock_dagster.settings.models import MODEL_NAMES
+from tweetstock_dagster.models.registry import MODELS
 from tweetstock_dagster.stages.models.columns import (
     EMBEDDINGS,
     FEATURES,
@@ -74,8 +74,11 @@ def fit_inputs(lake: Lake) -> dict[str, object]:
     """What each model's fits depend on, so that a change to one model retrains no other."""
     models = lake.settings.models
     shared = lake.settings.lexicon.learn_until, saved.libraries()
-    glove = {"lstm": dataset.glove_identity(lake)}
-    return {name: (models.fit_settings(name), shared, glove.get(name)) for name in MODEL_NAMES}
+    glove = dataset.glove_identity(lake)
+    return {
+        name: (models.fit_settings(name), shared, glove if model.reads_words else None)
+        for name, model in MODELS.items()
+    }
 
 
 def _spoiled(lake: Lake) -> set[str]:

@@ -10,7 +10,7 @@ from tweetstock_dagster.training import subsets
 
 TRAINING_SETS = Contract(
     "training_sets",
-    "One row per subset of a ticker's kept posts in a session. Subsets share the session's label.",
+    "One row per subset of a ticker's kept posts in a session. They share the session's outcome.",
     (
         TICKER,
         SESSION,

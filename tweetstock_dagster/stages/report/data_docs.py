@@ -2,7 +2,7 @@
 
 from tweetstock_dagster.engine.stage import Output, Scope, Stage
 from tweetstock_dagster.lake.store import Lake
-from tweetstock_dagster.stages.report.report import SHOWN_TABLES, check_outcomes
+from tweetstock_dagster.stages.report.report import SHOWN_TABLES, check_results
 
 
 def compute(lake: Lake, scope: Scope) -> Output:
@@ -16,7 +16,7 @@ STAGE = Stage(
     step="report",
     compute=compute,
     deps=SHOWN_TABLES,
-    inputs=check_outcomes,
+    inputs=check_results,
     description="Great Expectations' Data Docs: the latest outcome of every quality check.",
     files=("data_docs/index.html",),
     despite_failures=True,

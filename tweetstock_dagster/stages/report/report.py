@@ -49,9 +49,9 @@ def _is_behind(planner: Planner, stage: Stage) -> bool:
     return stage.key_column != "model" and planner.is_behind(stage)
 
 
-def check_outcomes(lake: Lake) -> object:
+def check_results(lake: Lake) -> object:
     """No stage makes the checks' table, and a feed goes stale without any table changing."""
-    return results.outcomes(lake).rows()
+    return results.by_check(lake).rows()
 
 
 def _report_inputs(lake: Lake) -> object:
@@ -60,7 +60,7 @@ def _report_inputs(lake: Lake) -> object:
         str(lake.root),
         lake.settings.model_dump(include=SHOWN_SETTINGS),
         [lake.version(table) for table in INGEST_TABLES],
-        check_outcomes(lake),
+        check_results(lake),
         _outdated(lake),
         _unfinished(lake),
     )

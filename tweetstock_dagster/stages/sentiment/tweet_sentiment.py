@@ -6,16 +6,20 @@ from tweetstock_dagster.engine.stage import Output, Scope, Stage
 from tweetstock_dagster.lake.columns import CREATED_AT, POST_ID
 from tweetstock_dagster.lake.contract import Column, Contract
 from tweetstock_dagster.lake.store import Lake
+from tweetstock_dagster.sentiment.registry import SCORERS
+
+SCORES = tuple(
+    Column(name, pl.Float64, scorer.description, required=True, low=-1, high=1)
+    for name, scorer in SCORERS.items()
+)
 
 TWEET_SENTIMENT = Contract(
     "tweet_sentiment",
-    "One row per post: its three scores, from -1 (bearish) to 1 (bullish).",
+    "One row per post: its scores, from -1 (bearish) to 1 (bullish).",
     (
         POST_ID,
         CREATED_AT,
-        Column("vader", pl.Float64, "VADER's compound score.", True, -1, 1),
-        Column("swn", pl.Float64, "The SentiWordNet score.", True, -1, 1),
-        Column("sswn", pl.Float64, "The StockSentiWordNet score.", True, -1, 1),
+        *SCORES,
     ),
     key=("post_id",),
     files_by="month",
