@@ -3,6 +3,6 @@
 import subprocess
 import sys
 
-for name in ("pipeline", "history", "ingest", "sentiment", "lstm", "models", "verdicts"):
+for name in ("pipeline", "history", "ingest", "sentiment", "lstm", "models", "verdicts", "signals"):
     print(f"## {name}\n", flush=True)
     subprocess.run([sys.executable, "-m", f"benchmarks.{name}"], check=True)

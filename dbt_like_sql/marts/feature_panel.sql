@@ -5,6 +5,7 @@ with joined as (
     select
         daily.ticker, daily.session, position, cutoff, latest_post_at, post_count,
         ln(1 + post_count) as log_posts,
+        ln(1 + earnings_count) as earnings_chatter,
         bars.ticker is not null as has_price,
         {{ (score_features + price_features) | join(', ') }}
     from {{ source('daily_sentiment') }} as daily
@@ -28,6 +29,7 @@ select
     today.has_price, -- Whether the latest close before the cutoff is in the lake.
     today.post_count, -- Kept posts.
     today.log_posts, -- ln(1 + kept posts).
+    today.earnings_chatter, -- ln(1 + kept posts that mention earnings).
     today.abnormal_attention, -- `log_posts` less its mean over the 20 sessions before.
     {% for name in score_features %}
     today.{{ name }}, -- As in `daily_sentiment`.

@@ -154,6 +154,8 @@ class Lake:
         frame = contract.conform(frame)
         with self.lock():
             self.clear_damage(contract.name)
+            if parts is not None or where is not None:
+                self._conform_stored(contract)
             if where is not None and self.files(contract.name, parts):
                 kept = self.scan(contract.name, parts).remove(where).collect()
                 frame = pl.concat([contract.conform(kept), frame])
@@ -174,6 +176,13 @@ class Lake:
             )
             if contract.is_record:
                 spare.renew(self.root, contract.name)
+
+    def _conform_stored(self, contract: Contract) -> None:
+        """Gives a table of an earlier release today's columns, before a part is replaced."""
+        files = self.files(contract.name)
+        if files and self.scan(contract.name).collect_schema().names() != contract.schema.names():
+            stored = self.read(contract.name)
+            self.write(contract, pl.concat([contract.empty(), stored], how="diagonal_relaxed"))
 
 
 def _is_record(table: str) -> bool:

@@ -25,7 +25,7 @@ class _Calendar(NamedTuple):
 
 
 def sessions(market: MarketSettings, first: date, last: date) -> pl.DataFrame:
-    """`session`, `closes_at` and `cutoff` from one day to another, early closes included.
+    """`session`, `opens_at`, `closes_at` and `cutoff` from one day to another, early closes too.
 
     Days that the calendar does not reach have no rows: `shortfall` tells those from holidays.
     """
@@ -112,6 +112,7 @@ def _calendar(exchange: str, first_year: int, last_year: int) -> _Calendar:
     closes = pl.DataFrame(
         {
             "session": pl.Series(calendar.sessions.to_numpy()).cast(pl.Date),
+            "opens_at": pl.Series(calendar.opens).cast(UTC),
             "closes_at": pl.Series(calendar.closes).cast(UTC),
         }
     )

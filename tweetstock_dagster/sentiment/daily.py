@@ -56,6 +56,7 @@ def daily_sentiment(
         .agg(
             *(statistic for scorer in SCORERS for statistic in _statistics(scorer)),
             post_count=pl.len(),
+            earnings_count=pl.col("about_earnings").sum(),
             author_count=pl.col("author").drop_nulls().n_unique(),
             latest_post_at=pl.col("created_at").max(),
         )
@@ -64,7 +65,9 @@ def daily_sentiment(
         feed.select("session", "cutoff", "feed_down")
         .join(pl.LazyFrame({"ticker": tickers}, schema={"ticker": pl.String}), how="cross")
         .join(raw.join(kept, on=KEY, how="left"), on=KEY, how="left")
-        .with_columns(pl.col("raw_count", "post_count", "author_count").fill_null(0))
+        .with_columns(
+            pl.col("raw_count", "post_count", "author_count", "earnings_count").fill_null(0)
+        )
         .with_columns(pl.when(~pl.col("feed_down")).then(pl.exclude(*KEY, "cutoff", "feed_down")))
         .fill_nan(None)
         .sort("session", "ticker")

@@ -34,6 +34,8 @@ class MarketSettings(Section):
     """Company and brand names that count as a mention, such as `AAPL = ["Apple", "iPhone"]`."""
     aliases: tuple[Alias, ...] = ()
     """Dated aliases, each with `symbol`, `ticker` and optional `since` and `until`."""
+    sectors: dict[str, str] = Field(default_factory=dict)
+    """Each ticker's sector, such as `AAPL = "technology"`. The signal study controls for it."""
     outage_share: float = Field(0.1, ge=0, le=1)
     """The feed is down when a session has less than this share of the usual number of posts."""
     outage_min_median: int = Field(20, ge=0)

@@ -51,6 +51,7 @@ DAILY_SENTIMENT = Contract(
         CUTOFF,
         Column("raw_count", pl.Int64, "Posts that name the ticker, excluded ones too.", low=0),
         Column("post_count", pl.Int64, "Kept posts.", low=0),
+        Column("earnings_count", pl.Int64, "Kept posts that mention earnings.", low=0),
         Column("author_count", pl.Int64, "Distinct known authors of the kept posts.", low=0),
         *(
             Column(f"{scorer}_{name}", pl.Float64, text.format(scorer.upper()), low=low, high=1)

@@ -10,7 +10,7 @@ from tweetstock_dagster.lake.contract import Column, Contract
 from tweetstock_dagster.lake.store import Lake
 from tweetstock_dagster.sentiment import daily
 from tweetstock_dagster.sources.ledger.extent import aliases
-from tweetstock_dagster.stages.posts.clean_tweets import EXCLUSION_REASON
+from tweetstock_dagster.stages.posts.clean_tweets import ABOUT_EARNINGS, EXCLUSION_REASON
 from tweetstock_dagster.stages.sentiment.tweet_sentiment import SCORES
 from tweetstock_dagster.stages.timing import cutoff_settings, longest_gap, posts_of_sessions
 from tweetstock_dagster.text import mentions
@@ -25,6 +25,7 @@ SESSION_TWEETS = Contract(
         CREATED_AT,
         CUTOFF,
         EXCLUSION_REASON,
+        ABOUT_EARNINGS,
         Column(
             "matched_by",
             pl.String,

@@ -17,6 +17,7 @@ SESSIONS = Contract(
     "One row per trading session, over the years that the lake has prices or posts for.",
     (
         SESSION,
+        Column("opens_at", UTC, "The exchange's open.", required=True),
         Column("closes_at", UTC, "The exchange's close, early closes included.", required=True),
         CUTOFF,
     ),

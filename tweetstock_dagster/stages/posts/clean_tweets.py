@@ -17,6 +17,8 @@ EXCLUSION_REASON = Column(
     values=("language", "cashtag_stuffing", "duplicate", "template_spam"),
 )
 
+ABOUT_EARNINGS = Column("about_earnings", pl.Boolean, 'Whether it says "earnings" or "EPS".')
+
 CLEAN_TWEETS = Contract(
     "clean_tweets",
     "One row per post: its words, and whether it is excluded.",
@@ -28,6 +30,7 @@ CLEAN_TWEETS = Contract(
         Column("cashtags", pl.List(pl.String), "The symbols of its cashtags.", required=True),
         Column("copy_of", pl.String, "For a duplicate, the earliest post in reach with its text."),
         EXCLUSION_REASON,
+        ABOUT_EARNINGS,
     ),
     key=("post_id",),
     files_by="month",
@@ -39,7 +42,9 @@ def compute(lake: Lake, scope: Scope) -> Output:
     rules = lake.settings.cleaning
     posts = lake.between("raw_tweets", scope.first - timedelta(rules.reach_days), scope.last)
     cleaned = clean_posts(posts.collect(), rules, datetime.combine(scope.first, time(), UTC))
-    return Output({"clean_tweets": cleaned})
+    words = pl.col("tokens").list
+    about_earnings = words.contains("earnings") | words.contains("eps")
+    return Output({"clean_tweets": cleaned.with_columns(about_earnings=about_earnings)})
 
 
 STAGE = Stage(

@@ -1,0 +1,1 @@
+"""The signal study: each signal against each outcome, with no model in between."""
