@@ -22,7 +22,7 @@ def posts(lake):
 
 def bars(lake):
     tickers = staging.ledger(lake)["price_tickers"].explode().drop_nulls()
-    return prices.merge(staging.prices(lake, set(tickers)))
+    return prices.merge(staging.prices(lake, set(tickers)), staging.splits(lake)).drop("overruled")
 
 
 def rejected(lake):

@@ -1,4 +1,4 @@
-"""Generated posts and prices survive every container, and the order of ingests never matters."""
+"""Generated posts and prices survive every container, and in any order of ingests."""
 
 import html
 import io
@@ -90,8 +90,15 @@ POST = st.fixed_dictionaries(
         "retweets": st.integers(0, 2),
     }
 )
-BARS = st.dictionaries(st.integers(1, 6), st.sampled_from([25, 99, 100]), min_size=1).map(
-    lambda closes: "Date,Close\n" + "".join(f"2021-03-0{d},{c}\n" for d, c in closes.items())
+# Where price files disagree the later wins, so these differ only in their days and their basis.
+BARS = st.builds(
+    lambda first, count, split: (
+        "Date,Close\n"
+        + "".join(f"2021-03-0{d},{(100 + d) / split}\n" for d in range(first, first + count))
+    ),
+    st.integers(1, 4),
+    st.integers(1, 3),
+    st.sampled_from([1, 4]),
 )
 
 

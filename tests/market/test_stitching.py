@@ -33,7 +33,10 @@ def test_overlapping_updates_on_any_bases_give_the_true_returns(files, random):
             for day in range(start, start + days + 1)
         ]
         start += days
-    merged = prices.merge(staging.conform("prices", pl.DataFrame(rows)).with_columns(current=True))
+    staged = staging.conform("prices", pl.DataFrame(rows))
+    order = pl.col("file_id").cast(pl.Int64)
+    merged = prices.merge(staged.with_columns(current=True, file="file_id", ingested_at=order))
+    assert prices.disagreements(merged).is_empty()
     growth = merged["adj_close"] / merged["adj_close"][0]
     assert growth.to_list() == pytest.approx([1 + day / 100 for day in range(start + 1)])
     assert merged["volume"].n_unique() == 1

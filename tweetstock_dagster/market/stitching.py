@@ -4,49 +4,87 @@ Files are chained through the sessions that they share, and those that share non
 A daily update adds a file for each ticker and day, so no step works on one file's frame.
 """
 
-from bisect import bisect_left
 from collections.abc import Iterator
-from dataclasses import dataclass
-from functools import cache
+from dataclasses import dataclass, field
 from typing import NamedTuple
 
 import polars as pl
 
-from tweetstock_dagster.lake.columns import LEVELS
+from tweetstock_dagster.lake.columns import KEY, LEVELS
+from tweetstock_dagster.market import bases
+from tweetstock_dagster.market.bases import Bar, Pair, Scale
 
-# Files round prices differently, so smaller differences are not a change of basis.
-TOLERANCE = 2e-4
 _FILE = ("ticker", "file_id")
-_ADJUSTED, _SESSION = pl.col("adj_close"), pl.col("session")
+_CLOSE, _ADJUSTED, _SESSION = pl.col("close"), pl.col("adj_close"), pl.col("session")
+_PLACED = {"row": pl.Int64, **dict.fromkeys(Scale._fields, pl.Float64)}
 
 
-class _Scale(NamedTuple):
-    """What a bar's values are multiplied by."""
+class _Held(NamedTuple):
+    """A chain's bar. `ingested_at` is that of the last file to give the same values."""
 
-    level: float = 1.0
-    adjusted_level: float = 1.0
-    shares: float = 1.0
+    bar: Bar
+    scale: Scale
+    ingested_at: int
 
 
-def stitch(bars: pl.DataFrame) -> pl.DataFrame:
-    """One bar for each ticker and session, with its `chain`. Each file's bars come in order."""
-    bars = bars.with_row_index("row").with_columns(repeats=pl.len().over("ticker", "session"))
+def stitch(bars: pl.DataFrame) -> tuple[pl.DataFrame, pl.DataFrame]:
+    """One bar for each ticker and session, with its `chain`; and the bars that lost to those.
+
+    Each file's bars come in order. Both frames give each bar's `row` in `bars`, and the second
+    lists the `fields` in dispute.
+    """
+    bars = bars.with_columns(row=pl.row_index().cast(pl.Int64), repeats=pl.len().over(KEY))
     is_alone = pl.max("repeats").over(_FILE) == 1
     alone = bars.filter(is_alone).with_columns(chain=pl.min("row").over(_FILE))
-    shared = bars.remove(is_alone)
-    chainer = _Chainer(shared["session"].to_physical().to_list(), shared)
-    kept = pl.DataFrame(
-        [bar for files in _best_first(shared) for bar in chainer.chains(files)],
-        {"at": pl.Int64, "chain": pl.Int64, **dict.fromkeys(_Scale._fields, pl.Float64)},
-        orient="row",
+    shared, chainer = bars.remove(is_alone), _Chainer()
+    described = _described(shared)
+    for files in _best_first(shared):
+        chainer.add([list(map(Bar._make, described[f.start : f.stop].rows())) for f in files])
+    kept = _rebased(bars, chainer.kept, chain=pl.Int64)
+    lost = _rebased(bars, chainer.lost, fields=pl.List(pl.String))
+    return pl.concat([alone, kept]), lost
+
+
+def _rebased(bars: pl.DataFrame, placed: list[tuple], **more: object) -> pl.DataFrame:
+    found = pl.DataFrame(placed, _PLACED | more, orient="row")  # type: ignore[arg-type]
+    return bars[found["row"]].with_columns(
+        pl.col(LEVELS) * found["level"],
+        _ADJUSTED * found["adjusted_level"],
+        (pl.col("volume") * found["shares"]).round().cast(pl.Int64),
+        *found.select(list(more)),
     )
-    rebased = shared[kept["at"]].with_columns(
-        pl.col(LEVELS) * kept["level"],
-        _ADJUSTED * kept["adjusted_level"],
-        (pl.col("volume") * kept["shares"]).round().cast(pl.Int64),
-        chain=shared["row"].gather(kept["chain"]),
-    )
-    return pl.concat([alone, rebased]).drop("row", "repeats")
+
+
+def _described(bars: pl.DataFrame) -> pl.DataFrame:
+    """The fields of `Bar`."""
+    file = pl.struct(_FILE).rle_id()
+
+    def beside(value: pl.Expr, step: int) -> pl.Expr:
+        return pl.when(file == file.shift(step)).then(value.shift(step))
+
+    def move(value: pl.Expr) -> pl.Expr:
+        return (value / pl.coalesce(beside(value, 1), beside(value, -1))).log().abs()
+
+    # Splits and dividends move the factor in steps, so one that stands alone has a wrong price.
+    factor = _ADJUSTED / _CLOSE
+    around = beside(factor, 1), beside(factor, -1)
+    between = factor.clip(pl.min_horizontal(around), pl.max_horizontal(around))
+    is_inner, off = around[0].is_not_null() & around[1].is_not_null(), (factor / between - 1).abs()
+    is_odd = off > pl.when(is_inner).then(0.01).otherwise(bases.SMALLEST_SPLIT - 1)
+    return bars.with_columns(
+        pl.col("ingested_at").to_physical(),
+        pl.col("close_adjusted", "raw_range").fill_null(False),
+        day=_SESSION.to_physical(),
+        rounding=pl.when(_CLOSE >= 1, _CLOSE.round(2) == _CLOSE).then(5e-3).otherwise(5e-5),
+        # At a file's end, a split also sets a factor apart. Then it is the close that jumps.
+        factor=pl.when(is_odd, is_inner | (move(_ADJUSTED) > move(_CLOSE)))
+        .then(between)
+        .otherwise(factor),
+        neighbours_factor=pl.when(is_odd).then(between).otherwise(factor),
+        before=beside(_CLOSE, 1),
+        after=beside(_CLOSE, -1),
+        days_after=(_SESSION.max().over(_FILE) - _SESSION).dt.total_days(),
+    ).select(Bar._fields)
 
 
 def _best_first(bars: pl.DataFrame) -> Iterator[list[range]]:
@@ -77,53 +115,44 @@ def _best_first(bars: pl.DataFrame) -> Iterator[list[range]]:
         yield list(map(range, starts, stops))
 
 
-@dataclass(frozen=True)
+@dataclass
 class _Chainer:
-    days: list[int]
-    bars: pl.DataFrame
+    """Collects each bar's row and scale: the kept with their chain, the lost with their fields."""
 
-    def chains(self, files: list[range]) -> Iterator[tuple[float, ...]]:
-        """The row, chain and scale of each bar that is kept. A chain is named by its first row."""
+    kept: list[tuple] = field(default_factory=list)
+    lost: list[tuple] = field(default_factory=list)
+
+    def add(self, files: list[list[Bar]]) -> None:
+        """One ticker's files, best first. A chain is named by its first row."""
         while files:
             first = files.pop(0)
-            chain = {self.days[row]: (row, _Scale()) for row in first}
-            while file := next((file for file in files if self._touches(file, chain)), None):
-                files.remove(file)
-                chain |= self._lacking(file, chain)
-            yield from ((row, first.start, *scale) for row, scale in chain.values())
+            chain = {bar.day: _Held(bar, Scale(), bar.ingested_at) for bar in first}
+            while (place := _first_touching(files, chain)) is not None:
+                self._join(files.pop(place), chain)
+            self.kept += [(held.bar.row, *held.scale, first[0].row) for held in chain.values()]
 
-    def _touches(self, file: range, chain: dict[int, tuple[int, _Scale]]) -> bool:
-        return not chain.keys().isdisjoint(self.days[file.start : file.stop])
+    def _join(self, file: list[Bar], chain: dict[int, _Held]) -> None:
+        """Settles the shared sessions, and adds the others on the scale of the nearest of those."""
+        pairs = [Pair(bar, *chain[bar.day][:2]) for bar in file if bar.day in chain]
+        days = [pair.own.day for pair in pairs]
+        scales = dict(zip(days, bases.scales(pairs), strict=True))
+        for pair in pairs:
+            day = pair.own.day
+            chain[day] = self._winner(pair, scales[day], chain[day])
+        for bar in file:
+            if bar.day not in scales:
+                chain[bar.day] = _Held(bar, scales[bases.nearest(days, bar.day)], bar.ingested_at)
 
-    def _lacking(
-        self, file: range, chain: dict[int, tuple[int, _Scale]]
-    ) -> dict[int, tuple[int, _Scale]]:
-        """The bars that the chain lacks, scaled to agree with it at the nearest shared session."""
-        days, found = self.days, {}
-        if not (new := [row for row in file if days[row] not in chain]):
-            return {}
-        shared, scale_at = [row for row in file if days[row] in chain], cache(self._scale)
-        for row in new:
-            place = bisect_left(shared, row)
-            before, after = shared[max(place - 1, 0)], shared[min(place, len(shared) - 1)]
-            nearest = before if days[row] - days[before] < days[after] - days[row] else after
-            found[days[row]] = row, scale_at(nearest, *chain[days[nearest]])
-        return found
+    def _winner(self, pair: Pair, scale: Scale, held: _Held) -> _Held:
+        """Where they disagree, the later ingest; of one ingest, the better file."""
+        own = _Held(pair.own, scale, pair.own.ingested_at)
+        is_later = own.ingested_at > held.ingested_at
+        if not (fields := bases.disputed_fields(pair, scale)):
+            return _Held(held.bar, held.scale, own.ingested_at) if is_later else held
+        winner, loser = (own, held) if is_later else (held, own)
+        self.lost.append((loser.bar.row, *loser.scale, fields))
+        return winner
 
-    def _scale(self, own: int, held: int, held_scale: _Scale) -> _Scale:
-        """What brings a row onto the basis of the chain's row for the same session."""
 
-        def ratio(name: str, factor: float) -> float:
-            mine, theirs = self.bars[own, name], self.bars[held, name]
-            value = theirs * factor / mine if mine and theirs else 1.0
-            return 1.0 if abs(value - 1) < TOLERANCE else value
-
-        # A change of basis moves all of a bar's prices. Else its close was provisional or wrong.
-        both = (n for n in ("open", "high", "low") if self.bars[own, n] and self.bars[held, n])
-        revised = ratio("close", 1) if any(ratio(name, 1) == 1 for name in both) else 1
-        level = ratio("close", held_scale.level / revised)
-        adjusted = ratio("adj_close", held_scale.adjusted_level / revised)
-        volume = ratio("volume", held_scale.shares)
-        # A split restates volumes too, and a dividend does not.
-        is_split = abs(volume * level - 1) < abs(volume - 1)
-        return _Scale(level, adjusted, 1 / level if is_split else 1.0)
+def _first_touching(files: list[list[Bar]], chain: dict[int, _Held]) -> int | None:
+    return next((n for n, file in enumerate(files) if any(b.day in chain for b in file)), None)

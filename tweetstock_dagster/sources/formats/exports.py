@@ -47,6 +47,9 @@ ALIASES = {
     "adj_close": "adj_close adjusted_close close_adjusted adjusted adj_close_price",
     "adj_divisor": "cfacpr dlycumfacpr ajexdi",
     "volume": "volume vol shares_traded dlyvol cshtrd",
+    "split": "split split_ratio stock_splits splits split_factor split_coefficient ratio",
+    "new_shares": "split_to numerator",
+    "old_shares": "split_from denominator",
 }
 LABEL_WORDS = {
     **dict.fromkeys(("bullish", "bull", "positive", "pos"), 1),
@@ -167,10 +170,12 @@ def find_fields(columns: Iterable[str], mapped: Mapping[str, str]) -> dict[str, 
 
 
 def content_of(fields: Iterable[str]) -> str | None:
-    """What a table with these fields holds: posts, labels, prices or links."""
+    """What a table with these fields holds: posts, labels, prices, splits or links."""
     has = set(fields)
     if "time" in has and has & {"close", "adj_close"} and "text" not in has:
         return "prices"
     if has & {"text", "title"} and has & {"time", "label"}:
         return "posts" if "time" in has else "labels"
+    if "time" in has and ("split" in has or has >= {"new_shares", "old_shares"}):
+        return "splits"
     return "links" if has == {"id", "ticker"} else None

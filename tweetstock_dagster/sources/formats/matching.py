@@ -41,7 +41,8 @@ def match(table: Table, options: Options) -> Reading:
     content = exports.content_of(fields)
     if content is None:
         raise _unrecognised(table)
-    known = known or exports.Format(content)
+    if known is None or content == "splits":
+        known = exports.Format(content)
     if content == "posts" and "time" not in mapped and not known.utc:
         fields["time"] = _zoned_first(table, fields["time"])
     return Reading(table, fields, known, options, notes)

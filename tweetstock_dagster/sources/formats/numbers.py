@@ -7,7 +7,7 @@ from tweetstock_dagster.errors import UserError
 _MISSING = r"(?i)^(|null|none|nan|n/?a|#n/a|[-–—.]+)$"
 _DECORATION = r"[\s'’\p{Sc}]|USD|EUR|GBP"
 _UNITS = {"K": 1e3, "M": 1e6, "B": 1e9}
-_MARKS = {"point": (r"\.", ","), "comma": (",", r"\.")}
+MARKS = {"point": (r"\.", ","), "comma": (",", r"\.")}
 _EITHER_WAY = r"^[+-]?[1-9]\d{0,2}[.,]\d{3}$"
 
 
@@ -25,7 +25,7 @@ def decimal_mark(values: pl.Series, usual: str | None = "point") -> str:
     """The mark that most values need. `usual` decides where all dots could be either mark."""
     bare = values.drop_nulls().str.replace_all(_DECORATION, "")
     either = bare.str.contains(_EITHER_WAY)
-    point, comma = (int(bare.filter(~either).str.contains(_pattern(m)).sum()) for m in _MARKS)
+    point, comma = (int(bare.filter(~either).str.contains(_pattern(m)).sum()) for m in MARKS)
     if point != comma:
         return "point" if point > comma else "comma"
     unsettled = bare.filter(either)
@@ -38,7 +38,7 @@ def decimal_mark(values: pl.Series, usual: str | None = "point") -> str:
 
 
 def number(value: pl.Expr, decimal: str) -> pl.Expr:
-    mark, grouping = _MARKS[decimal]
+    mark, grouping = MARKS[decimal]
     bare = (
         value.str.normalize("NFKC")
         .str.replace_all(_DECORATION, "")
@@ -55,10 +55,10 @@ def count(value: pl.Expr) -> pl.Expr:
     """A whole number, in which three digits after either mark are thousands."""
     grouped = value.str.strip_chars().str.extract(r"^[1-9]\d{0,2}(?:[.,]\d{3})+$", 0)
     whole = pl.coalesce(grouped.str.replace_all("[.,]", ""), value)
-    return pl.coalesce(number(whole, mark) for mark in _MARKS).round().cast(pl.Int64, strict=False)
+    return pl.coalesce(number(whole, mark) for mark in MARKS).round().cast(pl.Int64, strict=False)
 
 
 def _pattern(decimal: str) -> str:
-    mark, grouping = _MARKS[decimal]
+    mark, grouping = MARKS[decimal]
     whole = rf"(\d*|[1-9]\d{{0,2}}({grouping}\d{{2,3}})*{grouping}\d{{3}})"
     return rf"(?i)^[+-]?{whole}({mark}\d*)?(E[+-]?\d+|[KMB])?$"

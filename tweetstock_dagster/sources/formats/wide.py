@@ -43,7 +43,7 @@ def by_ticker(table: Table) -> Groups:
 
 def _look_like_prices(table: Table, columns: list[str]) -> bool:
     cells = pl.concat([table.rows[name] for name in columns]).to_frame("cell")
-    value = pl.coalesce(numbers.number(pl.col("cell"), mark) for mark in ("point", "comma"))
+    value = pl.coalesce(numbers.number(pl.col("cell"), mark) for mark in numbers.MARKS)
     values = cells.remove(numbers.is_missing(pl.col("cell"))).select(value.fill_null(0))
     is_positive = (pl.first() > 0).mean() > 0.9
     is_steady = pl.first().pct_change().abs().median() < _USUAL_CHANGE

@@ -121,10 +121,11 @@ def _replaced(ledger: pl.DataFrame, entries: pl.DataFrame) -> pl.DataFrame:
         return pl.col(name).eq_missing(pl.col(f"{name}_new"))
 
     # Under another name, the same prices are another ticker's.
-    same_file = same("file") | (pl.col("prices") == 0)
+    same_file = same("file") | ~staging.HAS_BARS_OR_SPLITS
+    same_tickers = same("price_tickers") & (same_file | (pl.col("prices") > 0))
     pairs = ledger.join(entries.with_columns(usable=USABLE_ROWS), on="content_hash", suffix="_new")
     return pairs.filter(
-        (same("named_ticker") & same("price_tickers")) | (same_file & ~same("options")),
+        (same("named_ticker") & same_tickers) | (same_file & ~same("options")),
         (pl.col("usable") > 0) | (USABLE_ROWS == 0),
     )
 

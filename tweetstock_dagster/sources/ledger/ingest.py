@@ -148,7 +148,7 @@ def _new_jobs(
     alike = ledger.filter(
         pl.col("named_ticker").eq_missing(options.ticker), options=options.reading
     )
-    seen = {*ledger["file_id"], *alike.filter(prices=0)["content_hash"]}
+    seen = {*ledger["file_id"], *alike.remove(staging.HAS_BARS_OR_SPLITS)["content_hash"]}
     read = set(ledger.select("file", "content_hash").rows())
     stated = f"{options.ticker} {options.reading}"
     for source in sources:

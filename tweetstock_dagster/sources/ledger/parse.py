@@ -12,7 +12,7 @@ from tweetstock_dagster.errors import UserError
 from tweetstock_dagster.sources.files import streams, tweets
 from tweetstock_dagster.sources.files.table import FILE_ID, NotData, Table, frame
 from tweetstock_dagster.sources.files.walk import Problem, Source
-from tweetstock_dagster.sources.formats import bars, exports, intervals, posts
+from tweetstock_dagster.sources.formats import bars, exports, intervals, posts, splits
 from tweetstock_dagster.sources.formats.matching import CompanyList, match, readings
 from tweetstock_dagster.sources.formats.reading import Reading
 from tweetstock_dagster.sources.formats.tickers import ticker_in_name
@@ -40,7 +40,7 @@ class Found:
 
     def note(self, reading: Reading) -> "Found":
         self.format = f"{reading.format.name}, {reading.table.container}"
-        self.has_prices |= exports.content_of(reading.fields) == "prices"
+        self.has_prices |= exports.content_of(reading.fields) in ("prices", "splits")
         self.has_tickers |= "ticker" in reading.fields or reading.table.sheet is not None
         self.columns |= {exports.plain(n) for names in reading.fields.values() for n in names}
         return self
@@ -134,7 +134,8 @@ def _parse_file(job: Job, batch: Batch, options: Options, notes: Counter[str]) -
 
 def _rows(reading: Reading, name: str) -> Rows:
     content = exports.content_of(reading.fields)
-    if content == "prices":
+    if content in ("prices", "splits"):
         in_sheet = ticker_in_name(reading.table.sheet or "")
-        return bars.read_bars(reading, in_sheet or reading.options.ticker or ticker_in_name(name))
+        ticker = in_sheet or reading.options.ticker or ticker_in_name(name)
+        return (bars.read_bars if content == "prices" else splits.read_splits)(reading, ticker)
     return posts.read_links(reading) if content == "links" else posts.read_posts(reading)

@@ -17,7 +17,7 @@ from tweetstock_dagster.lake.store import Lake
 from tweetstock_dagster.sources.ledger import integrity
 from tweetstock_dagster.sources.ledger.tables import INGESTED_FILES
 
-Kind = Literal["posts", "prices", "labels", "links", "rejected"]
+Kind = Literal["posts", "prices", "labels", "links", "splits", "rejected"]
 Rows = dict[Kind, pl.DataFrame]
 
 SCHEMAS: dict[Kind, dict[str, pl.DataType | type[pl.DataType]]] = {
@@ -41,17 +41,21 @@ SCHEMAS: dict[Kind, dict[str, pl.DataType | type[pl.DataType]]] = {
         "adj_close": pl.Float64,  # Null where the file has none.
         "volume": pl.Int64,
         "close_adjusted": pl.Boolean,  # Whether the close is the adjusted one.
-        "raw_range": pl.Boolean,  # Whether it is so for want of the one that the others go with.
+        "raw_range": pl.Boolean,  # Whether its file has no close but the adjusted one.
         "line": pl.Int64,
     },
     "labels": {"text": pl.String, "label": pl.Int8, "created_at": UTC, "post_id": pl.String},
     "links": {"post_id": pl.String, "ticker": pl.String},
+    # A ratio is the new shares for each old one.
+    "splits": {"ticker": pl.String, "session": pl.Date, "ratio": pl.Float64, "line": pl.Int64},
     "rejected": {"line": pl.Int64, "reason": pl.String, "content": pl.String},
 }
 POST_DAY = pl.col("created_at").cast(pl.Date)
 ORIGIN = ("batch", "file_id")
-# The ledger's price files that have a later version under the same name.
-SAVED_OVER = (pl.col("prices") > 0) & (
+# The ledger's files of prices or splits, which can take their ticker from their name.
+HAS_BARS_OR_SPLITS = pl.sum_horizontal("prices", "splits") > 0
+# Those of them that have a later version under the same name.
+SAVED_OVER = HAS_BARS_OR_SPLITS & (
     pl.col("ingested_at") < pl.max("ingested_at").over("file", "price_tickers")
 )
 SHARE_ROWS, MOST_SHARES = 1_500_000, 32
@@ -139,13 +143,28 @@ def posts(lake: Lake, entries: pl.DataFrame, first: date, last: date) -> pl.Lazy
     return rows.filter(POST_DAY.is_between(first, last))
 
 
-def prices(lake: Lake, tickers: Collection[str]) -> pl.DataFrame:
+def prices(
+    lake: Lake, tickers: Collection[str], entries: pl.DataFrame | None = None
+) -> pl.DataFrame:
     """Every file's bars for these tickers. `current`: of the last version under the file's name."""
     is_wanted = pl.col("price_tickers").list.eval(pl.element().is_in(list(tickers))).list.any()
-    entries = ledger(lake).filter(is_wanted)
-    versions = entries.select("file_id", current=~SAVED_OVER)
+    entries = (ledger(lake) if entries is None else entries).filter(is_wanted)
+    versions = entries.select("file_id", "file", "ingested_at", current=~SAVED_OVER)
     rows = scan(lake, "prices", entries).filter(pl.col("ticker").is_in(list(tickers)))
     return rows.join(versions.lazy(), on="file_id").collect()
+
+
+def splits(lake: Lake) -> pl.DataFrame:
+    """Each listed split once, as the last ingest has it, with the day when that was `known`."""
+    entries = ledger(lake).remove(SAVED_OVER).filter(pl.col("splits") > 0)
+    return (
+        scan(lake, "splits", entries)
+        .join(entries.lazy().select("file_id", "ingested_at"), on="file_id")
+        .sort("ingested_at", "file_id", "line")
+        .unique(["ticker", "session"], keep="last")
+        .select("ticker", "session", "ratio", known=pl.col("ingested_at").dt.date())
+        .collect()
+    )
 
 
 def labels(lake: Lake) -> pl.DataFrame:

@@ -1,12 +1,15 @@
 """What an ingest did, for the user."""
 
 from collections import Counter
+from collections.abc import Collection, Iterator
 from dataclasses import dataclass, field
 from datetime import date
 
 import polars as pl
 
+from tweetstock_dagster.lake.columns import KEY
 from tweetstock_dagster.lake.store import Lake
+from tweetstock_dagster.market import prices
 from tweetstock_dagster.sources.files.walk import Problem
 from tweetstock_dagster.sources.ledger import merge, staging
 from tweetstock_dagster.sources.ledger.staging import Kind
@@ -17,11 +20,13 @@ _NOUNS: dict[Kind, str] = {
     "prices": "Price bars",
     "labels": "Labelled texts",
     "links": "Post-ticker links",
+    "splits": "Splits",
 }
 _KEYS: dict[Kind, tuple[str, ...]] = {
     "prices": ("ticker", "session"),
     "labels": ("text", "label", "created_at"),
     "links": ("post_id", "ticker"),
+    "splits": ("ticker", "session"),
 }
 
 
@@ -73,6 +78,10 @@ class Summary:
         for kind in _NOUNS:
             if entries[kind].sum():
                 self.taken[kind] = _taken(lake, kind, entries, earlier.filter(pl.col(kind) > 0))
+        if "prices" in self.taken and self.taken["prices"].duplicates:
+            self.notes.update(dict.fromkeys(_disagreements(lake, entries), 0))
+        if "splits" in self.taken:
+            self.notes.update(dict.fromkeys(_real_moves(lake, self.taken["splits"].tickers), 0))
         reasons = staging.scan(lake, "rejected", entries).group_by("reason").len().sort("reason")
         self.rejected.update(dict(reasons.collect().rows()))
 
@@ -100,7 +109,7 @@ class Summary:
 
 def _taken(lake: Lake, kind: Kind, entries: pl.DataFrame, earlier: pl.DataFrame) -> Taken:
     rows = staging.scan(lake, kind, entries)
-    days = pl.col("session") if kind == "prices" else pl.col("created_at").dt.date()
+    days = pl.col("session") if kind in ("prices", "splits") else pl.col("created_at").dt.date()
     tickers = pl.col("source_tickers").explode() if kind == "posts" else pl.col("ticker")
     figures = {"rows": pl.len()}
     if kind != "links":
@@ -115,6 +124,39 @@ def _taken(lake: Lake, kind: Kind, entries: pl.DataFrame, earlier: pl.DataFrame)
         rows, before = (f.with_columns(pl.col("close").round_sig_figs(4)) for f in (rows, before))
         row["differing"] = _new(rows, before, (*_KEYS[kind], "close")) - new
     return Taken(duplicates=row["rows"] - new, **row)
+
+
+def _staged_bars(lake: Lake, tickers: Collection[str]) -> pl.DataFrame:
+    """Files that have lost their rows are for `verify` to report."""
+    return staging.prices(lake, tickers, staging.intact(lake, staging.ledger(lake)))
+
+
+def _disagreements(lake: Lake, entries: pl.DataFrame) -> Iterator[str]:
+    tickers = set(entries["price_tickers"].explode().drop_nulls())
+    found = prices.disagreements(prices.merge(_staged_bars(lake, tickers)))
+    found = found.filter(pl.col("file").is_in(entries["file"].to_list()))
+    if len(found):
+        first = found.sort(pl.col("field") != "close", maintain_order=True).row(0, named=True)
+        yield (
+            f"Bars on which files disagree: {found.n_unique(KEY):,}. The later ingest wins, as "
+            f"with {first['ticker']}'s {first['field']} on {first['session']}: "
+            f"{first['value']:.10g}, not {first['other_value']:.10g} (see price_disagreements)"
+        )
+
+
+def _real_moves(lake: Lake, tickers: Collection[str]) -> Iterator[str]:
+    """A list that lacks a split would turn it into a crash, so the user is shown each such day."""
+    staged, listed = _staged_bars(lake, tickers), staging.splits(lake)
+    doubtful = prices.merge(staged).filter(break_reason="suspected_split")
+    settled = prices.merge(staged, listed).filter(pl.col("break_reason").is_null())
+    real = doubtful.join(settled, on=KEY, how="semi").join(
+        listed.filter(pl.col("ratio") != 1), on=KEY, how="anti"
+    )
+    if len(real):
+        days = tuple(
+            f"{ticker} on {session}" for ticker, session in real.select(KEY).sort(KEY).rows()
+        )
+        yield f"Jumps that have no listed split, and count as real moves: {_some(days)}"
 
 
 def _new(rows: pl.LazyFrame, before: pl.LazyFrame, columns: tuple[str, ...]) -> int:

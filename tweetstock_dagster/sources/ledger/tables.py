@@ -20,6 +20,7 @@ INGESTED_FILES = Contract(
         Column("prices", pl.Int64, "Price bars in the file."),
         Column("labels", pl.Int64, "Labelled texts in the file."),
         Column("links", pl.Int64, "Pairs of post id and ticker, for posts in another file."),
+        Column("splits", pl.Int64, "Stock splits in the file."),
         Column("rejected", pl.Int64, "Rows set aside in `rejected_rows`."),
         Column("post_days", pl.List(pl.Date), "The UTC days of its posts."),
         Column("first_post_at", UTC, "Its earliest post."),
@@ -33,7 +34,7 @@ INGESTED_FILES = Contract(
     is_record=True,
 )
 
-USABLE_ROWS = pl.sum_horizontal("posts", "prices", "labels", "links")
+USABLE_ROWS = pl.sum_horizontal("posts", "prices", "labels", "links", "splits")
 
 REJECTED_ROWS = Contract(
     "rejected_rows",

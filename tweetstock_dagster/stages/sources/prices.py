@@ -13,11 +13,10 @@ from tweetstock_dagster.lake.store import Lake
 from tweetstock_dagster.market import prices
 from tweetstock_dagster.market.calendar import sessions
 from tweetstock_dagster.market.prices import impossible
+from tweetstock_dagster.market.splits import RANGE_TOLERANCE
 from tweetstock_dagster.sources.ledger import staging
 from tweetstock_dagster.stages.freshness import ENDED_DAYS, is_stale
 
-# An auction's price can lie just outside the day's range.
-RANGE_TOLERANCE = 0.01
 STALE_PRICE_DAYS = 5
 _BAR = (*LEVELS, "adj_close", "volume")
 _OUTSIDE_RANGE = pl.any_horizontal(
@@ -97,10 +96,26 @@ PRICES = Contract(
     rules=RULES,
 )
 
+PRICE_DISAGREEMENTS = Contract(
+    "price_disagreements",
+    "One row per value of a bar that another file overruled, with both as the files have them.",
+    (
+        TICKER,
+        SESSION,
+        Column("field", pl.String, "The column of `prices`.", required=True, values=_BAR),
+        Column("value", pl.Float64, "The value in the file whose bar counts."),
+        Column("file", pl.String, "That file, which is the one ingested later.", required=True),
+        Column("other_value", pl.Float64, "The value that does not count.", required=True),
+        Column("other_file", pl.String, "The file that has it.", required=True),
+    ),
+    files_by="ticker",
+)
+
 
 def compute(lake: Lake, scope: Scope) -> Output:
-    bars = prices.merge(staging.prices(lake, scope.keys))
-    return Output({PRICES.name: bars}, {"breaks": bars["break_reason"].count()})
+    bars = prices.merge(staging.prices(lake, scope.keys), staging.splits(lake))
+    tables = {PRICES.name: bars, PRICE_DISAGREEMENTS.name: prices.disagreements(bars)}
+    return Output(tables, {"breaks": bars["break_reason"].count()})
 
 
 def _ingested(lake: Lake) -> Iterator[pl.DataFrame]:
@@ -109,13 +124,15 @@ def _ingested(lake: Lake) -> Iterator[pl.DataFrame]:
         content=stamps.hashed("file_id", "batch"), key="price_tickers"
     )
     yield readings.explode("key")
+    lists = staging.ledger(lake).filter(pl.col("splits") > 0)
+    yield lists.select(content=stamps.hashed("file_id", "batch"))
 
 
 STAGE = Stage(
     name="prices",
     step="features",
     compute=compute,
-    tables=(PRICES,),
+    tables=(PRICES, PRICE_DISAGREEMENTS),
     deps=("ingested_files",),
     ingested=_ingested,
     inputs=lambda lake: lake.settings.market.exchange,  # Its checks use the calendar.
