@@ -127,7 +127,7 @@ def test_a_broken_emoji_costs_only_its_row(lake):
 
 
 def test_windows_1252_json(lake):
-    load(lake, "windows_1252.json")
+    assert load(lake, "windows_1252.json").formats == {"posts, JSON in cp1252": 1}
     assert texts(lake) == ["don’t buy $ACME, the café is empty"]
 
 
@@ -213,8 +213,9 @@ def test_post_times(lake, name, options, want):
     assert times(lake) == want.split(",")
 
 
-def test_another_moment_does_not_stand_in_for_a_zone(lake):
-    content = "timestamp,created,text\n2021-06-08 14:00:00,1400000000,$A up\n"
+@pytest.mark.parametrize("other", ["1400000000", "2021-06-08T00:00:00Z"])
+def test_another_moment_does_not_stand_in_for_a_zone(lake, other):
+    content = f"timestamp,created,text\n2021-06-08 14:07:00,{other},$A up\n"
     assert "--timezone" in refusal(lake, "a.csv", content)
 
 
@@ -297,6 +298,23 @@ def test_python_scores_text_as_the_command_does(lake, tweetstock):
     printed = pl.read_csv(tweetstock("score", path).stdout.encode()).drop("text")
     plain = tweetstock_dagster.score(['$A <3 "great"', "I don’t feel bullish", "🚀"])
     assert tweetstock_dagster.score(given).rows() == plain.rows() == printed.rows()
+
+
+def test_the_score_command_takes_the_text_that_ingest_takes(tweetstock):
+    printed = pl.read_csv(tweetstock("score", FIELD / "scweet_embedded_text.csv").stdout.encode())
+    assert printed["sswn"][0] == tweetstock_dagster.score(["$ACME crushed earnings"])["sswn"][0] > 0
+
+
+def test_what_else_a_twitter_archive_holds_is_skipped(lake):
+    files = {
+        "data/tweets.js": (FIELD / "twitter_archive_tweets.js").read_bytes(),
+        "data/like.js": 'window.YTD.like.part0 = [{"like": {"tweetId": "1", "fullText": "a"}}]',
+        "assets/app.js": "module.exports = {a: 1}",
+        "assets/font.bin": bytes(range(1, 256)) * 3,
+    }
+    paths = [write(lake, name, content) for name, content in files.items()]
+    summary = ingest(lake, [paths[0].parents[1]])
+    assert (len(summary.skipped), summary.failed, len(posts(lake))) == (3, [], 5)
 
 
 def test_jetstream(lake):

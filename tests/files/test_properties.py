@@ -1,4 +1,4 @@
-"""Generated posts and prices survive every container, and in any order of ingests."""
+"""Generated posts and prices survive every container, and any order of ingests."""
 
 import html
 import io

@@ -43,7 +43,7 @@ def ingest(
     undo: Annotated[bool, typer.Option("--undo", help="Take these files out of the lake.")] = False,
     lake_path: LakeOption = None,
 ) -> None:
-    """Take in posts, prices and labelled text. The format is recognised from the content."""
+    """Take in posts, prices, splits and labelled text. Formats are recognised from the content."""
     from rich.console import Console
 
     from tweetstock_dagster.lake.warehouse import publish

@@ -51,18 +51,21 @@ def _texts(rows: "pl.DataFrame", named: str | None, file: Path) -> "pl.Series":
     """The named column; else what `ingest` takes for the text; else the only column."""
     import polars as pl
 
-    from tweetstock_dagster.sources.formats.exports import find_fields, plain
+    from tweetstock_dagster.sources.files.table import Table
+    from tweetstock_dagster.sources.formats.exports import Format, find_fields, plain, recognise
+    from tweetstock_dagster.sources.formats.reading import Reading
+    from tweetstock_dagster.sources.options import Options
 
+    known = Format("posts")
     if named:
-        bodies = [c for c in rows.columns if c == named]
-        bodies, titles = bodies or [c for c in rows.columns if plain(c) == plain(named)][:1], []
+        exact = [c for c in rows.columns if c == named]
+        fields = {"text": exact or [c for c in rows.columns if plain(c) == plain(named)][:1]}
     else:
-        fields = find_fields(rows.columns, {})
-        bodies, titles = (
-            fields.get("text", rows.columns * (rows.width == 1)),
-            fields.get("title", []),
-        )
-    parts = [pl.coalesce(map(rows.get_column, names)) for names in (titles, bodies) if names]
+        fields, known = find_fields(rows.columns, {}), recognise(rows.columns) or known
+        if rows.width == 1 and "title" not in fields:
+            fields["text"] = rows.columns
+    reading = Reading(Table(rows, ""), fields, known, Options())
+    parts = [reading.value(field) for field in ("title", "text") if fields.get(field)]
     if not parts:
         problem = f"no column {named!r}" if named else "no column that looks like text"
         raise UserError(

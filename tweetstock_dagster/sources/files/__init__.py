@@ -6,9 +6,10 @@ from pathlib import Path
 import polars as pl
 
 from tweetstock_dagster.errors import UserError
-from tweetstock_dagster.sources.files import binary, delimited, records, streams, text
+from tweetstock_dagster.sources.files import binary, delimited, records, streams
 from tweetstock_dagster.sources.files.streams import Content
 from tweetstock_dagster.sources.files.table import CONTENT, FAULT, LINE, NotData, Table
+from tweetstock_dagster.sources.files.text import Text
 from tweetstock_dagster.sources.options import Options
 
 
@@ -19,12 +20,13 @@ def tables(content: Content, options: Options, every_column: bool = False) -> It
         return binary.parquet(content)
     if head.startswith(binary.WORKBOOKS):
         return binary.workbook(content, options)
-    start = text.start(content, options.encoding)
+    text = Text(content, options.encoding)
+    start = text.start()
     if records.is_json(start):
-        return records.read(content, start, options, every_column)
+        return records.read(text, start, options, every_column)
     if start[:200].count("\0") > 2:
         raise NotData("It is not text, JSON, xlsx or Parquet. Export it as one of those.")
-    return delimited.read(content, options)
+    return delimited.read(text, options)
 
 
 def read_table(path: Path | str, options: Options | None = None) -> pl.DataFrame:

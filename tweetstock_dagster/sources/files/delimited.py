@@ -6,17 +6,17 @@ from collections.abc import Iterator, Sequence
 from contextlib import suppress
 from itertools import chain, islice
 
-from tweetstock_dagster.sources.files import grid, limits, text
-from tweetstock_dagster.sources.files.streams import Content
+from tweetstock_dagster.sources.files import grid, limits
 from tweetstock_dagster.sources.files.table import BadRow, NotData, Table, printable
+from tweetstock_dagster.sources.files.text import UNDECODED, Text, is_undecoded
 from tweetstock_dagster.sources.options import Options
 
 SEPARATORS = {"\t": "TSV", ",": "CSV", ";": "semicolon CSV", "|": "pipe CSV"}
 csv.field_size_limit(limits.LINE_BYTES - 1)
 
 
-def read(content: Content, options: Options) -> Iterator[Table]:
-    lines = text.lines(content, options.encoding)
+def read(text: Text, options: Options) -> Iterator[Table]:
+    lines = text.lines()
     top = list(islice(lines, grid.TOP_ROWS + 1))
     present = [mark for mark in SEPARATORS if any(mark in line for line in top)]
     headers = {
@@ -30,7 +30,7 @@ def read(content: Content, options: Options) -> Iterator[Table]:
         raise NotData("It is empty. Export it again.")
     rows = _rows(chain(top[end:], lines), end, separator, names)
     for frame in grid.frames(rows, [printable(name) for name in names]):
-        yield Table(frame, SEPARATORS[separator])
+        yield Table(frame, text.named(SEPARATORS[separator]))
 
 
 def _split(line: str, separator: str) -> list[str]:
@@ -94,6 +94,6 @@ def _alone(
 
 
 def _decoded(number: int, cells: list[str], source: str) -> tuple[int, list[str]] | BadRow:
-    if source.isascii() or not text.is_undecoded(source):
+    if source.isascii() or not is_undecoded(source):
         return number, cells
-    return BadRow(number, text.UNDECODED, printable(source))
+    return BadRow(number, UNDECODED, printable(source))

@@ -10,9 +10,8 @@ import msgspec
 import polars as pl
 
 from tweetstock_dagster.errors import UserError
-from tweetstock_dagster.sources.files import limits, nesting, streams, text, tweets
+from tweetstock_dagster.sources.files import limits, nesting, streams, tweets
 from tweetstock_dagster.sources.files.nesting import Record
-from tweetstock_dagster.sources.files.streams import Content
 from tweetstock_dagster.sources.files.table import (
     CONTENT_CHARACTERS,
     BadRow,
@@ -20,12 +19,13 @@ from tweetstock_dagster.sources.files.table import (
     frame,
     printable,
 )
+from tweetstock_dagster.sources.files.text import UNDECODED, Text, is_undecoded
 from tweetstock_dagster.sources.options import Options
 
 # A document under a comment or a code fence, which is to be refused as JSON and not as CSV.
 _PASTED = r"(//|```).*\n\s*[\[{]\s*\n"
 # Twitter's archives assign their JSON to a variable.
-_ASSIGNMENT = re.compile(r"[A-Za-z]\w*(\.\w+)+ =\s+(?=[\[{])")
+_ASSIGNMENT = re.compile(r"(window\.YTD|Grailbird\.data)(\.\w+)+ =\s+(?=[\[{])")
 _JSON = re.compile(r'\s*(\[\s*[{\[\]]|\{\s*["}])|(.*\n){1,3}\{"|' + _PASTED)
 _DOCUMENT = re.compile(r"\s*(\[|\{\s*\n(?!\{)|\{.*[\[{,]\s*\n(?!\{)|\{.*\[\s*\n)|" + _PASTED)
 _BETWEEN_OBJECTS = re.compile(r"[\s,;\]]*(\[[\s\]]*)?")
@@ -39,22 +39,22 @@ def is_json(start: str) -> bool:
     return bool(_JSON.match(start) or _ASSIGNMENT.match(start))
 
 
-def read(content: Content, start: str, options: Options, every_column: bool) -> Iterator[Table]:
+def read(text: Text, start: str, options: Options, every_column: bool) -> Iterator[Table]:
     """`start` is the beginning of the file's text."""
     wanted = None if every_column else nesting.wanted_paths(options.columns.values())
     if _DOCUMENT.match(start) or _ASSIGNMENT.match(start):
-        found = _document(text.parts(content, options.encoding))
-        yield Table(_frame(islice(found, _PIECE_RECORDS), wanted), "JSON")
+        found = _document(text.parts())
+        yield Table(_frame(islice(found, _PIECE_RECORDS), wanted), text.named("JSON"))
         while piece := list(islice(found, _PIECE_RECORDS)):
-            yield Table(_frame(piece, wanted), "JSON")
+            yield Table(_frame(piece, wanted), text.named("JSON"))
         return
     first = 1
-    for block in _blocks(text.lines(content, options.encoding)):
+    for block in _blocks(text.lines()):
         if not (every_column or options.columns) and (plain := tweets.decode(block)):
             lines = pl.int_range(first, first + len(block), eager=True)
-            yield Table(frame(tweets.columns(plain), lines, []), "JSON lines")
+            yield Table(frame(tweets.columns(plain), lines, []), text.named("JSON lines"))
         else:
-            yield Table(_frame(_lines(block, first), wanted), "JSON lines")
+            yield Table(_frame(_lines(block, first), wanted), text.named("JSON lines"))
         first += len(block)
 
 
@@ -102,7 +102,7 @@ def _reason(line: str, error: Exception) -> str:
     if len(line) >= limits.LINE_BYTES:
         return f"the line is over the limit of {limits.LINE_BYTES // limits.MIB} MiB"
     if isinstance(error, UnicodeError):
-        return text.UNDECODED
+        return UNDECODED
     return _TOO_DEEP if isinstance(error, RecursionError) else "the line is not valid JSON"
 
 
@@ -143,8 +143,8 @@ def _document(parts: Iterator[str]) -> Iterator[Numbered | BadRow]:
             if buffer:
                 raise UserError(f"Line {at} is not valid JSON ({cause}). Fix it there.") from None
             return
-        if text.is_undecoded(source := buffer[start:end]):
-            yield BadRow(line, text.UNDECODED, printable(source[:CONTENT_CHARACTERS]))
+        if is_undecoded(source := buffer[start:end]):
+            yield BadRow(line, UNDECODED, printable(source[:CONTENT_CHARACTERS]))
         else:
             yield from _records(line, value)
         start, line = end, line + buffer.count("\n", start, end)

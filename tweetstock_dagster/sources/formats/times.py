@@ -101,8 +101,11 @@ def adds_zone(local: pl.Series, other: pl.Series) -> bool:
         bare, zoned = _parts(local, order), _parts(other, order)
         if bare["offset"].count() or zoned["offset"].count() < bare["local"].count():
             return False
-        hours_apart = (bare["local"] - zoned["local"]).dt.total_hours().abs().drop_nulls()
-        if len(hours_apart) and (hours_apart < 39).all():  # A day, and the widest offset.
+        apart = (bare["local"] - zoned["local"]).dt.total_seconds().abs()
+        # Zones differ by quarters of an hour, and one column may lack its seconds or its clock.
+        is_offset = ((apart + 60) % 900 < 120) & (apart < 15 * 3600)
+        agree = (is_offset | (~bare["timed"] & (apart < 39 * 3600))).filter(apart.is_not_null())
+        if len(agree) and agree.all():
             return True
     return False
 
