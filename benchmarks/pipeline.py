@@ -21,9 +21,9 @@ WITHOUT_DAGSTER = """import sys
 from tweetstock_dagster.lake.store import Lake
 from tweetstock_dagster.lake.warehouse import publish
 from tweetstock_dagster.engine.execute import build
-from tweetstock_dagster.workers import worker_processes
-with worker_processes(1, "tweetstock_dagster.engine.quality.expectations", "nltk.stem.porter"):
-    build(Lake.open(sys.argv[1]), "features")
+from tweetstock_dagster.workers import LIBRARIES
+LIBRARIES.start("tweetstock_dagster.engine.quality.expectations", "nltk.stem.porter")
+build(Lake.open(sys.argv[1]), "features")
 publish(Lake.open(sys.argv[1]))"""
 BACKFILL = """import sys
 from tweetstock_dagster.lake.store import Lake

@@ -1,9 +1,11 @@
-"""Worker processes for a command's pure-Python work, which threads could only take turns at.
+"""Worker processes for pure-Python work, which threads could only take turns at.
 
-Each has pipes of its own, so either side sees at once when the other dies. The standard library's
-pools share one pipe, and hang if a worker is killed while it writes to it.
+Each has pipes of its own, so either side sees at once when the other dies. The pools of the
+standard library and of loky share one pipe: they hang if a worker is killed while it writes to it,
+and their workers outlive a parent that is killed.
 """
 
+import atexit
 import gc
 import importlib
 import os
@@ -21,41 +23,40 @@ from typing import IO, Any, TypeVar
 from tweetstock_dagster.errors import UserError
 
 Result = TypeVar("Result")
-_pools: list[LifoQueue["_Worker"]] = []
 # Some libraries' modules import each other in circles, which two threads must not do at once.
 _IMPORTING = threading.Lock()
 
 
-@contextmanager
-def worker_processes(count: int, *modules: str) -> Iterator[None]:
-    """Lets `in_worker` use up to `count` processes. With `modules` to import, they start now."""
-    workers = [_Worker(modules) for _ in range(count)]
-    idle: LifoQueue[_Worker] = LifoQueue()
-    _pools.append(idle)
-    try:
-        for worker in workers:
-            idle.put(worker)
-            if modules:
-                worker.start()
-        yield
-    finally:
-        _pools.pop()
-        for worker in workers:
-            worker.stop()
+class Pool:
+    """Up to `count` processes. Each starts when it is first needed, and ends with this one."""
 
+    def __init__(self, count: int) -> None:
+        self._workers = [_Worker() for _ in range(count)]
+        self._idle: LifoQueue[_Worker] = LifoQueue()
+        for worker in self._workers:
+            self._idle.put(worker)
+            atexit.register(worker.stop)
 
-def in_worker(function: Callable[..., Result], *arguments: Any) -> Result:
-    """Calls the function in a worker process if there are any, and else here."""
-    if not _pools:
-        return function(*arguments)
-    worker = (idle := _pools[-1]).get()
-    try:
-        result, error = worker.ask(pickle.dumps((function, arguments)))
-    finally:
-        idle.put(worker)
-    if error:
-        raise error
-    return result
+    def call(self, function: Callable[..., Result], *arguments: Any) -> Result:
+        worker = self._idle.get()
+        try:
+            result, error = worker.ask(pickle.dumps((function, arguments)))
+        finally:
+            self._idle.put(worker)
+        if error:
+            raise error
+        return result
+
+    def start(self, *modules: str) -> None:
+        """Starts them now, to import the modules while they have nothing else to do."""
+        for worker in self._workers:
+            worker.start(*modules)
+
+    def stop(self) -> None:
+        """Frees their memory, once each has finished what it is doing."""
+        for worker in self._workers:
+            with worker.turn:
+                worker.stop()
 
 
 def load(module: str) -> ModuleType:
@@ -64,7 +65,7 @@ def load(module: str) -> ModuleType:
 
 
 def call(module: str, function: str, *arguments: Any) -> Any:
-    """For `in_worker`, with a function whose module this process need then never import."""
+    """For `Pool.call`, with a function whose module this process need then never import."""
     return getattr(load(module), function)(*arguments)
 
 
@@ -80,14 +81,14 @@ def lasting_objects() -> Iterator[None]:
 
 
 class _Worker:
-    def __init__(self, modules: tuple[str, ...]) -> None:
-        self._command = [sys.executable, "-P", "-m", __name__, *modules]
+    def __init__(self) -> None:
+        self.turn = threading.Lock()
         self._process: Any = None
 
-    def start(self) -> None:
+    def start(self, *modules: str) -> None:
         # In a session of its own, so that Ctrl-C reaches only the command.
         self._process = self._process or subprocess.Popen(
-            self._command,
+            [sys.executable, "-P", "-m", __name__, *modules],
             stdin=subprocess.PIPE,
             stdout=subprocess.PIPE,
             env={**os.environ, "PYTHONPATH": os.pathsep.join(sys.path)},
@@ -95,20 +96,30 @@ class _Worker:
         )
 
     def ask(self, request: bytes) -> Any:
-        self.start()
-        try:
-            _send(request, self._process.stdin)
-            return pickle.load(self._process.stdout)
-        except (BrokenPipeError, EOFError, pickle.UnpicklingError):
-            raise UserError(
-                "A worker process was killed, perhaps for lack of memory. Repeat the command."
-            ) from None
+        with self.turn:
+            self.start()
+            try:
+                _send(request, self._process.stdin)
+                return pickle.load(self._process.stdout)
+            except (BrokenPipeError, EOFError, pickle.UnpicklingError):
+                self.stop()
+                raise UserError(
+                    "A worker process was killed, perhaps for lack of memory. Repeat the command."
+                ) from None
+            except BaseException:
+                self.stop()  # Or the next request would get the answer to this one.
+                raise
 
     def stop(self) -> None:
         """It holds nothing that counts, and may be in an import that nobody needed."""
-        if self._process:
-            with suppress(BrokenPipeError), self._process:
-                self._process.kill()
+        process, self._process = self._process, None
+        if process:
+            with suppress(BrokenPipeError), process:
+                process.kill()
+
+
+# For Great Expectations and the stemmer, which take seconds to import, so it is kept.
+LIBRARIES = Pool(1)
 
 
 def _send(message: object, pipe: IO[bytes]) -> None:

@@ -246,8 +246,10 @@ def test_the_command_repairs_what_only_reading_shows(used, whole, tweetstock, tm
     for pattern in ("tables/labels/*.parquet", "spare/issued_forecasts/part=*/*.parquet"):
         scramble(last(lake, pattern))
     lake.write(PRICES, bars("ZZAA", [1]), parts=["ZZAA"])
+    (lake.root / "dagster" / "history").mkdir(exist_ok=True)
+    (lake.root / "dagster" / "history" / "runs.db").write_text("not a database" * 99)
     found = tweetstock("verify", "--lake", lake.root, status=1).stdout
-    assert "labels" in found and "spare" in found and "rows of prices" in found
+    assert all(name in found for name in ("labels", "spare", "rows of prices", "runs.db"))
     assert "sound" in tweetstock("verify", "--repair", "--lake", lake.root).stdout
     assert_same_tables(lake, whole)
     assert "140" in tweetstock("sql", "select count(*) from prices", "--lake", lake.root).stdout

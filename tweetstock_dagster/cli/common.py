@@ -2,8 +2,7 @@
 
 import re
 import sys
-from collections.abc import Callable, Iterable, Iterator, Sequence
-from contextlib import contextmanager
+from collections.abc import Callable, Iterable, Sequence
 from pathlib import Path
 from typing import TYPE_CHECKING, Annotated, Any
 
@@ -11,7 +10,7 @@ import typer
 
 from tweetstock_dagster.engine import quality
 from tweetstock_dagster.lake.location import is_lake, lake_root
-from tweetstock_dagster.workers import lasting_objects, worker_processes
+from tweetstock_dagster.workers import LIBRARIES, lasting_objects
 
 if TYPE_CHECKING:
     from tweetstock_dagster.lake.store import Lake
@@ -47,18 +46,16 @@ def open_lake(path: Path | None) -> "Lake":
 
 def update(lake: "Lake", say: Callable[[str], None] = say, **what: Any) -> list[str]:
     """Runs the stages that are out of date, and returns their names."""
-    with running() as run:
-        return run(lake, say=say, **what)
+    return load_runner()(lake, say=say, **what)
 
 
-@contextmanager
-def running() -> Iterator[Callable[..., list[str]]]:
+def load_runner() -> Callable[..., list[str]]:
     """Gives `runner.run`. Meanwhile a worker loads the checks and the stemmer."""
-    with worker_processes(1, quality.ENGINE, "nltk.stem.porter"):
-        with lasting_objects():
-            from tweetstock_dagster.orchestration import runner
+    LIBRARIES.start(quality.ENGINE, "nltk.stem.porter")
+    with lasting_objects():
+        from tweetstock_dagster.orchestration import runner
 
-        yield runner.run
+    return runner.run
 
 
 def without_codes(text: str) -> str:

@@ -7,7 +7,6 @@ import typer
 
 from tweetstock_dagster.cli.common import LakeOption, as_text, open_lake, say
 from tweetstock_dagster.errors import UserError
-from tweetstock_dagster.workers import worker_processes
 
 app = typer.Typer()
 
@@ -47,7 +46,6 @@ def ingest(
     from rich.console import Console
 
     from tweetstock_dagster.lake.warehouse import publish
-    from tweetstock_dagster.parallel import THREADS
     from tweetstock_dagster.sources.ledger import ingest as intake
     from tweetstock_dagster.sources.ledger.undo import undo as take_out
     from tweetstock_dagster.sources.options import Options
@@ -64,7 +62,7 @@ def ingest(
         for name in sorted({*removed} & {*lake.read("ingested_files", ["file"])["file"]}):
             print(as_text(f"An earlier version of {name} stays. Undo it again to take that out."))
         return
-    with Console(stderr=True).status("Reading") as status, worker_processes(THREADS):
+    with Console(stderr=True).status("Reading") as status:
         summary = intake.ingest(
             lake, paths, options, lambda files: status.update(f"Read {files:,} files")
         )

@@ -7,8 +7,8 @@ import typer
 
 from tweetstock_dagster.cli.common import (
     LakeOption,
+    load_runner,
     open_lake,
-    running,
     say,
     split_names,
     update,
@@ -40,16 +40,16 @@ def run(
     """Make what is out of date. The run shows in Dagster."""
     if force and not only:
         raise UserError("--force needs the assets to recompute, as in --only trained_models.")
-    with running() as run_stages:
-        from tweetstock_dagster.engine.request import parse_request
-        from tweetstock_dagster.sources.ledger import extent
+    run_stages = load_runner()
+    from tweetstock_dagster.engine.request import parse_request
+    from tweetstock_dagster.sources.ledger import extent
 
-        opened, request = parse_request(
-            open_lake(lake), split_names(tickers), split_names(models), first, last
-        )
-        if extent.is_empty(opened):
-            say("The lake has no data yet. Add posts and prices with `tweetstock ingest PATH`.")
-        ran = run_stages(opened, until, split_names(only), force, request, say=say)
+    opened, request = parse_request(
+        open_lake(lake), split_names(tickers), split_names(models), first, last
+    )
+    if extent.is_empty(opened):
+        say("The lake has no data yet. Add posts and prices with `tweetstock ingest PATH`.")
+    ran = run_stages(opened, until, split_names(only), force, request, say=say)
     if not ran:
         say("Nothing to do: all that was asked for is up to date.")
     print_results(opened, ran)

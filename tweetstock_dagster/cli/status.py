@@ -20,6 +20,7 @@ def status(lake: LakeOption = None) -> None:
     from tweetstock_dagster.engine.planner import Planner
     from tweetstock_dagster.engine.quality.results import failing
     from tweetstock_dagster.lake.warehouse import publish
+    from tweetstock_dagster.sources.ledger import staging
 
     opened = open_lake(lake)
     publish(opened)
@@ -49,7 +50,9 @@ def status(lake: LakeOption = None) -> None:
     else:
         print("Failed checks: none")
 
-    if planner.span and planner.span.problem:
+    if lost := len(staging.lost(opened, staging.ledger(opened))):
+        print(f"Next: `tweetstock verify`. The staged rows of {lost:,} files are missing.")
+    elif planner.span and planner.span.problem:
         print(planner.span.problem)
     elif failures["blocking"].any():
         print("Next: fix the rows of the blocking checks, then `tweetstock run`.")

@@ -11,7 +11,7 @@ from tweetstock_dagster.engine import stamps
 from tweetstock_dagster.engine.planner import Planner
 from tweetstock_dagster.engine.stage import Stage
 from tweetstock_dagster.errors import Damaged
-from tweetstock_dagster.lake import spare
+from tweetstock_dagster.lake import dagster_home, spare
 from tweetstock_dagster.lake.delta import Folder
 from tweetstock_dagster.lake.files import set_aside
 from tweetstock_dagster.lake.registry import contracts
@@ -25,7 +25,7 @@ class Finding:
     """`mend` is None where only the user can. `stage` is then to be made again."""
 
     problem: str
-    mend: Callable[[], None] | None = None
+    mend: Callable[[], object] | None = None
     stage: Stage | None = None
 
 
@@ -39,6 +39,9 @@ def findings(lake: Lake) -> Iterator[Finding]:
     for stage in planner.catalog.stages.values():
         yield from _made(planner, stage)
     yield from _fits(planner)
+    for path in dagster_home.damaged(lake.root):
+        problem = f"{path} is damaged, and with it a part of the run history"
+        yield Finding(problem, partial(dagster_home.set_aside, path))
 
 
 def _record(lake: Lake, table: str) -> Iterator[Finding]:

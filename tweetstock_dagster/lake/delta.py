@@ -58,8 +58,8 @@ class Folder:
 
     def write(self, frame: pl.DataFrame, keep_hours: int, **options: Any) -> None:
         table: DeltaTable | Path = self._keeping(keep_hours) if self.version() >= 0 else self.path
-        # Polars' own string type would be noted in the files, and pandas cannot read that.
-        rows = frame.to_arrow(compat_level=pl.CompatLevel.oldest())
+        # Delta writes chunks in any order, and pandas cannot read Polars' own string type.
+        rows = frame.rechunk().to_arrow(compat_level=pl.CompatLevel.oldest())
         write_deltalake(
             table, rows, mode="overwrite", writer_properties=_parquet(frame.schema), **options
         )

@@ -5,7 +5,7 @@ from functools import cache
 
 import polars as pl
 
-from tweetstock_dagster.workers import in_worker
+from tweetstock_dagster.workers import LIBRARIES
 
 # Word boundaries are ASCII: the Unicode ones would take the regex engine off its fast path.
 _EXCHANGE = r"(?:[A-HJ-Z]|[A-Z]{2}|l|x|v|ax|hk|ns)"
@@ -57,7 +57,7 @@ def tokens(text: pl.Expr) -> pl.Expr:
 
 def stems(token_lists: pl.Series) -> pl.Series:
     """Porter stems without stop words."""
-    return map_distinct(token_lists, lambda words: in_worker(_stem_all, words.to_list()))
+    return map_distinct(token_lists, lambda words: LIBRARIES.call(_stem_all, words.to_list()))
 
 
 def map_distinct(

@@ -7,7 +7,7 @@ import polars as pl
 
 from tweetstock_dagster.engine.quality import ENGINE
 from tweetstock_dagster.lake.rule import Probe, never
-from tweetstock_dagster.workers import call, in_worker
+from tweetstock_dagster.workers import LIBRARIES, call
 
 _ANY_FLAG = "any flag"
 
@@ -36,4 +36,4 @@ def unexpected_rows(columns: pl.DataFrame, probes: Sequence[Probe]) -> dict[str,
 def _failures(columns: pl.DataFrame, probes: Sequence[Probe], detail: str) -> dict[str, Any]:
     arrays = {probe.column: columns[probe.column].to_numpy() for probe in probes}
     configurations = tuple(probe.configuration for probe in probes)
-    return in_worker(call, ENGINE, "failures", arrays, configurations, detail)
+    return LIBRARIES.call(call, ENGINE, "failures", arrays, configurations, detail)

@@ -85,6 +85,7 @@ def _ingest(
     except BaseException:
         batch.discard()
         raise
+    tasks.PARSERS.stop()
     shutil.rmtree(batch.spool, ignore_errors=True)
     entries = []
     for entry, found in files.values():

@@ -3,14 +3,16 @@
 from collections.abc import Iterable, Iterator
 from pathlib import Path
 
+from tweetstock_dagster.parallel import THREADS
 from tweetstock_dagster.sources.files import limits, streams
 from tweetstock_dagster.sources.files.streams import Content
 from tweetstock_dagster.sources.ledger.batch import Batch
 from tweetstock_dagster.sources.ledger.parse import Job, Parsed, parse
 from tweetstock_dagster.sources.options import Options
-from tweetstock_dagster.workers import in_worker
+from tweetstock_dagster.workers import Pool
 
 TASK_BYTES = 48 * limits.MIB
+PARSERS = Pool(THREADS)
 
 
 def grouped(jobs: Iterable[Job]) -> Iterator[list[Job]]:
@@ -32,7 +34,7 @@ def run(jobs: list[Job], batch: Batch, options: Options) -> Parsed:
         # A worker reads a file far sooner than it is sent one.
         paths = [job.source.path if isinstance(job.source.content, bytes) else None for job in jobs]
         light = [_holding(job, b"") if path else job for job, path in zip(jobs, paths, strict=True)]
-        if parsed := in_worker(_read_and_parse, light, paths, batch, options):
+        if parsed := PARSERS.call(_read_and_parse, light, paths, batch, options):
             return parsed
     return parse(jobs, batch, options)
 
