@@ -7,6 +7,7 @@ import typer
 
 from tweetstock_dagster.cli.common import LakeOption, open_lake, print_table
 from tweetstock_dagster.errors import UserError
+from tweetstock_dagster.sentiment import polarity
 
 if TYPE_CHECKING:
     from tweetstock_dagster.lake.store import Lake
@@ -41,18 +42,24 @@ def explain(
         raise UserError("Give either a text in quotes, or --ticker with an optional --date.")
 
 
+def _print_scores(scores: dict[str, float]) -> None:
+    width = max(map(len, scores))
+    for name, score in scores.items():
+        print(f"{name:{width}} {score:+.3f}  {polarity(score)}")
+
+
 def _explain_text(text: str, sswn: "Scorer") -> None:
     import polars as pl
 
-    from tweetstock_dagster.sentiment import polarity
     from tweetstock_dagster.sentiment.explain import contributions
     from tweetstock_dagster.sentiment.scoring import score_texts
 
-    for name, value in score_texts([text], sswn).row(0, named=True).items():
-        print(f"{name:5} {value:+.3f}  {polarity(value)}")
+    _print_scores(score_texts([text], sswn).row(0, named=True))
     terms = contributions([text], sswn).drop("row")
     if terms.is_empty():
-        return print("SSWN knows none of these words.")
+        print("SSWN knows none of these words.")
+        return
+    # Adding 0.0 turns a rounded -0.0 into 0.0.
     shown = terms.with_columns(pl.col("score", "factor", "weight").round(3) + 0.0)
     print_table(shown.columns, shown.rows(), f"SSWN's terms sum to {terms['weight'].sum():+.3f}")
 
@@ -61,7 +68,6 @@ def _explain_session(lake: "Lake", ticker: str, day: date | None, top: int) -> N
     import polars as pl
 
     from tweetstock_dagster.lake.columns import KEPT
-    from tweetstock_dagster.sentiment import polarity
     from tweetstock_dagster.sentiment.explain import contributions
     from tweetstock_dagster.sentiment.lexicons import lake_scorer
     from tweetstock_dagster.sentiment.registry import SCORERS
@@ -81,8 +87,7 @@ def _explain_session(lake: "Lake", ticker: str, day: date | None, top: int) -> N
     print(f"{ticker}, session {day}: {len(kept)} posts kept, {len(mentions) - len(kept)} excluded")
     if kept.is_empty():
         return
-    for name, mean in kept.select(*SCORERS).mean().row(0, named=True).items():
-        print(f"{name:5} {mean:+.3f}  {polarity(mean)}")
+    _print_scores(kept.select(*SCORERS).mean().row(0, named=True))
 
     days = kept["created_at"].dt.date().sort()
     texts = lake.between("raw_tweets", days[0], days[-1]).select("post_id", "text").collect()
