@@ -68,10 +68,14 @@ def test_a_blocking_failure_reaches_both_pages_and_goes_with_its_deleted_test(la
         assert lake.read("quality_results")["passed"].all()
         assert not saved(lake).select("#verdicts .warning")
 
-    write_sql(lake, "labels.sql", "select no_such_column")
+    broken = write_sql(lake, "labels.sql", "select no_such_column")
+    ingest_frames(lake, "again", sample.posts.head(1))
     with pytest.raises(UserError, match="no_such_column"):
         runner.run(lake)
     assert "out of date, with all that follows from them: labels" in words(saved(lake), ".warning")
+    broken.unlink()
+    assert runner.run(lake) == ["report"]
+    assert not saved(lake).select("#verdicts .warning")
 
 
 def test_a_failure_goes_when_the_change_that_caused_it_is_taken_back(lake):

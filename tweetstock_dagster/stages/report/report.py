@@ -1,5 +1,7 @@
 """The report."""
 
+import re
+
 from tweetstock_dagster.engine import stamps
 from tweetstock_dagster.engine.planner import Planner
 from tweetstock_dagster.engine.quality import results
@@ -9,6 +11,7 @@ from tweetstock_dagster.lake.store import Lake
 from tweetstock_dagster.report import DATA_TABLES, INGEST_TABLES, RESULT_TABLES, SHOWN_SETTINGS
 
 REPORT_FILE = "report.html"
+_UNFINISHED = re.compile(rb'<meta name="unfinished" content="([\w ]+)">')
 # Only the checks of these are shown, and the pages have to come after those too.
 ONLY_CHECKED = ("hourly_sentiment", "unknown_terms")
 SHOWN_TABLES = (*DATA_TABLES, *RESULT_TABLES, *ONLY_CHECKED)
@@ -44,6 +47,18 @@ def _unfinished(lake: Lake) -> list[str]:
     return [stage.name for stage in behind_it if not stage.slow and _is_behind(planner, stage)]
 
 
+def _has_old_warning(lake: Lake) -> tuple[str, ...]:
+    """The report's one key, if it names other unfinished stages than there are now.
+
+    As one of its inputs, this would make every `status` plan the whole lake twice.
+    """
+    path = lake.root / REPORT_FILE
+    named = _UNFINISHED.search(path.read_bytes()) if path.exists() else None
+    if named and named[1].decode().split() != _unfinished(lake):
+        return ("",)
+    return ()
+
+
 def _is_behind(planner: Planner, stage: Stage) -> bool:
     """A model that was not asked for has no forecasts, and its verdict says so."""
     return stage.key_column != "model" and planner.is_behind(stage)
@@ -62,7 +77,6 @@ def _report_inputs(lake: Lake) -> object:
         [lake.version(table) for table in INGEST_TABLES],
         check_results(lake),
         _outdated(lake),
-        _unfinished(lake),
     )
 
 
@@ -74,5 +88,6 @@ STAGE = Stage(
     inputs=_report_inputs,
     description="One self-contained HTML file: the verdicts, and the evidence behind them.",
     files=(REPORT_FILE,),
+    spoiled=_has_old_warning,
     despite_failures=True,
 )
