@@ -10,6 +10,7 @@ from hypothesis import strategies as st
 from tests.support import assert_same_tables, built, posts
 from tweetstock_dagster.engine.execute import build
 from tweetstock_dagster.engine.quality.results import failing
+from tweetstock_dagster.engine.stage import Scope
 from tweetstock_dagster.lake.store import Lake
 from tweetstock_dagster.market.gaps import find_gaps
 from tweetstock_dagster.market.outages import feed_status
@@ -17,6 +18,7 @@ from tweetstock_dagster.settings.features import MarketSettings
 from tweetstock_dagster.sources import synthetic
 from tweetstock_dagster.sources.ledger.frames import ingest_frames
 from tweetstock_dagster.sources.ledger.undo import undo
+from tweetstock_dagster.stages.features import feed_gaps
 
 
 def feed(counts, **market):
@@ -125,6 +127,7 @@ def test_a_stray_post_is_named_and_changes_no_fold_or_verdict(lake):
     assert same_verdict["baseline_accuracy"] == verdict["baseline_accuracy"]
     assert same_verdict["auc"] == pytest.approx(verdict["auc"], abs=0.01)
     assert "2021-02-03" in failing(lake).filter(check_name="no_stray_posts")["detail"].item()
+    assert "2021-02-03" in feed_gaps.compute(lake, Scope()).metadata["note"]
 
     undo(lake, ["stray"])
     build(lake, stages=["feed_gaps"])

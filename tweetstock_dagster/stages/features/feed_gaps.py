@@ -9,6 +9,8 @@ from tweetstock_dagster.lake.rule import Rule, never
 from tweetstock_dagster.lake.store import Lake
 from tweetstock_dagster.market.gaps import REASONS, STRAY, find_gaps
 
+NAMED_STRAYS = 10
+
 RULES = (
     Rule(
         "no_stray_posts",
@@ -39,7 +41,15 @@ FEED_GAPS = Contract(
 
 
 def compute(lake: Lake, scope: Scope) -> Output:
-    return Output({"feed_gaps": find_gaps(lake.read("feed_sessions"))})
+    gaps = find_gaps(lake.read("feed_sessions"))
+    strays = gaps.filter(reason=STRAY)["session"].cast(pl.String).to_list()
+    if not strays:
+        return Output({"feed_gaps": gaps})
+    named = ", ".join(strays[:NAMED_STRAYS])
+    if len(strays) > NAMED_STRAYS:
+        named += f" and {len(strays) - NAMED_STRAYS:,} more"
+    note = f"Posts far from all the others are left out of training and tests: those of {named}."
+    return Output({"feed_gaps": gaps}, {"note": note})
 
 
 STAGE = Stage(
