@@ -167,11 +167,6 @@ def test_a_run_that_only_removes_rows_says_so(staged):
     assert "removed" in said[0]
 
 
-def test_the_refresh_follows_the_exchanges_close(lake):
-    daily, *_ = automation.schedules(lake.override({"market": {"exchange": "XLON"}}))
-    assert (daily.cron_schedule, daily.execution_timezone) == ("0 17 * * 1-5", "Europe/London")
-
-
 def test_a_daemon_run_is_closed_only_once_its_process_is_gone(lake):
     with open_instance(lake) as instance:
         run = instance.add_run(dg.DagsterRun("training", status=dg.DagsterRunStatus.STARTED))

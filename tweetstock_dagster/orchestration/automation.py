@@ -97,7 +97,8 @@ def _refresh_cron(lake: Lake, close: datetime) -> str:
     today = date.today()
     sessions = calendar.sessions(lake.settings.market, today - 365 * _DAY, today + 365 * _DAY)
     weekdays = sessions["closes_at"].dt.convert_time_zone(str(close.tzinfo)).dt.weekday()
-    days = sorted(set((weekdays + (at.date() - close.date()).days) % 7))
+    # A calendar that has run out gets a tick every day, which says so.
+    days = sorted(set((weekdays + (at.date() - close.date()).days) % 7)) or list(range(7))
     if days[0] < days[-1] == days[0] + len(days) - 1:
         return f"{at.minute} {at.hour} * * {days[0]}-{days[-1]}"
     return f"{at.minute} {at.hour} * * {','.join(map(str, days))}"
@@ -109,6 +110,8 @@ def _no_session(planner: Planner, now: datetime) -> str | None:
     now = now.astimezone(UTC)
     if len(sessions.filter(pl.col("closes_at").is_between(now - _DAY, now, closed="right"))):
         return None
+    if problem := calendar.shortfall(market, day, day):
+        return problem
     return f"No session of {market.exchange} has closed in the last 24 hours."
 
 

@@ -52,7 +52,7 @@ def _load(lake: Lake) -> dg.DagsterInstance:
             )
         try:
             return dg.DagsterInstance.from_config(str(home))
-        except (dg.DagsterInvalidConfigError, YAMLError) as error:
+        except (dg.DagsterInvalidConfigError, YAMLError, UnicodeError) as error:
             raise UserError(
                 f"Fix {home / 'dagster.yaml'}, or delete it to get the defaults back. {error}"
             ) from None

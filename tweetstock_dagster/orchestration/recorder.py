@@ -23,6 +23,7 @@ class Recorder(Progress):
     """`begin` gives the run's step, and is called only once there is something to record.
 
     `target` is the stage whose partitions Dagster planned itself, when it launched an asset run.
+    Only then are the stored `events` kept, for the step to yield.
     """
 
     def __init__(
@@ -67,7 +68,8 @@ class Recorder(Progress):
             self._instance.handle_new_event(step.line(f"{label(stage, commit.piece)}: committed"))
         with self._lake.lock(mirror.LOCK):
             internals.store(self._instance, events)
-        self.events += events
+        if self._target:
+            self.events += events
 
     @contextmanager
     def watching(self) -> Iterator[None]:
