@@ -49,6 +49,21 @@ def test_a_call_is_held_for_its_horizon():
     assert tables["backtest_positions"]["long_short"].to_list() == [1, 0, -1, 0]
 
 
+def test_buy_and_hold_is_never_rebalanced():
+    moves = {"A": (1.0, -0.5, 0.0), "B": (-0.5, 1.0, 0.1)}
+    cases = [(t, n, 0.9, move) for t in moves for n, move in enumerate(moves[t])]
+    tables = run([*cases, ("LATE", 2, 0.9, 5.0)])
+    assert curve(tables, "buy_and_hold", "equity") == pytest.approx([1.25, 1, 1.05])
+
+
+def test_the_top_fifth_is_bought_against_the_bottom_and_the_market_drops_out():
+    tables = run([(f"T{n}", 0, 0.6 + n / 100, 0.1 + n / 100) for n in range(10)])
+    held = tables["backtest_positions"]["top_bottom"].to_list()
+    assert held == pytest.approx([-0.25] * 2 + [0] * 6 + [0.25] * 2)
+    assert curve(tables, "top_bottom", "gross_return") == pytest.approx([0.04])
+    assert curve(run([("A", 0, 0.6, 0.1), ("B", 0, 0.6, 0.3)]), "top_bottom", "equity") == [1]
+
+
 def test_a_ruined_account_stays_ruined():
     tables = run([("A", 0, 0.1, 1.5), ("A", 1, 0.1, -0.5)])
     assert curve(tables, "long_short", "equity") == [0, 0]

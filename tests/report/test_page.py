@@ -36,7 +36,8 @@ def with_verdicts(lake, built, **changes):
 def test_the_verdict_comes_first_with_its_interval_baselines_and_power(built, report):
     best = built.read("evaluations").sort("auc_gain").row(-1, named=True)
     assert report.select("section")[0]["id"] == "verdicts"
-    assert words(report, "h1") == "The posts help to predict the next session's direction"
+    assert words(report, "h1").startswith("The posts tell of returns")
+    assert words(report, "#verdicts h2") == "The posts help to predict the next session's direction"
     for figure in ("", "_low", "_high"):
         assert f"{best[f'accuracy{figure}']:.1%}" in words(report, ".lead")
     assert f"{best['baseline_accuracy']:.1%} for the best naive" in words(report, ".lead")

@@ -86,9 +86,9 @@ class Catalog:
         return list(dict.fromkeys(self._maker[dep] for dep in stage.deps if dep in self._maker))
 
 
-def _priority(stage: Stage) -> tuple[int, bool, str]:
-    """Step by step, and within a step the quick stages first."""
-    return STEPS.index(stage.step or "models"), stage.slow, stage.name
+def _priority(stage: Stage) -> tuple[int, bool, bool, str]:
+    """Step by step, and within a step the quick stages first and those that show failures last."""
+    return STEPS.index(stage.step or "models"), stage.despite_failures, stage.slow, stage.name
 
 
 def _declared(lake: Lake) -> Iterator[Stage]:

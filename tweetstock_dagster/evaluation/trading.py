@@ -7,6 +7,7 @@ from tweetstock_dagster.evaluation.metrics import THRESHOLD
 from tweetstock_dagster.lake.columns import KEY
 
 SESSIONS_A_YEAR = 252
+QUANTILES = 5
 
 
 def positions(forecasts: pl.DataFrame, outcomes: pl.DataFrame, horizon: int) -> pl.DataFrame:
@@ -17,15 +18,36 @@ def positions(forecasts: pl.DataFrame, outcomes: pl.DataFrame, horizon: int) -> 
     """
     priced = outcomes.select(*KEY, "open_return").with_columns(step=pl.col("session").rank("dense"))
     rows = forecasts.select(*KEY, "probability").join(priced, KEY).sort(KEY)
-    up = (pl.col("probability") >= THRESHOLD).cast(pl.Float64)
-    long = (
-        up.rolling_mean_by(pl.col("step").cast(pl.Int64), f"{horizon}i").over("ticker").clip(0, 1)
-    )
-    share = 1 / pl.len().over("session")
     last_settled = pl.col("session").filter(pl.col("open_return").is_not_null()).max()
-    return rows.with_columns(
-        long_flat=long * share, long_short=(2 * long - 1) * share, buy_and_hold=share
-    ).filter(pl.col("session") <= last_settled)
+    rows = rows.filter(pl.col("session") <= last_settled)
+    if rows.is_empty():
+        return rows
+    rows = rows.with_columns(
+        long=(pl.col("probability") >= THRESHOLD).cast(pl.Float64), spread=_spread().over("session")
+    )
+    calls = pl.col("long", "spread").rolling_mean_by(pl.col("step").cast(pl.Int64), f"{horizon}i")
+    long, share = pl.col("long").clip(0, 1), 1 / pl.len().over("session")
+    return rows.with_columns(calls.over("ticker")).with_columns(
+        long_flat=long * share,
+        long_short=(2 * long - 1) * share,
+        top_bottom="spread",
+        buy_and_hold=_held_from_the_start(rows),
+    )
+
+
+def _spread() -> pl.Expr:
+    """Half the capital is long the top fifth, and half short the bottom. Ties are all taken."""
+    probability, size = pl.col("probability"), (pl.len() // QUANTILES).clip(1)
+    top = probability.rank("min", descending=True) <= size
+    bottom = probability.rank("min") <= size
+    return (top / top.sum() - bottom / bottom.sum()) / 2
+
+
+def _held_from_the_start(rows: pl.DataFrame) -> np.ndarray:
+    """Each row's share of a holder's capital: equal in the first session, and then as it grew."""
+    bought = _grid(rows.with_columns(present=1), "present")[:1]
+    values = np.cumprod(np.vstack([bought, 1 + _grid(rows, "open_return")[:-1]]), axis=0)
+    return (values / values.sum(axis=1, keepdims=True))[_places(rows)]
 
 
 def equity(held: pl.DataFrame, strategy: str, cost_bps: float) -> pl.DataFrame:
@@ -36,7 +58,7 @@ def equity(held: pl.DataFrame, strategy: str, cost_bps: float) -> pl.DataFrame:
     drifted = np.divide(weights * (1 + returns), growth, np.zeros_like(weights), where=growth > 0)
     turnover = np.abs(weights - np.vstack([np.zeros_like(weights[:1]), drifted[:-1]])).sum(axis=1)
     if strategy == "buy_and_hold":
-        # A holder buys once. Charging for the rows' comings and goings would flatter the models.
+        # A ticker with no row in a session is still held, and is not bought again.
         turnover[1:] = 0
     net = np.maximum(gross - turnover * cost_bps / 10_000, -1)
     value = np.cumprod(1 + net)
@@ -55,10 +77,14 @@ def equity(held: pl.DataFrame, strategy: str, cost_bps: float) -> pl.DataFrame:
 
 def _grid(held: pl.DataFrame, column: str) -> np.ndarray:
     """A column as sessions by tickers, with 0 where there is no value."""
-    at = held.select(pl.col("session", "ticker").rank("dense") - 1).to_numpy()
-    grid = np.zeros(at.max(axis=0) + 1)
-    grid[at[:, 0], at[:, 1]] = held[column].fill_null(0).to_numpy()
+    places = _places(held)
+    grid = np.zeros([place.max() + 1 for place in places])
+    grid[places] = held[column].fill_null(0).to_numpy()
     return grid
+
+
+def _places(held: pl.DataFrame) -> tuple[np.ndarray, ...]:
+    return tuple(held.select(pl.col("session", "ticker").rank("dense") - 1).to_numpy().T)
 
 
 def summary(curves: pl.DataFrame) -> pl.DataFrame:

@@ -2,6 +2,10 @@
 
 # Results, which are small enough to read whole.
 RESULT_TABLES = (
+    "signal_tests",
+    "signal_quantiles",
+    "signal_ics",
+    "attention_events",
     "evaluations",
     "forecast_metrics",
     "ticker_metrics",

@@ -14,6 +14,7 @@ from tweetstock_dagster.report.queries.coverage import Coverage
 from tweetstock_dagster.report.queries.forecasts import Forecasts
 from tweetstock_dagster.report.queries.provenance import Provenance
 from tweetstock_dagster.report.queries.sentiment import Sentiment
+from tweetstock_dagster.report.queries.signals import Signals
 from tweetstock_dagster.report.queries.studies import Studies
 from tweetstock_dagster.report.queries.verdicts import Verdicts
 from tweetstock_dagster.sentiment.registry import SCORERS
@@ -50,6 +51,7 @@ def render(
         "all_tickers": ALL_TICKERS,
         "tables": tables,
         "verdicts": Verdicts(tables["evaluations"]),
+        "signals": Signals(tables["signal_tests"]),
         "coverage": coverage,
         "sentiment": Sentiment(lake, coverage.tickers["ticker"].to_list()),
         "forecasts": Forecasts(lake),

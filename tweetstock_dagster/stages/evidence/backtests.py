@@ -17,7 +17,7 @@ from tweetstock_dagster.stages.evidence.columns import (
     share,
 )
 
-STRATEGIES = ("long_flat", "long_short", "buy_and_hold")
+STRATEGIES = ("long_flat", "long_short", "top_bottom", "buy_and_hold")
 _STRATEGY = choice("strategy", "How forecasts become positions.", STRATEGIES)
 
 BACKTESTS = Contract(

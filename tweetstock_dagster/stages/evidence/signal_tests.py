@@ -10,6 +10,7 @@ from tweetstock_dagster.lake.contract import Column, Contract
 from tweetstock_dagster.lake.store import Lake
 from tweetstock_dagster.market.symbols import parse_ticker
 from tweetstock_dagster.stages.evidence.columns import ROWS, SESSIONS, choice, count, share
+from tweetstock_dagster.training import dataset
 
 PAIR = (
     Column("signal", pl.String, "A feature of the posts.", required=True),
@@ -120,6 +121,8 @@ def load_panel(lake: Lake) -> pl.DataFrame:
         .join(bars, KEY)
         .join(lake.scan("labels").select(*KEY, "^forward_return_.*$"), KEY, "left")
     )
+    # A session with no feed keeps its row, and says nothing.
+    panel = panel.with_columns(pl.when(~dataset.in_gap(lake)).then(pl.col("post_count", *SIGNALS)))
     if sectors := {parse_ticker(t): name for t, name in lake.settings.market.sectors.items()}:
         panel = panel.with_columns(sector=pl.col("ticker").replace_strict(sectors, default=""))
     return panel.collect()
@@ -153,6 +156,7 @@ STAGE = Stage(
     tables=(SIGNAL_TESTS, SIGNAL_ICS, SIGNAL_QUANTILES, SIGNAL_DECAY, ATTENTION_EVENTS),
     deps=(
         "feature_panel",
+        "feed_gaps",
         "overnight_sentiment",
         "stg_prices",
         "price_features",
