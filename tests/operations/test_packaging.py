@@ -18,12 +18,13 @@ PROJECT = tomllib.loads((ROOT / "pyproject.toml").read_text())["project"]
 REQUIRED = [Requirement(line) for line in PROJECT["dependencies"]]
 
 
-def test_what_the_code_imports_is_declared():
+def test_the_dependencies_are_what_the_code_imports():
     modules = {name[0] for _, _, name in imports()} - sys.stdlib_module_names
     providers = packages_distributions()
     imported = {canonicalize_name(d) for module in modules for d in providers.get(module, ())}
     declared = {canonicalize_name(requirement.name) for requirement in REQUIRED}
     assert imported - declared <= {"tweetstock", "dask", "distributed", "dagster-postgres"}
+    assert declared - imported <= {"dagster-webserver"}  # It is started, not imported.
 
 
 @pytest.mark.parametrize("python", ["3.11.0", "3.11.9", "3.12.0", "3.13.0", "3.14.0"])
