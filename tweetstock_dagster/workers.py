@@ -8,6 +8,7 @@ and their workers outlive a parent that is killed.
 import atexit
 import gc
 import importlib
+import multiprocessing
 import os
 import pickle
 import subprocess
@@ -132,6 +133,8 @@ def _serve(modules: list[str]) -> None:
     requests: SimpleQueue[bytes] = SimpleQueue()
     answers = os.fdopen(os.dup(1), "wb")
     os.dup2(2, 1)
+    # Under any other method, a library's lock is reported as leaked when the worker is killed.
+    multiprocessing.set_start_method("fork")
 
     def listen() -> None:
         with suppress(EOFError, pickle.UnpicklingError):

@@ -4,6 +4,7 @@ import shutil
 import subprocess
 import sys
 import time
+from dataclasses import replace
 
 import duckdb
 import polars as pl
@@ -29,6 +30,14 @@ def test_a_write_replaces_only_its_parts_and_a_ticker_is_no_path(lake):
     lake.write(PRICES, bars("../'B", [4]), parts=["../'B"])
     assert sorted(lake.read("prices")["close"]) == [1, 2, 4]
     assert {path.parent.parent.name for path in lake.files("prices")} == {"prices"}
+
+
+def test_a_table_of_an_earlier_release_gains_todays_columns(lake):
+    earlier = replace(PRICES, columns=PRICES.columns[:-1])
+    lake.write(earlier, pl.concat([bars("A", [1]), bars("B", [2])]))
+    assert lake.read("prices").schema == PRICES.schema
+    lake.write(PRICES, bars("B", [3]), parts=["B"])
+    assert ask(lake, "select close, break_reason from prices order by 1") == [(1, None), (3, None)]
 
 
 def test_a_newer_format_is_refused(lake):

@@ -53,7 +53,7 @@ def main() -> None:
             say(as_text(f"Error: {error.filename}: {error.strerror}."))
         elif isinstance(error, UserError | OSError):
             say(f"Error: {error}")
-        elif "parquet" in str(error).lower() and "polars" in type(error).__module__:
+        elif re.match("parquet: File out of specification", str(error)):
             say(f"Error: A file of the lake is damaged. `tweetstock verify` finds it. ({error})")
         else:
             raise

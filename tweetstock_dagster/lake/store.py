@@ -118,11 +118,15 @@ class Lake:
         return [folder.path / name for name in names]
 
     def scan(self, table: str, parts: Collection[str] | None = None) -> pl.LazyFrame:
-        """The table's rows, in no set order; none before its first commit."""
+        """The table's rows, in no set order; none before its first commit.
+
+        A column that is newer than the table's files is null.
+        """
+        contract = contracts().get(table)
         if files := self.files(table, parts):
-            return pl.scan_parquet(files, glob=False, hive_partitioning=False)
-        if table in contracts():
-            return contracts()[table].empty().lazy()
+            return _scan(files, contract.schema if contract else None)
+        if contract:
+            return contract.empty().lazy()
         if self.version(table) is not None:
             schema = DeltaTable(self.folder(table).path).schema()
             return pl.LazyFrame(schema=pl.Schema(schema.to_arrow()))
@@ -180,9 +184,19 @@ class Lake:
     def _conform_stored(self, contract: Contract) -> None:
         """Gives a table of an earlier release today's columns, before a part is replaced."""
         files = self.files(contract.name)
-        if files and self.scan(contract.name).collect_schema().names() != contract.schema.names():
-            stored = self.read(contract.name)
-            self.write(contract, pl.concat([contract.empty(), stored], how="diagonal_relaxed"))
+        if files and _scan(files).collect_schema().names() != contract.schema.names():
+            self.write(contract, _scan(files, contract.schema).collect())
+
+
+def _scan(files: list[Path], schema: pl.Schema | None = None) -> pl.LazyFrame:
+    return pl.scan_parquet(
+        files,
+        glob=False,
+        hive_partitioning=False,
+        schema=schema,
+        missing_columns="insert",
+        extra_columns="ignore",
+    )
 
 
 def _is_record(table: str) -> bool:

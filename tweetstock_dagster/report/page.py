@@ -7,7 +7,6 @@ import polars as pl
 from jinja2 import Environment, PackageLoader, StrictUndefined
 
 from tweetstock_dagster.lake.columns import ALL_TICKERS
-from tweetstock_dagster.lake.registry import contracts
 from tweetstock_dagster.lake.store import Lake
 from tweetstock_dagster.report import RESULT_TABLES, figures, wording
 from tweetstock_dagster.report.queries.coverage import Coverage
@@ -29,8 +28,7 @@ def render(
     `outdated` has the slow stages' tables that predate their inputs, with their models.
     `unfinished` names the other stages that are out of date.
     """
-    # After a failed run, a table may still have the columns of an earlier release.
-    tables = {name: contracts()[name].conform(lake.read(name)) for name in RESULT_TABLES}
+    tables = {name: lake.read(name) for name in RESULT_TABLES}
     coverage = Coverage(lake)
     templates = Environment(
         loader=PackageLoader(__package__),

@@ -7,7 +7,7 @@ from tweetstock_dagster.report.figures.canvas import BLUE, ORANGE, SKY
 
 
 def by_quantile(quantiles: pl.DataFrame) -> str:
-    axes = canvas.chart("Fifth of the signal, from the lowest", "Outcome, less the mean")
+    axes = canvas.chart("Fifth of the signal, from the lowest")
     axes.bar(quantiles["quantile"], quantiles["mean_outcome"], color=SKY, width=0.6)
     axes.axhline(0, **canvas.REFERENCE)
     axes.set_xticks(range(1, 6))

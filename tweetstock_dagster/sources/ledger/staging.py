@@ -82,7 +82,7 @@ def write(frame: pl.DataFrame, path: Path) -> None:
 
 
 def ledger(lake: Lake) -> pl.DataFrame:
-    return INGESTED_FILES.conform(lake.read(INGESTED_FILES.name))
+    return lake.read(INGESTED_FILES.name)
 
 
 def lost(lake: Lake, entries: pl.DataFrame) -> pl.DataFrame:
