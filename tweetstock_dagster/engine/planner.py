@@ -152,17 +152,17 @@ class Planner:
         """The `content` of each input, by the parts of a cell that it shares with the stage."""
         yield from stage.ingested(self.lake)
         for parent in self.catalog.parents(stage):
-            yield self.made(parent).select(*shared_parts(stage, parent), "content")
+            yield self.made(parent)[[*shared_parts(stage, parent), "content"]]
 
     def _add_content(
         self, stage: Stage, cells: pl.DataFrame, upstreams: Iterable[pl.DataFrame]
     ) -> pl.DataFrame:
         """Adds to each cell's `inputs` the `content` of all that it reads."""
-        days = self._days(stage)
+        days, read_whole = self._days(stage), 0
         for upstream in upstreams:
             shared = [column for column in CELL if column in upstream.columns]
             if not shared:
-                cells = cells.with_columns(pl.col("inputs") + upstream["content"].sum())
+                read_whole += int(upstream["content"].sum())
                 continue
             total = upstream.group_by(shared).agg(pl.sum("content"))
             if stage.dated:
@@ -174,7 +174,7 @@ class Planner:
             cells = cells.join(total, on=shared, how="left").select(
                 *CELL, pl.col("inputs") + pl.col("content").fill_null(0)
             )
-        return cells
+        return cells.with_columns(pl.col("inputs") + read_whole)
 
 
 def shared_parts(stage: Stage, parent: Stage) -> list[str]:
