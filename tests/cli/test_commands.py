@@ -1,6 +1,7 @@
 import csv
 import io
 import json
+import os
 import subprocess
 import sys
 import tomllib
@@ -137,6 +138,17 @@ def test_quick_commands_load_no_heavy_library(command, small_lake):
     heavy = {"dagster", "tensorflow", "great_expectations", "nltk", "sklearn", "scipy", "pandas"}
     assert "typer" in loaded
     assert not loaded & heavy
+
+
+def test_a_run_with_nothing_to_do_does_not_load_dagster(small_lake, tweetstock):
+    tweetstock("run", "--until", "features")
+    again = tweetstock(
+        "run", "--until", "features", env=os.environ | {"PYTHONPROFILEIMPORTTIME": "1"}
+    )
+    loaded = {line.rpartition("|")[2].strip() for line in again.stderr.splitlines()}
+    assert "Nothing to do" in again.stderr
+    assert "polars" in loaded
+    assert "dagster" not in loaded
 
 
 def test_an_old_symbol_names_the_ticker_that_has_the_prices(lake):

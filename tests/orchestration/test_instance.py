@@ -137,7 +137,7 @@ def test_damage_inside_a_database_gets_a_sentence(staged):
     with path.open("r+b") as file:
         file.seek((page - 1) * size)
         file.write(b"\xff" * size)
-    with pytest.raises(UserError, match=r"index\.db is damaged.*delete it"):
+    with pytest.raises(UserError, match=r"index\.db is damaged.*verify --repair"):
         runner.run(staged, stages=["prices"])
-    path.unlink()
+    dagster_home.set_aside(staged.root, path)
     assert runner.run(staged, stages=["prices"]) == []

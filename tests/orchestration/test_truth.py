@@ -71,6 +71,14 @@ def test_a_landed_file_and_a_wipe_leave_nothing_unsynced_or_missing(staged, ui):
     assert ui.instance.event_log_storage.get_maximum_record_id() == events
 
 
+def test_a_command_with_nothing_to_do_mends_a_wipe_and_records_no_run(staged, ui):
+    runner.run(staged, stages=["prices"])
+    ui.instance.wipe_assets([dg.AssetKey("prices")])
+    assert runner.run(staged, stages=["prices"]) == []
+    assert ui.look("prices")["prices"].having("FRESH") == set("ABC")
+    assert len(ui.instance.get_runs()) == 1
+
+
 def test_a_check_that_failed_for_one_ticker_stays_red_while_another_is_made(staged, ui):
     with faults.computing("daily_sentiment", faults.repeated_rows("A")):
         assert not ui.materialize("daily_sentiment", first="2021-03-01|A").success

@@ -41,7 +41,7 @@ def findings(lake: Lake) -> Iterator[Finding]:
     yield from _fits(planner)
     for path in dagster_home.damaged(lake.root):
         problem = f"{path} is damaged, and with it a part of the run history"
-        yield Finding(problem, partial(dagster_home.set_aside, path))
+        yield Finding(problem, partial(dagster_home.set_aside, lake.root, path))
 
 
 def _record(lake: Lake, table: str) -> Iterator[Finding]:

@@ -3,10 +3,9 @@
 import re
 import sqlite3
 from contextlib import closing, suppress
-from datetime import datetime
 from pathlib import Path
 
-from tweetstock_dagster.lake.files import write_text
+from tweetstock_dagster.lake import files
 
 DAGSTER_HOME = "dagster"
 _HEADING = "# This lake's Dagster instance. A `storage:` section here moves it to PostgreSQL.\n"
@@ -25,8 +24,10 @@ _SECTIONS = {
         "  module: tweetstock_dagster.orchestration.internals\n  class: LakeInstance\n"
     ),
 }
+_RUNS, _EVENTS = "history/runs.db", "history/runs/index.db"
 # Those that every run needs. The others each hold one run's log.
-_DATABASES = ("history/runs.db", "history/runs/index.db", "schedules/schedules.db")
+_DATABASES = (_RUNS, _EVENTS, "schedules/schedules.db")
+_AS_LEFT = "as-left.txt"
 
 
 def prepare(root: Path) -> None:
@@ -43,7 +44,7 @@ def prepare(root: Path) -> None:
             present.add("concurrency")  # Dagster refuses two limits on the number of runs.
         added = "".join(f"{k}:\n{lines}" for k, lines in _SECTIONS.items() if k not in present)
         if added and _is_yaml(longer := f"{text.rstrip()}\n{added}"):
-            write_text(path, longer)
+            files.write_text(path, longer)
 
 
 def _is_yaml(text: str) -> bool:
@@ -68,13 +69,33 @@ def unopenable(root: Path) -> list[Path]:
     return [path for path in paths if not _passes(path, query)]
 
 
-def set_aside(path: Path) -> Path:
-    """Renames a damaged database, so that Dagster makes a new one. Returns its new name."""
-    kept = path.with_name(f"{path.name}.damaged-{datetime.now():%Y%m%d-%H%M%S}")
-    for journal in ("-wal", "-shm"):
+def set_aside(root: Path, path: Path) -> None:
+    """Moves a damaged database away with its journals, so that Dagster makes a new one."""
+    for suffix in ("-wal", "-shm", ""):
+        files.set_aside(root, Path(f"{path}{suffix}"))
+
+
+def note_as_left(root: Path) -> None:
+    """Remembers the state of the instance's databases, when they agree with the lake."""
+    if not is_as_left(root):
+        files.write_text(root / DAGSTER_HOME / _AS_LEFT, _state(root))
+
+
+def is_as_left(root: Path) -> bool:
+    """False for an instance that is kept elsewhere, of which nothing is known."""
+    home = root / DAGSTER_HOME
+    if not ((home / _AS_LEFT).exists() and (home / _EVENTS).exists()):
+        return False
+    return (home / _AS_LEFT).read_bytes() == _state(root).encode()
+
+
+def _state(root: Path) -> str:
+    state = []
+    for name in ("dagster.yaml", _RUNS, _EVENTS, f"{_EVENTS}-wal"):
         with suppress(FileNotFoundError):
-            Path(f"{path}{journal}").rename(f"{kept}{journal}")
-    return path.rename(kept)
+            file = (root / DAGSTER_HOME / name).stat()
+            state.append((name, file.st_size, file.st_mtime_ns))
+    return repr(state)
 
 
 def _passes(path: Path, query: str) -> bool:

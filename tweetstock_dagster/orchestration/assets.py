@@ -13,7 +13,7 @@ from tweetstock_dagster.orchestration import internals, metadata
 from tweetstock_dagster.orchestration.events import code_version
 from tweetstock_dagster.orchestration.mirror import check_specs
 from tweetstock_dagster.orchestration.partitions import Partitions
-from tweetstock_dagster.orchestration.recorder import plain_failures, recording
+from tweetstock_dagster.orchestration.recorder import Recorder, plain_failures
 from tweetstock_dagster.orchestration.resources import requested
 
 TRAINING_POOL = "training"
@@ -48,7 +48,7 @@ def stage_asset(planner: Planner, stage: Stage) -> dg.AssetsDefinition:
                 lake, request = requested(lake, tickers, models)
                 if stage.dated:
                     request = replace(request, first=scope.first, last=scope.last)
-            with recording(context.op_execution_context, lake, stage.name) as recorder:
+            with Recorder.of(context.op_execution_context, lake, stage.name) as recorder:
                 force = bool(context.selected_asset_keys)
                 build(lake, stages=[stage.name], force=force, request=request, progress=recorder)
         yield from _outputs(context, recorder.events)
@@ -64,7 +64,7 @@ def stage_checks(stage: Stage) -> dg.AssetsDefinition:
     )
     def show(context: dg.AssetCheckExecutionContext) -> Iterator[_Event]:
         step = context.op_execution_context
-        with plain_failures(), recording(step, context.resources.lake, stage.name) as recorder:
+        with plain_failures(), Recorder.of(step, context.resources.lake, stage.name) as recorder:
             pass
         yield from _outputs(context, recorder.events)
 

@@ -32,8 +32,8 @@ def open_instance(lake: Lake) -> Iterator[dg.DagsterInstance]:
     except DatabaseError:
         if paths := dagster_home.damaged(lake.root):
             raise UserError(
-                f"{paths[0]} is damaged. It holds only Dagster's history of runs: delete it, or "
-                "restore it from a backup, and repeat the command."
+                f"{paths[0]} is damaged. It holds only Dagster's history of runs. Restore it "
+                "from a backup, or let `tweetstock verify --repair` set it aside."
             ) from None
         raise
 
@@ -44,11 +44,11 @@ def _load(lake: Lake) -> dg.DagsterInstance:
     with lake.lock("instance"):
         dagster_home.prepare(lake.root)
         for path in dagster_home.unopenable(lake.root):
+            dagster_home.set_aside(lake.root, path)
             logging.getLogger(__name__).warning(
-                "%s was damaged, and is kept as %s. Dagster's history starts again; the lake's "
-                "data is not affected.",
+                "%s was damaged, and is now in the lake's damaged/. Dagster's history starts "
+                "again. The lake's data is not affected.",
                 path,
-                dagster_home.set_aside(path).name,
             )
         try:
             return dg.DagsterInstance.from_config(str(home))

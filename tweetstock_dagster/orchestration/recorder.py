@@ -1,8 +1,8 @@
 """Watches the run loop, and records in a Dagster run what it does to each partition."""
 
-from collections.abc import Callable, Collection, Iterator
+from collections.abc import Iterator
 from contextlib import contextmanager
-from functools import cached_property
+from typing import Self
 
 import dagster as dg
 
@@ -20,7 +20,7 @@ from tweetstock_dagster.orchestration.partitions import Partitions, register_tic
 
 
 class Recorder(Progress):
-    """`begin` gives the run's step, and is called only once there is something to record.
+    """However its `with` block ends, the warehouse and the UI then show the lake as it is.
 
     `target` is the stage whose partitions Dagster planned itself, when it launched an asset run.
     Only then are the stored `events` kept, for the step to yield.
@@ -30,71 +30,58 @@ class Recorder(Progress):
         self,
         lake: Lake,
         instance: dg.DagsterInstance,
+        step: RunStep,
         say: Say,
-        begin: Callable[[], RunStep],
         target: str | None = None,
     ) -> None:
         super().__init__(say)
-        self.step: RunStep | None = None
         self.events: list[dg.EventLogEntry] = []
-        self._lake, self._instance, self._begin, self._target = lake, instance, begin, target
+        self._lake, self._instance, self._step, self._target = lake, instance, step, target
+        self._planner = Planner(lake)
+        self._partitions = Partitions(self._planner)
 
-    @cached_property
-    def _planner(self) -> Planner:
-        planner = Planner(self._lake)
-        register_tickers(self._instance, planner.tickers)
-        return planner
+    @classmethod
+    def of(cls, context: dg.OpExecutionContext, lake: Lake, target: str | None = None) -> Self:
+        """For a step that Dagster executes."""
+        step = RunStep(context.run.run_id, context.run.job_name, context.op.name)
+        return cls(lake, context.instance, step, context.log.info, target)
+
+    def __enter__(self) -> Self:
+        register_tickers(self._instance, self._planner.tickers)
+        return self
+
+    def __exit__(self, failure: type[BaseException] | None, *details: object) -> None:
+        # After an asset's step has succeeded, the run's later steps are still to come.
+        settled = [self._target] if self._target and not failure else None
+        publish(self._lake)
+        self._keep(mirror.Mirror(self._lake.root, self._instance, self._step, settled).update())
 
     def started(self, stage: Stage, scope: Scope) -> None:
-        self.step = step = self.step or self._begin()
         super().started(stage, scope)
         if stage.slow:
             publish(self._lake)  # Analysts need not wait for it to see what is done.
         if stage.name != self._target:
-            keys = Partitions(self._planner).keys(stage, scope)
-            planned = [step.planned(asset, key) for asset in stage.assets for key in keys]
+            keys = self._partitions.keys(stage, scope)
+            planned = [self._step.planned(asset, key) for asset in stage.assets for key in keys]
             internals.store(self._instance, planned)
 
     def committed(self, stage: Stage, commit: Commit) -> None:
         super().committed(stage, commit)
-        self.step = step = self.step or self._begin()
-        build = Materializations(self._planner, stage, commit.stamps)
-        keys = Partitions(self._planner).keys(stage, commit.piece)
-        events = []
+        build, events = Materializations(self._planner, stage, commit.stamps), []
         for asset in stage.assets:
-            shown = metadata.of_commit(self._lake, Partitions(self._planner), stage, asset, commit)
-            events += [step.materialized(build.of(asset, k, metadata=shown[k])) for k in keys]
-        if stage.dated:
-            self._instance.handle_new_event(step.line(f"{label(stage, commit.piece)}: committed"))
+            shown = metadata.of_commit(self._lake, self._partitions, stage, asset, commit)
+            for key, about in shown.items():
+                events.append(self._step.materialized(build.of(asset, key, metadata=about)))
         with self._lake.lock(mirror.LOCK):
             internals.store(self._instance, events)
+        self._keep(events)
+        if stage.dated:
+            line = self._step.line(f"{label(stage, commit.piece)}: committed")
+            self._instance.handle_new_event(line)
+
+    def _keep(self, events: list[dg.EventLogEntry]) -> None:
         if self._target:
             self.events += events
-
-    @contextmanager
-    def watching(self) -> Iterator[None]:
-        """However the block ends, the warehouse and the UI then show the lake as it is."""
-        settled: Collection[str] | None = None
-        try:
-            yield
-            if self._target:
-                settled = [self._target]  # The run's later steps are still to come.
-        finally:
-            publish(self._lake)
-            view = mirror.Mirror(self._lake.root, self._instance, self.step or RunStep(), settled)
-            self.events += view.update()
-
-
-@contextmanager
-def recording(
-    context: dg.OpExecutionContext, lake: Lake, target: str | None = None
-) -> Iterator[Recorder]:
-    """For a step that Dagster executes."""
-    step = RunStep(context.run.run_id, context.run.job_name, context.op.name)
-    recorder = Recorder(lake, context.instance, context.log.info, lambda: step, target)
-    recorder.step = step
-    with recorder.watching():
-        yield recorder
 
 
 @contextmanager

@@ -1,27 +1,16 @@
-"""Runs the loop for a command, in this process, and shows it in Dagster as a run of `run`."""
+"""Runs the loop for a command or a program, and loads Dagster only if it has to be told."""
 
-import uuid
-from collections.abc import Collection
+from collections.abc import Callable, Collection
 from contextlib import ExitStack
 
-import dagster as dg
-
+from tweetstock_dagster.engine.commit import Commit, Outcome
 from tweetstock_dagster.engine.execute import build
-from tweetstock_dagster.engine.progress import Say
+from tweetstock_dagster.engine.progress import Progress, Say
 from tweetstock_dagster.engine.request import Request
-from tweetstock_dagster.engine.stage import Step
+from tweetstock_dagster.engine.stage import Scope, Stage, Step
+from tweetstock_dagster.lake import dagster_home
 from tweetstock_dagster.lake.store import Lake
-from tweetstock_dagster.orchestration import internals, jobs
-from tweetstock_dagster.orchestration.instance import (
-    LOCATION,
-    fail_dead_runs,
-    open_instance,
-    showing_life,
-)
-from tweetstock_dagster.orchestration.recorder import Recorder
-from tweetstock_dagster.orchestration.resources import changed_settings
-
-_STOPPED = (dg.DagsterRunStatus.CANCELING, dg.DagsterRunStatus.CANCELED)
+from tweetstock_dagster.lake.warehouse import publish
 
 
 def run(
@@ -33,42 +22,54 @@ def run(
     skip: Collection[str] = (),
     say: Say = lambda message: None,
 ) -> list[str]:
-    """As `build`. When there is nothing to compute, no run is recorded."""
-    request, run_id = request or Request(), str(uuid.uuid4())
-    options = jobs.RunOptions(
-        until=until,
-        only=list(stages),
-        skip=list(skip),
-        force=force,
-        tickers=list(request.tickers),
-        models=list(request.models),
-        first_day=str(request.first) if request.first else None,
-        last_day=str(request.last) if request.last else None,
-    )
+    """As `build`, and shown in Dagster as a run of the job `run` if anything is computed."""
+    asked = request or Request()
 
-    def begin() -> internals.RunStep:
-        config = {
-            "ops": {jobs.run_assets.name: {"config": options.model_dump(exclude_defaults=True)}},
-            "resources": {"lake": {"config": changed_settings(lake)}},
-        }
-        any_lake = dg.ResourceDefinition(lambda _: lake, config_schema=dg.Permissive())
-        job = jobs.run.with_top_level_resources({"lake": any_lake})
-        stack.enter_context(showing_life(lake, run_id))
-        return stack.enter_context(internals.recorded_run(instance, job, LOCATION, run_id, config))
+    def begin() -> Progress:
+        from tweetstock_dagster.orchestration import command
 
-    def tell(message: str) -> None:
-        say(message)
-        if recorder.step:
-            instance.handle_new_event(recorder.step.line(message))
-            recorded = instance.get_run_by_id(run_id)
-            if recorded and recorded.status in _STOPPED:
-                say("The run was terminated in the Dagster UI.")
-                raise KeyboardInterrupt
+        config = command.config(lake, until, stages, force, asked, skip)
+        return stack.enter_context(command.recording(lake, config, say))
 
-    with open_instance(lake) as instance, ExitStack() as stack:
-        fail_dead_runs(lake, instance)
-        recorder = Recorder(lake, instance, tell, begin)
-        with recorder.watching():
-            return build(
-                lake, until, stages, skip=skip, force=force, request=request, progress=recorder
+    with ExitStack() as stack:
+        watcher = _OnDemand(say, begin)
+        try:
+            ran = build(
+                lake, until, stages, skip=skip, force=force, request=asked, progress=watcher
             )
+        finally:
+            publish(lake)
+    # Rows may have been removed, or an asset wiped in the UI.
+    if not watcher.has_begun and (ran or not dagster_home.is_as_left(lake.root)):
+        from tweetstock_dagster.orchestration import command
+
+        command.show(lake)
+    dagster_home.note_as_left(lake.root)
+    return ran
+
+
+class _OnDemand(Progress):
+    """Hands over to the watcher that `begin` gives, when the first scope is started."""
+
+    def __init__(self, say: Say, begin: Callable[[], Progress]) -> None:
+        super().__init__(say)
+        self._begin = begin
+        self._watcher: Progress | None = None
+
+    @property
+    def has_begun(self) -> bool:
+        return self._watcher is not None
+
+    def started(self, stage: Stage, scope: Scope) -> None:
+        if self._watcher is None:
+            self._watcher = self._begin()
+            self.say = self._watcher.say
+        self._watcher.started(stage, scope)
+
+    def committed(self, stage: Stage, commit: Commit) -> None:
+        if self._watcher:
+            self._watcher.committed(stage, commit)
+
+    def finished(self, stage: Stage, scope: Scope, outcome: Outcome) -> None:
+        if self._watcher:
+            self._watcher.finished(stage, scope, outcome)

@@ -17,9 +17,9 @@ from tweetstock_dagster.lake.files import write_text
 from tweetstock_dagster.lake.location import LAKE_VARIABLE
 from tweetstock_dagster.lake.sql_models import sql_files
 from tweetstock_dagster.lake.store import SETTINGS_FILE, Lake
+from tweetstock_dagster.orchestration import command
 from tweetstock_dagster.orchestration.automation import schedules
-from tweetstock_dagster.orchestration.instance import LOCATION, open_instance
-from tweetstock_dagster.orchestration.mirror import Mirror
+from tweetstock_dagster.orchestration.instance import LOCATION
 from tweetstock_dagster.orchestration.partitions import Partitions
 
 HOST = "127.0.0.1"
@@ -39,8 +39,7 @@ runpy.run_module("dagster", run_name="__main__")
 def serve(lake: Lake, port: int, say: Say) -> int:
     """Runs until it is interrupted, and reloads the definitions when they would differ."""
     loaded, workspace = _shape(lake), lake.root / DAGSTER_HOME / "workspace.yaml"
-    with open_instance(lake) as instance:
-        Mirror(lake.root, instance).update()
+    command.show(lake)
     write_text(workspace, _WORKSPACE)
     options = ["-w", str(workspace), "-h", HOST, "-p", str(port), "--log-level", "warning"]
     places = {LAKE_VARIABLE: str(lake.root), "DAGSTER_HOME": str(workspace.parent)}
