@@ -54,6 +54,10 @@ CASES = {
         [series("Close", 1, 100, 10.1, 10.2, 103, 104), series("Close", 1, 100, 101, 102, 103)],
         [100, 101, 102, 103, 104],
     ),
+    "two bars in a file of their own": (
+        [series("Close", 1, 100, 10.1, 10.2, 103), series("Close", 2, 101, 102)],
+        [100, 101, 102, 103],
+    ),
     "a close alone, in an adjusted file": (
         [series("Close,Adj Close", 1, "100,90", "110,99", "100,90"), series("Close", 2, 101)],
         [90, 90.9, 90],

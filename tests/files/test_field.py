@@ -126,6 +126,11 @@ def test_a_broken_emoji_costs_only_its_row(lake):
     assert [line for line, _ in rejected(lake)] == [2]
 
 
+def test_a_character_that_was_cut_after_its_first_byte_is_no_accented_letter(lake):
+    take(lake, "a.csv", b"time,text\n1623168060,cut \xf0\n1623168061,it\xe2\x80\x99s\n")
+    assert texts(lake) == ["it’s"]
+
+
 def test_windows_1252_json(lake):
     assert load(lake, "windows_1252.json").formats == {"posts, JSON in cp1252": 1}
     assert texts(lake) == ["don’t buy $ACME, the café is empty"]
@@ -147,6 +152,7 @@ CONTAINERS = {
         ("cp1252", "don’t – ação €5–6", True),
         ("cp1251", "акции растут", False),
         ("gb18030", "“Strong quarter”", False),
+        ("gb18030", "$A 涨", False),
         ("shift_jis", "株価が上昇", False),
     ],
 )
@@ -268,8 +274,11 @@ def test_columns_of_returns_or_volumes_are_no_closes(lake, rows):
     assert "--map" in refusal(lake, "wide.csv", content)
 
 
-def test_wide_closes_whose_symbols_are_also_words(lake):
-    take(lake, "wide.csv", ",LOW,POST,Total\n2021-06-07,20,21,41\n2021-06-08,20,21,41\n")
+@pytest.mark.parametrize(
+    "content", [",LOW,POST,Total\n2021-06-07,20,90,110\n", "LOW,POST,Date\n20,90,2021-06-07\n"]
+)
+def test_wide_closes_whose_symbols_are_also_words(lake, content):
+    take(lake, "wide.csv", content)
     assert set(bars(lake)["ticker"]) == {"LOW", "POST"}
 
 

@@ -19,6 +19,7 @@ _FLOAT_NOISE = 1e-5
 _VOLUME_ROUNDING = 0.01  # As in 1.10M.
 # No split is smaller, and a price hardly moves further between a provisional and a final close.
 SMALLEST_SPLIT, CERTAIN_SPLIT = 1.2, 1.8
+_LONGEST_TYPO = 5  # Bars in a row.
 # The share of a price that dividends take at once, and that they take in a year.
 _ONE_DIVIDEND, _YEARS_DIVIDENDS = 0.03, 0.1
 
@@ -133,6 +134,7 @@ def _shown_levels(pairs: Sequence[Pair]) -> Iterator[tuple[int, float]]:
         # A basis that changes does not change back.
         is_inner = run[0] > 0 and run[-1] < len(pairs) - 1
         is_blip = is_inner and _alike(pairs[run[0] - 1], pairs[run[-1] + 1])
+        is_blip |= len(run) <= _LONGEST_TYPO and _is_typo(pairs[run[0]], pairs[run[-1]])
         for place in run:
             pair = pairs[place]
             if not _differs(pair, "close", pair.scale.level):
@@ -161,15 +163,20 @@ def _lone_level(pair: Pair) -> float | None:
     if jump < SMALLEST_SPLIT:
         return ratio * scale.level if agreed else None
     is_fraction = abs(Fraction(jump).limit_denominator(4) / jump - 1) < pair.slack
-    is_split = agreed or is_fraction or jump >= CERTAIN_SPLIT
-    is_typo = _stands_out(own, held.close) or _stands_out(held, own.close)
-    return ratio * scale.level if is_split and not is_typo else None
+    return ratio * scale.level if agreed or is_fraction or jump >= CERTAIN_SPLIT else None
 
 
-def _stands_out(bar: Bar, other_close: float) -> bool:
-    """Whether the other file's close fits between the bar's own neighbours better than its own."""
-    beside = [close for close in (bar.before, bar.after) if close]
-    return bool(beside) and all(abs(log(c / other_close)) < abs(log(c / bar.close)) for c in beside)
+def _is_typo(first: Pair, last: Pair) -> bool:
+    """Whether a run's closes are far apart, and a file's bars around it side with the other."""
+
+    def stands_out(start: Bar, end: Bar, other: Bar) -> bool:
+        beside = [close for close in (start.before, end.after) if close]
+        fit_other = (abs(log(c / other.close)) < abs(log(c / start.close)) for c in beside)
+        return bool(beside) and all(fit_other)
+
+    return abs(log(first.held.close / first.own.close)) >= log(SMALLEST_SPLIT) and (
+        stands_out(first.own, last.own, first.held) or stands_out(first.held, last.held, first.own)
+    )
 
 
 def _either_basis(pair: Pair) -> float:

@@ -18,8 +18,11 @@ from tweetstock_dagster.sources.files.streams import Content
 from tweetstock_dagster.sources.files.table import NotData
 
 UNDECODED = "the row is not in UTF-8 or Windows-1252; --encoding names another"
-# Any bytes can be read as Windows-1252. Those of other alphabets come out as runs like these.
-_NOT_WESTERN = re.compile(r"[\x80-\x9f]|[À-ÿ]{4}|¡[\xa0-\xbf]|[”•]\d[^\0-\x7f]\d|ÿþ")
+# Any bytes can be read as Windows-1252. These show that they were meant otherwise: control codes,
+# words of accented letters alone, GB18030's punctuation and emoji, and the stump of a UTF-8 emoji.
+_NOT_WESTERN = re.compile(
+    r"[\x80-\x9f]|[À-ÿ]{4}|\b[µÀ-ÿ]{2,}\b|¡[\xa0-\xbf]|[”•]\d[^\0-\x7f]\d|[âð]\b"
+)
 
 
 @dataclass(frozen=True)

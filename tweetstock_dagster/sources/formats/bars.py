@@ -21,7 +21,7 @@ def read_bars(reading: Reading, default_ticker: str | None) -> Rows:
     cells = reading.select(**{name: _best(reading, name) for name in (*_DECIMALS, "volume")})
     rows = with_ticker_and_session(_as_numbers(cells, reading), reading, default_ticker)
     if reading.format.signed:
-        rows = rows.with_columns(pl.col(LEVELS).abs())
+        rows = rows.with_columns(pl.col(LEVELS).abs(), pl.col("volume").replace(-99, None))
     close, adjusted = pl.col("close"), pl.col("adj_close")
     rows = rows.with_columns(adj_close=pl.coalesce(adjusted, close / pl.col("adj_divisor")))
     has_close, has_adjusted = (name.count().over("ticker") > 0 for name in (close, adjusted))

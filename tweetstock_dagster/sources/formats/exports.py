@@ -75,7 +75,7 @@ class Format:
     blank_is_zero: bool = False  # Of its repost counts.
     date_order: str | None = None
     adjusted: bool = False  # Its close allows for splits and dividends.
-    signed: bool = False  # A minus sign marks a price that is the midpoint of the bid and the ask.
+    signed: bool = False  # A negative price is a midpoint of quotes, and a volume of -99 is none.
     columns: Mapping[str, str] = field(default_factory=dict)  # Its own `--map`.
     byline: str = ""  # The pattern of a text cell that holds the post's heading and not its text.
     trailing_counts: str = ""  # The columns whose numbers also follow the text, a line each.

@@ -35,7 +35,7 @@ def match(table: Table, options: Options) -> Reading:
     mapped = {**known.columns, **options.columns} if known else options.columns
     if groups := wide.by_field_and_ticker(table):
         table, known = wide.stack(table, groups, notes), exports.YFINANCE
-    elif "close" not in mapped and (groups := wide.by_ticker(table)):
+    elif groups := wide.by_ticker(table, mapped):
         table, known = wide.stack(table, groups, notes), exports.Format("closes by ticker")
     fields = exports.find_fields(table.columns, mapped)
     content = exports.content_of(fields)

@@ -16,9 +16,11 @@ _NO_TICKER = (
 _EXCHANGES = {
     **dict.fromkeys(("NASDAQ", "NYSE", "AMEX", "NYSEARCA", "NYSEAMERICAN", "NYSEMKT"), ""),
     **dict.fromkeys(("ARCA", "BATS", "OTC", "OTCMKTS"), ""),
+    **dict.fromkeys(("BINANCE", "BITSTAMP", "COINBASE", "KRAKEN"), ""),
     **{"LON": ".L", "LSE": ".L", "TSX": ".TO", "ETR": ".DE", "XETR": ".DE", "EPA": ".PA"},
     **{"AMS": ".AS", "TYO": ".T", "HKG": ".HK", "HKEX": ".HK", "NSE": ".NS", "ASX": ".AX"},
 }
+_PAIR = r"^(\w{2,})/(B?USD[CT]?|EUR|GBP|JPY|CHF|CAD|AUD|KRW|BTC|ETH)$"
 _STOOQ_COUNTRIES = {"us": "", "uk": ".L", "de": ".DE", "jp": ".T", "hk": ".HK"}
 
 _EXTENSIONS = re.compile(r"(?i)(\.(csv|tsv|txt|jsonl?|ndjson|xlsx?|parquet|pq|gz|zstd?|xz|bz2))+$")
@@ -27,8 +29,8 @@ _STOOQ_NAME = re.compile(r"([a-z0-9-]+)(?:\.|_(?=.._))(us|uk|de|jp|hk)(_[dwmqy])
 SYMBOL = re.compile(r"[A-Z]{1,5}|\^[A-Z0-9]{1,9}|[A-Z0-9][A-Z0-9&]{,11}([.=-][A-Z]{1,4}){1,2}")
 # The words that may stand beside a symbol in a name, without making it something else's.
 _BESIDE = re.compile(
-    r"(?i)[\d-]*|\d+(d|w|wk|m|mo|y)|adjusted|bars|copy|daily|data|eod|historical|history|monthly|"
-    r"ohlcv?|prices?|quotes?|splits|stock|to|weekly|yahoo"
+    r"(?i)[\d-]*|\d+(min|h|d|w|wk|m|mo|y)|adjusted|bars|copy|daily|data|eod|historical|history|"
+    r"monthly|ohlcv?|prices?|quotes?|splits|stock|to|weekly|yahoo"
 )
 # Short words that name a file, and companies whose names are as short as symbols.
 _NO_SYMBOL = re.compile(
@@ -46,7 +48,7 @@ def in_cell(cell: pl.Expr) -> pl.Expr:
     listed = pl.coalesce(upper.str.extract(r":\s*(.+)") + exchange, upper).str.strip_suffix(".")
     for country, suffix in _STOOQ_COUNTRIES.items():
         listed = listed.str.replace(rf"\.{country.upper()}$", suffix)
-    return canonical(listed.str.replace(r"^(\w{2,})/([A-Z]{3,4})$", "${1}-${2}"))
+    return canonical(listed.str.replace(_PAIR, "${1}-${2}"))
 
 
 def in_cells(cells: pl.Series) -> pl.Series:

@@ -13,7 +13,7 @@ _ENTITY = re.compile(r"&#?\w{1,32};")
 _unescape = lru_cache(html.unescape)
 # Entities, line ends, NULs, and the accents and Korean letters that macOS stores apart.
 _SPELLED_OTHERWISE = r"&#?[0-9A-Za-z]+;|[\r\x00\u0300-\u036f\u1100-\u11ff\u3099\u309a]"
-_BYTE = r"""\\[\\'"nrt]|\\x[0-9a-f]{2}"""
+_BYTE = r"""\\[\\'"nrt]|\\x[0-9a-fA-F]{2}"""
 _PRINTED_BYTES = rf"""^b('([ -~--['\\]]|{_BYTE})*'|"([ -~--["\\]]|{_BYTE})*")$"""
 # How the first two bytes of a UTF-8 character look in Windows-1252, and then in Mac OS Roman.
 _MOJIBAKE = r"[Â-ô][\x80-\xbf€‚ƒ„…†‡ˆ‰Š‹ŒŽ‘’“”•–—˜™š›œžŸ]|‚[ÄÇúù]|\uf8ffü|[√¬][^\x00-\x7f]"

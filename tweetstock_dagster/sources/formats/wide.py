@@ -2,6 +2,7 @@
 
 import re
 from collections import Counter
+from collections.abc import Mapping
 from dataclasses import replace
 
 import polars as pl
@@ -13,6 +14,7 @@ _PAIR = re.compile(r"\('([^']*)', '([^']*)'\)")
 _FIELDS = ("Open", "High", "Low", "Close", "Adj Close", "Volume")
 # Volumes and returns change by far more than this from one day to the next, and prices do not.
 _USUAL_CHANGE = 0.1
+_SAMPLE_ROWS = 500
 # For each ticker, the column that holds each of its fields.
 Groups = dict[str, dict[str, str]]
 
@@ -27,27 +29,26 @@ def by_field_and_ticker(table: Table) -> Groups:
     return {t: group for t, group in groups.items() if any("close" in f.lower() for f in group)}
 
 
-def by_ticker(table: Table) -> Groups:
-    """A column of dates, and then columns of closes that are headed by symbols."""
-    if len(table.columns) < 3:
+def by_ticker(table: Table, mapped: Mapping[str, str]) -> Groups:
+    """A column of dates, and columns of closes that are headed by symbols."""
+    columns = [name for name in table.columns if exports.plain(name) != "total"]
+    symbols = [name for name in columns if tickers.SYMBOL.fullmatch(name) and name != "DATE"]
+    if len(symbols) < 2 or len(columns) != len(symbols) + 1:
         return {}
-    first, *others = table.columns
-    symbols = [name for name in others if exports.plain(name) != "total"]
-    is_dated = first == "column_1" or "time" in exports.find_fields([first], {})
-    if not is_dated or not all(map(tickers.SYMBOL.fullmatch, symbols)):
+    (dates,) = set(columns) - set(symbols)
+    is_dated = dates == "column_1" or "time" in exports.find_fields([dates], mapped)
+    if not is_dated or "close" in exports.find_fields(symbols, mapped):
         return {}
-    if "close" in exports.find_fields(symbols, {}) or not _look_like_prices(table, symbols):
-        return {}
-    return {symbol: {"Close": symbol} for symbol in symbols}
+    return {s: {"Close": s} for s in symbols} if _look_like_prices(table, symbols) else {}
 
 
 def _look_like_prices(table: Table, columns: list[str]) -> bool:
-    cells = pl.concat([table.rows[name] for name in columns]).to_frame("cell")
-    value = pl.coalesce(numbers.number(pl.col("cell"), mark) for mark in numbers.MARKS)
-    values = cells.remove(numbers.is_missing(pl.col("cell"))).select(value.fill_null(0))
-    is_positive = (pl.first() > 0).mean() > 0.9
-    is_steady = pl.first().pct_change().abs().median() < _USUAL_CHANGE
-    return bool(values.select(is_positive & is_steady).item())
+    cells = table.rows.head(_SAMPLE_ROWS)[columns].unpivot(columns)
+    value = pl.col("value")
+    number = pl.coalesce(numbers.number(value, mark) for mark in numbers.MARKS).fill_null(0)
+    values = cells.remove(numbers.is_missing(value)).with_columns(value=number)
+    change = value.pct_change().over("variable").abs().median().fill_null(0)
+    return bool(values.select(((value > 0).mean() > 0.9) & (change < _USUAL_CHANGE)).item())
 
 
 def stack(table: Table, groups: Groups, notes: Counter[str]) -> Table:
