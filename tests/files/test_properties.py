@@ -43,8 +43,10 @@ def loaded(*ingests):
         lake = Lake.open(Path(folder) / "lake")
         for number, contents in enumerate(ingests):
             paths = [write(lake, f"{number}/{n}/A", content) for n, content in enumerate(contents)]
-            summary = ingest(lake, paths)
+            before, summary = len(posts(lake)), ingest(lake, paths)
             assert not summary.failed and not summary.rejected
+            if taken := summary.taken.get("posts"):
+                assert taken.rows - taken.duplicates == len(posts(lake)) - before
         return posts(lake), bars(lake)
 
 

@@ -47,6 +47,8 @@ def read_languages(tags: pl.Series, texts: pl.Series) -> pl.Series:
         distinct, words.replace(_CODES), default=None, return_dtype=pl.String
     )
     foreign = (~codes.str.contains(_BELIEVED)).arg_true()
+    if foreign.is_empty():
+        return codes
     body = pl.first().str.replace_all(r"https?:\S*|[$@#]\w+", " ").str.to_lowercase()
     said = body.str.extract_all(r"\p{L}+")
     is_foreign = pl.element().str.contains("[^a-z]") | pl.element().is_in(_FOREIGN_WORDS)

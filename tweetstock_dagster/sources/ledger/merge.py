@@ -16,21 +16,26 @@ _CUT_MARK = r"(…|\.\.\.)\s*(https?://\S*)?$"
 def merged_posts(lake: Lake, first: date, last: date) -> pl.DataFrame:
     """The rows of `raw_tweets` from one UTC day to another."""
     ledger = staging.ledger(lake)
+    rows = settled_rows(lake, ledger, first, last)
+    if not (linking := ledger.filter(pl.col("links") > 0)).is_empty():
+        rows = _with_links(rows, staging.scan(lake, "links", linking))
+    return merge(rows.drop("file_id").collect()).drop("identity")
+
+
+def settled_rows(lake: Lake, ledger: pl.DataFrame, first: date, last: date) -> pl.LazyFrame:
+    """The staged posts of these days, such that the rows of each post lie within one of them."""
     disputed = disputes.rows(lake, ledger)
     # Of the times given for one id, the latest is the one that cannot look ahead.
     redated = disputed.filter(_TRUSTED).filter(_is_first_version("post_id"))
     redated = redated.with_columns(_TIME.max().over("post_id"))
     others = _one_author_per_id(disputed.filter(~_TRUSTED)).with_columns(post_id=None)
     settled = pl.concat([redated, others])
-    rows = pl.concat(
+    return pl.concat(
         [
             staging.posts(lake, ledger, first, last).join(disputed, on="post_id", how="anti"),
             settled.cast({"post_id": pl.String}).filter(staging.POST_DAY.is_between(first, last)),
         ]
     )
-    if not (linking := ledger.filter(pl.col("links") > 0)).is_empty():
-        rows = _with_links(rows, staging.scan(lake, "links", linking))
-    return merge(rows.drop("file_id").collect()).drop("identity")
 
 
 def merge(rows: pl.DataFrame) -> pl.DataFrame:
@@ -87,7 +92,8 @@ def identify(rows: pl.DataFrame) -> pl.DataFrame:
     known, rest = rows.filter(_TRUSTED).with_columns(identity=_ID), rows.filter(~_TRUSTED)
     if rest.is_empty():
         return known
-    rest = _one_author_per_id(rest.lazy()).collect()
+    if rest["post_id"].drop_nulls().is_duplicated().any():
+        rest = _one_author_per_id(rest.lazy()).collect()
     content = pl.concat_str(
         _TIME.dt.epoch("s"),
         pl.col("author").str.to_lowercase().fill_null(""),

@@ -11,7 +11,8 @@ from tweetstock_dagster.lake.columns import KEY
 from tweetstock_dagster.lake.store import Lake
 from tweetstock_dagster.market import prices
 from tweetstock_dagster.sources.files.walk import Problem
-from tweetstock_dagster.sources.ledger import merge, staging
+from tweetstock_dagster.sources.ledger import staging
+from tweetstock_dagster.sources.ledger.counting import new_posts, new_rows
 from tweetstock_dagster.sources.ledger.staging import Kind
 
 SHOWN = 10
@@ -119,10 +120,14 @@ def _taken(lake: Lake, kind: Kind, entries: pl.DataFrame, earlier: pl.DataFrame)
     row = rows.select(**figures).collect().row(0, named=True)
     row["tickers"] = tuple(row.get("tickers", ()))
     before = staging.scan(lake, kind, earlier)
-    new = _new_posts(lake, entries, earlier) if kind == "posts" else _new(rows, before, _KEYS[kind])
+    new = (
+        new_posts(lake, entries, earlier)
+        if kind == "posts"
+        else new_rows(rows, before, _KEYS[kind])
+    )
     if kind == "prices" and new < row["rows"]:
         rows, before = (f.with_columns(pl.col("close").round_sig_figs(4)) for f in (rows, before))
-        row["differing"] = _new(rows, before, (*_KEYS[kind], "close")) - new
+        row["differing"] = new_rows(rows, before, (*_KEYS[kind], "close")) - new
     return Taken(duplicates=row["rows"] - new, **row)
 
 
@@ -157,39 +162,6 @@ def _real_moves(lake: Lake, tickers: Collection[str]) -> Iterator[str]:
             f"{ticker} on {session}" for ticker, session in real.select(KEY).sort(KEY).rows()
         )
         yield f"Jumps that have no listed split, and count as real moves: {_some(days)}"
-
-
-def _new(rows: pl.LazyFrame, before: pl.LazyFrame, columns: tuple[str, ...]) -> int:
-    """The distinct rows whose `columns` are not in `before`."""
-    key, count = pl.struct(columns).hash().alias("key"), 0
-    size = rows.select(pl.len()).collect().item()
-    for share in staging.shares(pl.col("key"), size) if size else ():
-        own = rows.select(key).filter(share).unique().collect().lazy()
-        known = before.select(key).join(own, on="key", how="semi")
-        count += own.join(known, on="key", how="anti").select(pl.len()).collect().item()
-    return count
-
-
-def _new_posts(lake: Lake, entries: pl.DataFrame, earlier: pl.DataFrame) -> int:
-    """By how many rows `raw_tweets` grows."""
-    rows, before = (staging.scan(lake, "posts", files) for files in (entries, earlier))
-    count = _new(rows.filter("trusted_id"), before.filter("trusted_id"), ("post_id",))
-    if pl.concat([rows, before]).select(pl.col("trusted_id").all()).collect().item():
-        return count
-    days = entries.select(day=pl.col("post_days").explode()).drop_nulls()
-    months = days.group_by(pl.col("day").dt.truncate("1mo").alias("month"))
-    for _, first, last in months.agg(first=pl.min("day"), last=pl.max("day")).rows():
-        new, old = (staging.posts(lake, files, first, last) for files in (entries, earlier))
-        count += _without_trusted_id(pl.concat([new, old])) - _without_trusted_id(old)
-    return count
-
-
-def _without_trusted_id(rows: pl.LazyFrame) -> int:
-    """How many posts the merge finds that no row has a trusted id for."""
-    if rows.select(pl.col("trusted_id").all()).collect().item():
-        return 0
-    posts = merge.identify(rows.collect()).group_by("identity").agg(pl.any("trusted_id"))
-    return len(posts.remove("trusted_id"))
 
 
 def _files(count: int) -> str:
