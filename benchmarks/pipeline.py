@@ -8,11 +8,16 @@ import shutil
 import sys
 import tarfile
 from datetime import date
+from functools import partial
 from pathlib import Path
 from tempfile import TemporaryDirectory
+from timeit import repeat
 
 from benchmarks.queries import manual_queries
 from benchmarks.timing import TWEETSTOCK, Cost, fastest, measure, print_markdown
+from tweetstock_dagster.engine.execute import build
+from tweetstock_dagster.lake.store import Lake
+from tweetstock_dagster.orchestration import runner
 
 # An average day of StockNet x10.
 DAY_POSTS = 1500
@@ -85,6 +90,25 @@ def updates(source: Path, lake: Path) -> dict[str, Cost]:
     }
 
 
+def recording(work: Path) -> None:
+    """What Dagster costs for each of 3,600 partitions: 120 tickers by 30 months, of two posts."""
+    tickers = [f"T{first}{second}" for first in "ABCDEFGHIJKL" for second in "ABCDEFGHIJ"]
+    lake = Lake.open(work / "wide").configure({"market": {"tickers": tickers}})
+    (posts := work / "two.csv").write_text(
+        "created_at,text\n2021-01-05T14:00Z,$TAA up\n2023-06-20T14:00Z,$TAB down\n"
+    )
+    measure(*TWEETSTOCK, "ingest", posts, "--lake", lake.root)
+    runner.run(lake, stages=["daily_sentiment"])
+    bare, recorded = (
+        min(repeat(partial(run, lake, stages=["daily_sentiment"], force=True), number=1, repeat=3))
+        for run in (build, runner.run)
+    )
+    print_markdown(
+        ["3,600 partitions", "Without Dagster", "Dagster, for each"],
+        [[f"{recorded:.2f} s", f"{bare:.2f} s", f"{1000 * (recorded - bare) / 3600:.2f} ms"]],
+    )
+
+
 def quick_commands(lake: Path, small_file: Path) -> None:
     yardstick = fastest(sys.executable, "-c", "import tensorflow")
     commands: dict[str, list[str | Path]] = {
@@ -129,6 +153,7 @@ def main() -> None:
         )
         quick_commands(lake, shared / "data" / "labelled" / "surge.csv")
         manual_queries(lake)
+        recording(work)
 
 
 if __name__ == "__main__":

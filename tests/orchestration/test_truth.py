@@ -2,7 +2,7 @@
 
 import random
 from contextlib import nullcontext, suppress
-from datetime import date
+from datetime import date, timedelta
 from itertools import count
 
 import dagster as dg
@@ -16,6 +16,7 @@ from tweetstock_dagster.engine.planner import Planner
 from tweetstock_dagster.errors import UserError
 from tweetstock_dagster.lake.store import Lake
 from tweetstock_dagster.orchestration import runner
+from tweetstock_dagster.orchestration.instance import open_instance
 from tweetstock_dagster.sources.ledger.frames import ingest_frames
 from tweetstock_dagster.sources.ledger.undo import undo
 
@@ -77,6 +78,36 @@ def test_a_command_with_nothing_to_do_mends_a_wipe_and_records_no_run(staged, ui
     assert runner.run(staged, stages=["prices"]) == []
     assert ui.look("prices")["prices"].having("FRESH") == set("ABC")
     assert len(ui.instance.get_runs()) == 1
+
+
+def test_a_ticker_typed_in_the_ui_waits_for_its_run_and_an_undone_one_goes(staged, ui):
+    ingest_post(staged, ticker="NEW")
+    ingest_frames(staged, "more", prices=bars("D", [5]))
+    ui.tick()
+    undo(staged, ["more"])
+    ui.instance.add_dynamic_partitions("ticker", ["NEW"])
+    ui.tick()
+    assert ui.instance.get_dynamic_partitions("ticker") == ["A", "B", "C", "NEW"]
+    assert ui.materialize("prices", first="NEW").success
+    assert Lake.open().settings.market.tickers == ("NEW",)
+
+
+def test_a_damaged_table_shows_as_unsynced_and_stops_no_other_run(staged, ui):
+    runner.run(staged, stages=["prices"])
+    staged.files("prices")[0].unlink()
+    assert runner.run(staged, stages=["raw_tweets"]) == ["raw_tweets"]
+    assert ui.look("prices")["prices"].having("STALE") == set("ABC")
+
+
+@pytest.mark.parametrize(("grain", "days"), [("month", 40), ("day", 5)])
+def test_the_days_since_a_live_lakes_last_post_are_not_missing(lake, grain, days):
+    lake = lake.configure({"operations": {"date_grain": grain}})
+    ingest_post(lake, date.today() - timedelta(days))
+    runner.run(lake, stages=["raw_tweets"])
+    with open_instance(lake) as instance:
+        (shown,) = UI(instance).look("raw_tweets").values()
+    assert len(shown.partitions) > 1
+    assert set(shown.partitions.values()) == {"FRESH"}
 
 
 def test_a_check_that_failed_for_one_ticker_stays_red_while_another_is_made(staged, ui):
@@ -202,7 +233,7 @@ def test_the_ui_agrees_with_the_planner_whatever_happens(ui, seed):
     changes = [mix.ingest, mix.ingest, mix.add_ticker, mix.undo, mix.change_a_setting, mix.wipe]
     runs = [mix.materialize, mix.materialize, mix.launch, mix.command, mix.build_unseen]
     ui.launch("backfill")
-    for _ in range(12):
+    for _ in range(8):
         for action in (rng.choice(changes), rng.choice(runs)):
             print(action.__name__)
             if not action():

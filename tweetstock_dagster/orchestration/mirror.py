@@ -9,6 +9,7 @@ import polars as pl
 from tweetstock_dagster.engine.quality import checks, results
 from tweetstock_dagster.engine.stage import Stage
 from tweetstock_dagster.engine.survey import Survey
+from tweetstock_dagster.errors import Damaged
 from tweetstock_dagster.lake.store import Lake
 from tweetstock_dagster.orchestration import internals
 from tweetstock_dagster.orchestration.events import Materializations
@@ -54,7 +55,7 @@ class Mirror:
         """Stores the events that are lacking, and returns them."""
         planner, instance = self._planner, self._instance
         with planner.lake.lock(LOCK):
-            register_tickers(instance, planner.tickers)
+            register_tickers(instance, planner.tickers, keep_typed=True)
             partitioned = {a: s.partitioning != "none" for s in self._stages for a in s.assets}
             shown = internals.read_shown(instance, partitioned)
             events = [event for stage in self._stages for event in self._of_stage(stage, shown)]
@@ -107,7 +108,12 @@ class Mirror:
         lake = self._planner.lake
         specs = [(stage, spec) for stage in self._stages for spec in check_specs(stage)]
         executions = internals.read_checks(self._instance, [spec.key for _, spec in specs])
-        failures = results.failing(lake).select("table_name", "check_name", "detail")
+        try:
+            failures = results.failing(lake).select("table_name", "check_name", "detail")
+        except (
+            Damaged
+        ):  # The table shows as out of date, and its checks come when it is made again.
+            return
         problems = {(table, check): detail for table, check, detail in failures.iter_rows()}
         failed_tables = set(failures["table_name"])
         for stage, spec in specs:

@@ -13,6 +13,8 @@ from tweetstock_dagster.engine.stage import Scope, Stage
 from tweetstock_dagster.market.calendar import month_end
 
 TICKERS = "ticker"
+# The same list as the lake last gave it, without what was typed in the UI.
+_TRACKED = "tracked_ticker"
 # A lake with no newer post is a finished data set, and the time since has no partitions.
 _LIVE = timedelta(days=60)
 
@@ -95,10 +97,17 @@ class Partitions:
         return month_end(day) if self._monthly else day
 
 
-def register_tickers(instance: dg.DagsterInstance, tracked: Sequence[str]) -> None:
-    """Makes Dagster's ticker partitions the tracked tickers."""
-    known = set(instance.get_dynamic_partitions(TICKERS))
-    if not known.issuperset(tracked):
-        instance.add_dynamic_partitions(TICKERS, tracked)
-    for ticker in known.difference(tracked):
-        instance.delete_dynamic_partition(TICKERS, ticker)
+def register_tickers(
+    instance: dg.DagsterInstance, tracked: Sequence[str], *, keep_typed: bool = False
+) -> None:
+    """Makes Dagster's ticker partitions the tracked tickers.
+
+    With `keep_typed`, one that a user has added in the UI stays, for the run that will track it.
+    """
+    known = {name: set(instance.get_dynamic_partitions(name)) for name in (TICKERS, _TRACKED)}
+    gone = known[_TRACKED] if keep_typed else known[_TRACKED] | known[TICKERS]
+    for name, tickers in known.items():
+        if not tickers.issuperset(tracked):
+            instance.add_dynamic_partitions(name, tracked)
+        for ticker in gone.difference(tracked):
+            instance.delete_dynamic_partition(name, ticker)

@@ -70,7 +70,7 @@ class OperationsSettings(Section):
     landing_quiet_seconds: int = Field(10, ge=0)
     """A file in `landing/` counts as fully written when it has not changed for this long."""
     refresh_minutes_after_close: int = Field(30, ge=0, le=360)
-    """When features and predictions are refreshed on each weekday."""
+    """When features and predictions are refreshed after each session."""
     backfill_cron: str = "7 * * * *"
     """When missing, failed and stale partitions are filled, in the exchange's time zone."""
     training_cron: str = "0 6 * * 6"
