@@ -11,13 +11,13 @@ _CLOSE, _ADJUSTED = pl.col("close"), pl.col("adj_close")
 _VALUES = (*LEVELS, "adj_close", "volume")
 
 
-def impossible() -> pl.Expr:
+def impossible(prices: tuple[str, ...] = (*LEVELS, "adj_close")) -> pl.Expr:
     """Why a bar cannot be real; null when it can."""
-    finite = pl.all_horizontal(pl.col(*LEVELS, "adj_close").is_finite().fill_null(True))
+    finite = pl.all_horizontal(pl.col(prices).is_finite().fill_null(True))
     return (
         pl.when(_CLOSE.is_null() | ~finite)
         .then(pl.lit("a price is missing or not a number"))
-        .when(pl.min_horizontal(*LEVELS, "adj_close") <= 0)
+        .when(pl.min_horizontal(prices) <= 0)
         .then(pl.lit("a price is zero or negative"))
         .when(pl.col("high") < pl.col("low"))
         .then(pl.lit("the high is below the low"))

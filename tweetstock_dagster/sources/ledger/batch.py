@@ -106,6 +106,10 @@ class Batch:
         for kind in staging.SCHEMAS:
             figures = _figures(kind, staging.scan(self.lake, kind, entries)).collect()
             entries = entries.join(figures, on="file_id", how="left")
+        bars = (staging.scan(self.lake, kind, entries) for kind in staging.BAR_KINDS)
+        priced = pl.concat(rows.select("file_id", price_tickers="ticker").unique() for rows in bars)
+        tickers = priced.group_by("file_id").agg(pl.col("price_tickers").unique().sort())
+        entries = entries.join(tickers.collect(), on="file_id", how="left")
         return INGESTED_FILES.conform(
             entries.with_columns(
                 pl.col(*staging.SCHEMAS).fill_null(0),
@@ -122,7 +126,7 @@ def _replaced(ledger: pl.DataFrame, entries: pl.DataFrame) -> pl.DataFrame:
 
     # Under another name, the same prices are another ticker's.
     same_file = same("file") | ~staging.HAS_BARS_OR_SPLITS
-    same_tickers = same("price_tickers") & (same_file | (pl.col("prices") > 0))
+    same_tickers = same("price_tickers") & (same_file | (pl.sum_horizontal(staging.BAR_KINDS) > 0))
     pairs = ledger.join(entries.with_columns(usable=USABLE_ROWS), on="content_hash", suffix="_new")
     return pairs.filter(
         (same("named_ticker") & same_tickers) | (same_file & ~same("options")),
@@ -133,8 +137,7 @@ def _replaced(ledger: pl.DataFrame, entries: pl.DataFrame) -> pl.DataFrame:
 def _figures(kind: Kind, rows: pl.LazyFrame) -> pl.LazyFrame:
     """What the ledger says of each file's rows of one kind."""
     if kind != "posts":
-        tickers = {"price_tickers": pl.col("ticker").unique().sort()} if kind == "prices" else {}
-        return rows.group_by("file_id").agg(pl.len().alias(kind), **tickers)
+        return rows.group_by("file_id").agg(pl.len().alias(kind))
     # By day first, because `unique` would hold all of a file's rows.
     days = rows.group_by("file_id", post_days=staging.POST_DAY).agg(
         posts=pl.len(), first_post_at=pl.min("created_at"), last_post_at=pl.max("created_at")

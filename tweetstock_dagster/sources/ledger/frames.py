@@ -3,6 +3,7 @@
 import polars as pl
 
 from tweetstock_dagster.lake.store import Lake
+from tweetstock_dagster.market.intraday import unsound
 from tweetstock_dagster.market.prices import impossible
 from tweetstock_dagster.sources.files import streams
 from tweetstock_dagster.sources.ledger import staging
@@ -16,10 +17,12 @@ def ingest_frames(
     posts: pl.DataFrame | None = None,
     prices: pl.DataFrame | None = None,
     labels: pl.DataFrame | None = None,
+    intraday: pl.DataFrame | None = None,
 ) -> bool:
     """Stages frames as one ledger entry, and says whether they were new.
 
-    Columns are those of `raw_tweets`, `prices` and `staging.labels`. Optional ones may be absent.
+    Columns are those of `raw_tweets`, `prices`, `staging.labels` and `intraday_prices`. Optional
+    ones may be absent.
     """
     given: Rows = {}
     if posts is not None:
@@ -32,6 +35,12 @@ def ingest_frames(
         given["rejected"] = (
             given["prices"].select("line", reason=impossible(), content=bar).drop_nulls("reason")
         )
+    if intraday is not None:
+        bars = staging.conform("intraday", intraday).with_columns(line=pl.row_index() + 1)
+        given["intraday"] = bars.filter(unsound().is_null())
+        bar = pl.format("{} {}", "ticker", "starts_at")
+        rejected = bars.select("line", reason=unsound(), content=bar).drop_nulls("reason")
+        given["rejected"] = pl.concat([given.get("rejected", rejected.clear()), rejected])
     if labels is not None:
         given["labels"] = staging.conform("labels", labels)
     content = "".join(frame.write_ndjson() for frame in given.values())

@@ -17,7 +17,7 @@ from tweetstock_dagster.lake.store import Lake
 from tweetstock_dagster.sources.ledger import integrity
 from tweetstock_dagster.sources.ledger.tables import INGESTED_FILES
 
-Kind = Literal["posts", "prices", "labels", "links", "splits", "rejected"]
+Kind = Literal["posts", "prices", "intraday", "labels", "links", "splits", "rejected"]
 Rows = dict[Kind, pl.DataFrame]
 
 SCHEMAS: dict[Kind, dict[str, pl.DataType | type[pl.DataType]]] = {
@@ -44,6 +44,13 @@ SCHEMAS: dict[Kind, dict[str, pl.DataType | type[pl.DataType]]] = {
         "raw_range": pl.Boolean,  # Whether its file has no close but the adjusted one.
         "line": pl.Int64,
     },
+    "intraday": {
+        "ticker": pl.String,
+        **dict.fromkeys(("starts_at", "ends_at"), UTC),
+        **dict.fromkeys(LEVELS, pl.Float64),
+        "volume": pl.Int64,
+        "line": pl.Int64,
+    },
     "labels": {"text": pl.String, "label": pl.Int8, "created_at": UTC, "post_id": pl.String},
     "links": {"post_id": pl.String, "ticker": pl.String},
     # A ratio is the new shares for each old one.
@@ -53,7 +60,8 @@ SCHEMAS: dict[Kind, dict[str, pl.DataType | type[pl.DataType]]] = {
 POST_DAY = pl.col("created_at").cast(pl.Date)
 ORIGIN = ("batch", "file_id")
 # The ledger's files of prices or splits, which can take their ticker from their name.
-HAS_BARS_OR_SPLITS = pl.sum_horizontal("prices", "splits") > 0
+BAR_KINDS: tuple[Kind, ...] = ("prices", "intraday")
+HAS_BARS_OR_SPLITS = pl.sum_horizontal(*BAR_KINDS, "splits") > 0
 # Those of them that have a later version under the same name.
 SAVED_OVER = HAS_BARS_OR_SPLITS & (
     pl.col("ingested_at") < pl.max("ingested_at").over("file", "price_tickers")
@@ -144,13 +152,14 @@ def posts(lake: Lake, entries: pl.DataFrame, first: date, last: date) -> pl.Lazy
 
 
 def prices(
-    lake: Lake, tickers: Collection[str], entries: pl.DataFrame | None = None
+    lake: Lake, tickers: Collection[str], entries: pl.DataFrame | None = None, kind: Kind = "prices"
 ) -> pl.DataFrame:
     """Every file's bars for these tickers. `current`: of the last version under the file's name."""
     is_wanted = pl.col("price_tickers").list.eval(pl.element().is_in(list(tickers))).list.any()
     entries = (ledger(lake) if entries is None else entries).filter(is_wanted)
     versions = entries.select("file_id", "file", "ingested_at", current=~SAVED_OVER)
-    rows = scan(lake, "prices", entries).filter(pl.col("ticker").is_in(list(tickers)))
+    rows = scan(lake, kind, entries.filter(pl.col(kind) > 0))
+    rows = rows.filter(pl.col("ticker").is_in(list(tickers)))
     return rows.join(versions.lazy(), on="file_id").collect()
 
 

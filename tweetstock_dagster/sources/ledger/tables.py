@@ -17,7 +17,8 @@ INGESTED_FILES = Contract(
         Column("ingested_at", UTC, "When it was taken in.", required=True),
         Column("format", pl.String, "The format that was recognised."),
         Column("posts", pl.Int64, "Dated posts in the file."),
-        Column("prices", pl.Int64, "Price bars in the file."),
+        Column("prices", pl.Int64, "Daily price bars in the file."),
+        Column("intraday", pl.Int64, "Intraday price bars in the file."),
         Column("labels", pl.Int64, "Labelled texts in the file."),
         Column("links", pl.Int64, "Pairs of post id and ticker, for posts in another file."),
         Column("splits", pl.Int64, "Stock splits in the file."),
@@ -34,7 +35,7 @@ INGESTED_FILES = Contract(
     is_record=True,
 )
 
-USABLE_ROWS = pl.sum_horizontal("posts", "prices", "labels", "links", "splits")
+USABLE_ROWS = pl.sum_horizontal("posts", "prices", "intraday", "labels", "links", "splits")
 
 REJECTED_ROWS = Contract(
     "rejected_rows",

@@ -27,7 +27,9 @@ SESSIONS = Contract(
 
 def compute(lake: Lake, scope: Scope) -> Output:
     market = lake.settings.market
-    bars = lake.scan("prices").select(first=pl.min("session"), last=pl.max("session"))
+    daily = lake.scan("prices").select("session")
+    intraday = lake.scan("intraday_prices").select(session=pl.col("ends_at").dt.date())
+    bars = pl.concat([daily, intraday]).select(first=pl.min("session"), last=pl.max("session"))
     first_bar, last_bar = bars.collect().row(0)
     years = [day.year for day in (first_bar, last_bar, *_post_days(lake)) if day]
     if not years:
@@ -50,6 +52,6 @@ STAGE = Stage(
     step="features",
     compute=compute,
     tables=(SESSIONS,),
-    deps=("prices",),
+    deps=("prices", "intraday_prices"),
     inputs=lambda lake: (cutoff_settings(lake), [day.year for day in _post_days(lake)]),
 )

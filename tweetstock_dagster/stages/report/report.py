@@ -13,7 +13,7 @@ from tweetstock_dagster.report import DATA_TABLES, INGEST_TABLES, RESULT_TABLES,
 REPORT_FILE = "report.html"
 _UNFINISHED = re.compile(rb'<meta name="unfinished" content="([\w ]+)">')
 # Only the checks of these are shown, and the pages have to come after those too.
-ONLY_CHECKED = ("hourly_sentiment", "unknown_terms")
+ONLY_CHECKED = ("hourly_panel", "hourly_sentiment", "unknown_terms")
 SHOWN_TABLES = (*DATA_TABLES, *RESULT_TABLES, *ONLY_CHECKED)
 
 

@@ -72,18 +72,23 @@ RULES = (
     ),
 )
 
+LEVEL_COLUMNS = (
+    Column("open", pl.Float64, "The opening price.", low=0),
+    Column("high", pl.Float64, "The highest price.", low=0),
+    Column("low", pl.Float64, "The lowest price.", low=0),
+    Column("close", pl.Float64, "The closing price.", required=True, low=0),
+)
+VOLUME = Column("volume", pl.Int64, "Shares traded.", low=0)
+
 PRICES = Contract(
     "prices",
     "One row per ticker and session.",
     (
         TICKER,
         SESSION,
-        Column("open", pl.Float64, "The opening price.", low=0),
-        Column("high", pl.Float64, "The highest price.", low=0),
-        Column("low", pl.Float64, "The lowest price.", low=0),
-        Column("close", pl.Float64, "The closing price.", required=True, low=0),
+        *LEVEL_COLUMNS,
         Column("adj_close", pl.Float64, "The close, adjusted for splits and dividends.", True, 0),
-        Column("volume", pl.Int64, "Shares traded.", low=0),
+        VOLUME,
         Column(
             "break_reason",
             pl.String,
@@ -118,12 +123,15 @@ def compute(lake: Lake, scope: Scope) -> Output:
     return Output(tables, {"breaks": bars["break_reason"].count()})
 
 
-def _ingested(lake: Lake) -> Iterator[pl.DataFrame]:
+def files_by_ticker(lake: Lake, kind: staging.Kind) -> pl.DataFrame:
+    files = staging.ledger(lake).filter(pl.col(kind) > 0)
     # With the batch, because a version that is saved back comes first again.
-    readings = staging.ledger(lake).select(
-        content=stamps.hashed("file_id", "batch"), key="price_tickers"
-    )
-    yield readings.explode("key")
+    readings = files.select(content=stamps.hashed("file_id", "batch"), key="price_tickers")
+    return readings.explode("key")
+
+
+def _ingested(lake: Lake) -> Iterator[pl.DataFrame]:
+    yield files_by_ticker(lake, "prices")
     lists = staging.ledger(lake).filter(pl.col("splits") > 0)
     yield lists.select(content=stamps.hashed("file_id", "batch"))
 
