@@ -23,6 +23,7 @@ COLUMNS = (
     "stale_prices",
     "cutoff",
     "fit_id",
+    "forecast",
 )
 
 
@@ -33,7 +34,7 @@ def predict(
     style: Annotated[Format, typer.Option("--format", help="How to print rows.")] = Format.table,
     lake: LakeOption = None,
 ) -> None:
-    """Forecast each ticker's next session with the saved models. Nothing is retrained."""
+    """Forecast from each ticker's latest close, night and hour. Nothing is retrained."""
     import polars as pl
 
     from tweetstock_dagster.engine.request import parse_models
@@ -63,7 +64,9 @@ def predict(
         rows = rows.filter(pl.col("ticker").is_in(wanted))
     issuing.issue(opened, rows)
     publish(opened)
-    say("Each row is the probability that its target, which follows the session shown, is 1 (up).")
+    say("Each row forecasts what follows its cutoff: the probability that its target is 1 (up).")
+    if rows["forecast"].count():
+        say("`forecast` is a return, or the log of volume or range relative to the usual.")
     print_rows(COLUMNS, rows.select(COLUMNS).iter_rows(), style)
     for kind in ("posts", "prices"):
         if stale := rows.filter(f"stale_{kind}")["ticker"].n_unique():
@@ -72,6 +75,7 @@ def predict(
 
 def _trained(lake: "Lake") -> "Lake":
     """The lake, with only those of its models that have a final fit."""
+    from tweetstock_dagster.settings import targets
     from tweetstock_dagster.sources.ledger import extent
     from tweetstock_dagster.training import dataset, folds
 
@@ -86,5 +90,5 @@ def _trained(lake: "Lake") -> "Lake":
         )
     if None not in (lake.version("feature_panel"), lake.version("labels")):
         # Raises with how much is needed, if too little data is the reason.
-        folds.split(dataset.load(lake), lake.settings.models.targets[0], lake.settings)
+        folds.split(dataset.load(lake), targets.DEFAULT, lake.settings)
     raise UserError("No model is trained yet. `tweetstock run` trains them, or says what it lacks.")

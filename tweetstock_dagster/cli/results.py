@@ -5,6 +5,8 @@ from typing import TYPE_CHECKING
 from tweetstock_dagster.cli.common import as_text, print_table, say
 
 if TYPE_CHECKING:
+    import polars as pl
+
     from tweetstock_dagster.lake.store import Lake
 
 
@@ -20,19 +22,30 @@ def print_results(lake: "Lake", ran: list[str]) -> None:
 def _print_verdicts(lake: "Lake", title: str) -> None:
     import polars as pl
 
+    from tweetstock_dagster.settings.targets import CONTINUOUS
+
     rows = lake.read("evaluations")
-    figures = pl.col("accuracy", "mcc").round(3)
-    shown = rows.select("model", "target", figures, "verdict", "verdict_vs_prices")
+    is_continuous = pl.col("target").is_in(CONTINUOUS)
+    _print_scores(rows.remove(is_continuous), ["accuracy", "mcc"], title)
+    _print_scores(rows.filter(is_continuous), ["r2", "prices_r2"], f"{title}, continuous targets")
     stale = rows.drop_nulls("stale_fits").unique("model", maintain_order=True)
-    if stale.height:
-        mark = pl.when(pl.col("stale_fits").is_not_null()).then(pl.lit("stale"))
-        shown = shown.hstack(rows.select(fits=mark))
-    print_table(shown.columns, shown.iter_rows(), title)
     for why, models in stale.group_by("stale_fits", maintain_order=True).agg("model").iter_rows():
         names = ",".join(models)
         print(as_text(f"Stale: {names}. {why} `tweetstock run --models {names}` renews them."))
     for caveat in rows["caveat"].drop_nulls().unique():
         print(caveat)
+
+
+def _print_scores(rows: "pl.DataFrame", scores: list[str], title: str) -> None:
+    import polars as pl
+
+    if rows.is_empty():
+        return
+    shown = rows.select("model", "target", pl.col(scores).round(3), "verdict", "verdict_vs_prices")
+    if rows["stale_fits"].count():
+        mark = pl.when(pl.col("stale_fits").is_not_null()).then(pl.lit("stale"))
+        shown = shown.hstack(rows.select(fits=mark))
+    print_table(shown.columns, shown.iter_rows(), title)
 
 
 def _print_failing_checks(lake: "Lake") -> None:

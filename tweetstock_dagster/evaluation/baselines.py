@@ -2,8 +2,12 @@
 
 import polars as pl
 
-from tweetstock_dagster.lake.columns import KEY
+from tweetstock_dagster.lake.columns import KEY, MOMENT_KEY
 from tweetstock_dagster.settings import targets
+
+
+def key_of(target: str) -> tuple[str, ...]:
+    return MOMENT_KEY if target in targets.HOURLY else KEY
 
 
 def with_baselines(forecasts: pl.DataFrame, outcomes: pl.DataFrame, target: str) -> pl.DataFrame:
@@ -12,10 +16,12 @@ def with_baselines(forecasts: pl.DataFrame, outcomes: pl.DataFrame, target: str)
     The rates count the `outcomes` that were settled before the row's `fold` began: what the
     model could have learned from. `move` is what the rank IC ranks.
     """
-    about = targets.BY_NAME[target]
-    known = outcomes.sort(KEY).select(
-        *KEY,
-        outcome=pl.col(target).cast(pl.Int8),
+    about, key = targets.BY_NAME[target], key_of(target)
+    # For a continuous target the rates are means, and 0 stands for knowing nothing.
+    prior = 0 if about.is_continuous else 0.5
+    known = outcomes.sort(key).select(
+        *key,
+        outcome=pl.col(target).cast(pl.Float64 if about.is_continuous else pl.Int8),
         move=pl.col(about.move or target).cast(pl.Float64),
         persistence=pl.col(f"past_{target}").cast(pl.Float64),
         settled=pl.col("session").shift(-about.horizon).over("ticker"),
@@ -23,18 +29,18 @@ def with_baselines(forecasts: pl.DataFrame, outcomes: pl.DataFrame, target: str)
     history = known.drop_nulls(["outcome", "settled"])
     rows = (
         forecasts.with_columns(start=pl.col("session").min().over("fold"))
-        .join(known.drop("settled").drop_nulls("outcome"), KEY)
+        .join(known.drop("settled").drop_nulls("outcome"), key)
         .sort("start")
     )
     pooled = _settled_before(rows, history, by=[])
     own = _settled_before(rows, history, by=["ticker"])
-    majority = (pooled["ups"] + 0.5) / (pooled["seen"] + 1)
+    majority = (pooled["ups"] + prior) / (pooled["seen"] + 1)
     return rows.with_columns(
         majority=majority,
         # One imagined outcome at the pooled rate covers a ticker with no history.
         base_rate=(own["ups"] + majority) / (own["seen"] + 1),
         persistence=pl.col("persistence").fill_null(majority),
-    ).sort("session", "ticker")
+    ).sort(*key[1:], "ticker")
 
 
 def _settled_before(rows: pl.DataFrame, history: pl.DataFrame, by: list[str]) -> pl.DataFrame:

@@ -35,9 +35,6 @@ def compare(
 
     Beating several rivals means beating each, so its p-value is the largest of theirs.
     """
-    if rows.is_empty():
-        lack = "It has no walk-forward forecasts with a known outcome: the lake lacks sessions."
-        return Comparison({"rows": 0, "sessions": 0}, shortfall=lack)
     bootstrap = DateBootstrap(rows["session"], horizon, settings)
     scores = {name: metrics.draws(rows, name, bootstrap) for name in ("posts", *NAIVE)}
     # The majority ranks nothing; its rate differs only from fold to fold.
@@ -46,9 +43,7 @@ def compare(
     best = max(NAIVE, key=lambda name: scores[name]["auc"][0])
     records = {name: _record(rows, name, scores[name], bootstrap) for name in scores}
     summary = records["posts"] | {
-        "sessions": bootstrap.dates,
-        "first_session": rows["session"].min(),
-        "last_session": rows["session"].max(),
+        **period(rows),
         "up_share": rows["outcome"].mean(),
         "baseline_accuracy": max(records[name]["accuracy"] for name in NAIVE),
         "baseline_auc": records[best]["auc"],
@@ -59,9 +54,10 @@ def compare(
         strictest = settings.alpha / hypotheses
         hurdles = (*gains.values(), _timing(rows, bootstrap))
         summary["p_value"] = max(map(bootstrap.p_value, hurdles))
-        summary["detectable_gain"] = min(
-            1.0, max(bootstrap.detectable(gain, strictest) for gain in hurdles)
-        )
+        detectable = max(bootstrap.detectable(gain, strictest) for gain in hurdles)
+        # No AUC is above 1, so a larger gain cannot happen, and is no measure of the test.
+        is_possible = summary["baseline_auc"] + detectable <= 1
+        summary["detectable_gain"] = detectable if is_possible else None
     for name in ("prices", "swn"):
         if name in rows.columns and not (shared := rows.drop_nulls(name)).is_empty():
             records[name], versus = _versus(shared, name, horizon, settings)
@@ -104,10 +100,21 @@ def _record(
     return {"forecaster": name, "rows": rows.height} | counts | metrics.estimates(scores, bootstrap)
 
 
-def _shortfall(rows: pl.DataFrame, horizon: int, settings: EvaluationSettings) -> str | None:
+def period(rows: pl.DataFrame) -> Record:
+    days = rows["session"]
+    return {"sessions": days.n_unique(), "first_session": days.min(), "last_session": days.max()}
+
+
+def too_few_sessions(rows: pl.DataFrame, horizon: int, settings: EvaluationSettings) -> str | None:
     sessions, needed = rows["session"].n_unique(), sessions_needed(horizon, settings)
     if sessions < needed:
         return f"It was tested on {sessions} sessions, and a verdict needs {needed}."
+    return None
+
+
+def _shortfall(rows: pl.DataFrame, horizon: int, settings: EvaluationSettings) -> str | None:
+    if lack := too_few_sessions(rows, horizon, settings):
+        return lack
     ups = int(rows["outcome"].sum())
     if (rarer := min(ups, rows.height - ups)) < MIN_PER_CLASS:
         return f"The rarer outcome occurs {rarer} times, and a verdict needs {MIN_PER_CLASS}."

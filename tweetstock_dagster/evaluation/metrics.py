@@ -58,7 +58,7 @@ def draws(rows: pl.DataFrame, forecast: str, bootstrap: DateBootstrap) -> dict[s
         "brier": bootstrap.total(squared_error) / bootstrap.total(np.ones(rows.height)),
     }
     if "move" in rows.columns:
-        scores["rank_ic"] = _rank_ic(rows, probability, bootstrap)
+        scores["rank_ic"] = rank_ic(rows, probability, bootstrap)
     return scores
 
 
@@ -87,12 +87,18 @@ def auc(rows: pl.DataFrame, probability: pl.Expr, bootstrap: DateBootstrap) -> n
     return from_ups + from_downs - from_ups[0]
 
 
-def _rank_ic(rows: pl.DataFrame, probability: pl.Expr, bootstrap: DateBootstrap) -> np.ndarray:
-    """Every session with enough tickers weighs the same. One with no ranking scores 0."""
+def moment_of(rows: pl.DataFrame) -> str:
+    """The column that tells moments apart. Only hourly rows carry their `cutoff`."""
+    return "cutoff" if "cutoff" in rows.columns else "session"
+
+
+def rank_ic(rows: pl.DataFrame, probability: pl.Expr, bootstrap: DateBootstrap) -> np.ndarray:
+    """Every moment with enough tickers weighs the same. One with no ranking scores 0."""
     correlation = pl.corr(probability, "move", method="spearman").fill_nan(0)
     weight = (pl.len() >= MIN_RANKED) / pl.len()
-    daily = rows.group_by("session").agg(weighted=weight * correlation, weight=weight)
-    shares = rows.select("session").join(daily, "session", "left", maintain_order="left")
+    moment = moment_of(rows)
+    daily = rows.group_by(moment).agg(weighted=weight * correlation, weight=weight)
+    shares = rows.select(moment).join(daily, moment, "left", maintain_order="left")
     return _ratio(bootstrap.total(shares["weighted"]), bootstrap.total(shares["weight"]))
 
 

@@ -4,7 +4,7 @@ import polars as pl
 
 from tweetstock_dagster.errors import UserError
 from tweetstock_dagster.lake.columns import KEY
-from tweetstock_dagster.settings.models import TARGETS
+from tweetstock_dagster.settings.targets import BY_NAME, CONTINUOUS, HOURLY
 from tweetstock_dagster.sources.formats.exports import plain
 from tweetstock_dagster.sources.formats.numbers import parse_numbers
 from tweetstock_dagster.sources.formats.tickers import in_cells
@@ -14,11 +14,13 @@ HEADERS = {
     "ticker": ("ticker", "symbol"),
     "session": ("session", "date"),
     "probability": ("probability", "prob", "prediction"),
+    "forecast": ("forecast", "prediction"),
     "model": ("model",),
     "target": ("target",),
     "features": ("features",),
 }
 REQUIRED = ("ticker", "session", "probability")
+TARGETS = tuple(name for name in BY_NAME if name not in HOURLY)
 FORECAST_KEY = ("model", "target", "features", *KEY)
 
 
@@ -35,12 +37,18 @@ def parse(table: pl.DataFrame, model: str, target: str, date_order: str | None) 
         ticker=in_cells(text["ticker"]),
         session=parse_dates(text["session"], date_order),
         probability=parse_numbers(text["probability"]),
+        forecast=parse_numbers(text["forecast"]),
     )
+    is_continuous = pl.col("target").is_in(CONTINUOUS)
     rules = {
         "ticker": (pl.col("ticker").is_not_null(), "a symbol such as AAPL"),
         "session": (pl.col("session").is_not_null(), "a date such as 2024-03-15"),
-        "probability": (pl.col("probability").is_between(0, 1), "a number from 0 to 1"),
         "target": (pl.col("target").is_in(TARGETS), f"one of {', '.join(TARGETS)}"),
+        "probability": (
+            is_continuous | pl.col("probability").is_between(0, 1),
+            "a number from 0 to 1",
+        ),
+        "forecast": (~is_continuous | pl.col("forecast").is_finite(), "a number"),
         "features": (pl.col("features").is_in(["posts", "prices", "swn"]), "posts, prices or swn"),
     }
     for name, (is_sound, wanted) in rules.items():
@@ -68,7 +76,8 @@ def _named_columns(table: pl.DataFrame, defaults: dict[str, str]) -> pl.DataFram
     columns = {}
     for field, headers in HEADERS.items():
         found = [table[present[name]].str.strip_chars() for name in headers if name in present]
-        if field in REQUIRED and not found:
+        is_replaced = field == "probability" and "forecast" in present
+        if field in REQUIRED and not (found or is_replaced):
             raise UserError(
                 f"The file has no {field} column. It needs {', '.join(REQUIRED)}, "
                 f"and has {', '.join(table.columns)}."

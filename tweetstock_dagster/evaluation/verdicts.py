@@ -1,29 +1,30 @@
 """Verdicts on walk-forward forecasts, corrected for the number of models and targets."""
 
 from collections.abc import Iterable
-from itertools import product
 from typing import NamedTuple
 
 import numpy as np
 import polars as pl
 from sklearn.metrics import roc_curve
 
-from tweetstock_dagster.evaluation import NO_EVIDENCE, SKILL, TOO_LITTLE, metrics
-from tweetstock_dagster.evaluation.baselines import with_baselines
+from tweetstock_dagster.evaluation import NO_EVIDENCE, SKILL, TOO_LITTLE, metrics, numbers
+from tweetstock_dagster.evaluation.baselines import key_of, with_baselines
 from tweetstock_dagster.evaluation.bootstrap import holm
 from tweetstock_dagster.evaluation.comparison import Comparison, compare
 from tweetstock_dagster.evaluation.metrics import Record
-from tweetstock_dagster.lake.columns import KEY
-from tweetstock_dagster.settings import Settings
+from tweetstock_dagster.settings import Settings, targets
 from tweetstock_dagster.settings.evaluation import EvaluationSettings
-from tweetstock_dagster.settings.models import horizon
 
 ROC_STEPS = 50
+NO_FORECASTS = "It has no walk-forward forecasts with a known outcome: the lake lacks sessions."
 
 
-def planned(settings: Settings) -> list[tuple[str, str]]:
+def planned(settings: Settings, has_hours: bool = False) -> list[tuple[str, str]]:
     """Every configured model and target."""
-    return list(product(settings.models.names, settings.models.targets))
+    models = settings.models
+    return [
+        (name, target) for name in models.names for target in models.targets_of(name, has_hours)
+    ]
 
 
 class Findings(NamedTuple):
@@ -40,36 +41,48 @@ def judge(
     outcomes: pl.DataFrame,
     settings: EvaluationSettings,
     expected: Iterable[tuple[str, str]] = (),
+    *,
+    nests_twin: bool = True,
 ) -> Findings:
     """Judges rows shaped like `fold_predictions`.
 
     Holm's family is every model and target that is `expected` or forecast, so training one at a
-    time makes no verdict easier.
+    time makes no verdict easier. `nests_twin` says that a continuous forecast is its twin's plus
+    a correction, as those of the lake's own models are.
     """
     groups = forecasts.partition_by("model", "target", as_dict=True)
     family = sorted({*expected, *groups})
     comparisons, forecasters, tickers, curves = [], [], [], []
     for model, target in family:
-        rows = _side_by_side(groups.get((model, target), forecasts.clear()))
+        rows = _side_by_side(groups.get((model, target), forecasts.clear()), target)
         if not rows.is_empty():
             rows = with_baselines(rows, outcomes, target)
-        comparison = compare(rows, horizon(target), len(family), settings)
+        about = targets.BY_NAME[target]
+        if rows.is_empty():
+            comparison = Comparison({"rows": 0, "sessions": 0}, shortfall=NO_FORECASTS)
+        elif about.is_continuous:
+            comparison = numbers.compare(rows, about.horizon, settings, nests_twin)
+        else:
+            comparison = compare(rows, about.horizon, len(family), settings)
         names = {"model": model, "target": target}
-        comparison.summary |= names
+        comparison.summary |= names | {"moment": about.moment}
         comparisons.append(comparison)
-        if not rows.is_empty():
-            forecasters += [names | record for record in comparison.forecasters]
+        forecasters += [names | record for record in comparison.forecasters]
+        if not (rows.is_empty() or about.is_continuous):
             tickers += [names | record for record in _by_ticker(rows)]
             curves += [names | record for record in _roc_curve(rows)]
     return Findings(_verdicts(comparisons, settings.alpha), forecasters, tickers, curves)
 
 
-def _side_by_side(forecasts: pl.DataFrame) -> pl.DataFrame:
-    """The rows of the model proper, with a column of probabilities for each set of features."""
-    rows = forecasts.filter(features="posts").select(*KEY, "fold", posts="probability")
+def _side_by_side(forecasts: pl.DataFrame, target: str) -> pl.DataFrame:
+    """The rows of the model proper, with a column of forecasts for each set of features."""
+    if forecasts.is_empty():
+        return forecasts
+    key, value = key_of(target), "forecast" if target in targets.CONTINUOUS else "probability"
+    rows = forecasts.filter(features="posts").select(*key, "fold", posts=value)
     for name in ("prices", "swn"):
-        rival = forecasts.filter(features=name).select(*KEY, pl.col("probability").alias(name))
-        rows = rows.join(rival, KEY, "left")
+        rival = forecasts.filter(features=name).select(*key, pl.col(value).alias(name))
+        rows = rows.join(rival, key, "left")
     return rows
 
 
@@ -83,22 +96,28 @@ def _verdicts(comparisons: list[Comparison], alpha: float) -> list[Record]:
     )
     records = [row | more for row, more in zip(records, corrected.to_dicts(), strict=True)]
     for row, comparison in zip(records, comparisons, strict=True):
-        row["verdict"] = _verdict(row["p_holm"], alpha, row, "baseline_accuracy")
-        row["verdict_vs_prices"] = _verdict(row["p_holm_vs_prices"], alpha, row, "prices_accuracy")
-        row["reason"] = comparison.shortfall or _reason(row, alpha)
+        score, rivals, reason = "accuracy", ["baseline"], _reason
+        if row["target"] in targets.CONTINUOUS:
+            score, rivals, reason = "r2", ["baseline", "prices"], numbers.reason
+        row["verdict"] = _verdict(row["p_holm"], alpha, row, score, rivals)
+        row["verdict_vs_prices"] = _verdict(row["p_holm_vs_prices"], alpha, row, score, ["prices"])
+        row["reason"] = comparison.shortfall or reason(row, alpha)
     return records
 
 
-def _verdict(p_holm: float | None, alpha: float, row: Record, rival_accuracy: str) -> str:
-    """Skill is a significantly better ranking, with calls that are right at least as often."""
+def _verdict(p_holm: float | None, alpha: float, row: Record, score: str, rivals: list[str]) -> str:
+    """Skill is a significant gain, with a `score` no lower than that of any of the `rivals`."""
     if p_holm is None:
         return TOO_LITTLE
-    return SKILL if p_holm <= alpha and row["accuracy"] >= row[rival_accuracy] else NO_EVIDENCE
+    is_no_worse = all(row[score] >= row.get(f"{rival}_{score}", -np.inf) for rival in rivals)
+    return SKILL if p_holm <= alpha and is_no_worse else NO_EVIDENCE
 
 
 def _reason(row: Record, alpha: float) -> str:
     auc = f"Its AUC is {row['auc']:.3f}, and the best naive baseline's {row['baseline_auc']:.3f}"
     calls = f"right {row['accuracy']:.1%} of the time, against {row['baseline_accuracy']:.1%}"
+    if row["p_holm"] > alpha and row["detectable_gain"] is None:
+        return f"{auc}: no gain beyond luck. On so little data, a gain of any size could be missed."
     if row["p_holm"] > alpha:
         return (
             f"{auc}: no gain beyond luck. A true gain of {row['detectable_gain']:.3f} "

@@ -1,5 +1,7 @@
 """The columns that many tables share."""
 
+from datetime import timedelta
+
 import polars as pl
 
 from tweetstock_dagster.lake.contract import UTC, Column
@@ -12,6 +14,12 @@ CUTOFF = Column("cutoff", UTC, "The last moment that belongs to the session.", r
 
 # The key of the daily tables.
 KEY = ("ticker", "session")
+# What identifies a forecast's row at any moment: a session has several hours.
+MOMENT_KEY = (*KEY, "cutoff")
+# The pre-open moment is this long before the open.
+BEFORE_OPEN = timedelta(minutes=5)
+# With fewer tickers there is no market to compare them with, and each is followed along time.
+ACROSS_TICKERS = 10
 # How far back a feature's earlier values are, and the suffixes of all its values, oldest first.
 LAG_SESSIONS = (1, 2)
 LAGS = (*(f"_lag{lag}" for lag in reversed(LAG_SESSIONS)), "")
@@ -27,6 +35,14 @@ PRICE_FEATURES = (
     "diff_10d",
     "volatility_20d",
     "weekend_drift",
+)
+# The HAR model: the last day, week and month of volume and range, and the last return.
+HAR_FEATURES = (
+    "return_1d",
+    "diff_5d",
+    "abs_return",
+    "abs_return_month",
+    *(name for of in ("volume", "range") for name in (f"day_{of}", f"{of}_week", f"{of}_month")),
 )
 KEPT = pl.col("exclusion_reason").is_null()
 LEVELS = ("open", "high", "low", "close")

@@ -1,16 +1,22 @@
 """The seven scikit-learn models of the SSWN paper's Table 7."""
 
+from collections.abc import Sequence
 from typing import Any, Self
 
 import numpy as np
 from sklearn.base import BaseEstimator, ClassifierMixin
-from sklearn.ensemble import GradientBoostingClassifier, RandomForestClassifier
+from sklearn.ensemble import (
+    GradientBoostingClassifier,
+    GradientBoostingRegressor,
+    RandomForestClassifier,
+    RandomForestRegressor,
+)
 from sklearn.kernel_approximation import Nystroem
-from sklearn.linear_model import LogisticRegression
+from sklearn.linear_model import LogisticRegression, RidgeCV
 from sklearn.naive_bayes import BernoulliNB, GaussianNB
 from sklearn.pipeline import make_pipeline
-from sklearn.svm import SVC, LinearSVC
-from sklearn.tree import DecisionTreeClassifier
+from sklearn.svm import SVC, LinearSVC, LinearSVR
+from sklearn.tree import DecisionTreeClassifier, DecisionTreeRegressor
 from sklearn.utils.extmath import row_norms
 
 from tweetstock_dagster.models import inputs
@@ -85,6 +91,28 @@ def for_sessions(seed: int) -> dict[str, BaseEstimator]:
     models["gbt"].set_params(min_samples_leaf=0.05, n_estimators=40)
     models["svm"].set_params(C=0.5, landmarks=150)
     return models
+
+
+def for_numbers(seed: int) -> dict[str, BaseEstimator]:
+    """Their regression forms, for outcomes with a standard deviation of 1. Naive Bayes has none."""
+    margin = {"epsilon": 0.1, "loss": "squared_epsilon_insensitive", "dual": False}
+    kernel = Nystroem(n_components=150, random_state=seed)
+    return {
+        "glm": RidgeCV(inputs.PENALTIES),
+        "flm": LinearSVR(C=0.5, **margin),
+        "dt": DecisionTreeRegressor(max_depth=3, min_samples_leaf=0.05, random_state=seed),
+        "rf": RandomForestRegressor(
+            25, min_samples_leaf=0.02, max_features="sqrt", random_state=seed
+        ),
+        "gbt": GradientBoostingRegressor(
+            n_estimators=40, min_samples_leaf=0.05, subsample=0.8, random_state=seed
+        ),
+        "svm": make_pipeline(kernel, LinearSVR(C=0.05, **margin)),
+    }
+
+
+def learner(recipe: Recipe, columns: Sequence[str]) -> BaseEstimator:
+    return inputs.on_columns(columns, for_numbers(recipe.settings.seed)[recipe.name])
 
 
 def classifier(recipe: Recipe) -> BaseEstimator:

@@ -1,5 +1,6 @@
 """The extreme learning machine: a random sigmoid layer, and output weights in closed form."""
 
+from collections.abc import Sequence
 from typing import Any, Self
 
 import numpy as np
@@ -90,10 +91,14 @@ def classifier(recipe: Recipe) -> BaseEstimator:
     return inputs.calibrated(elm, recipe)
 
 
-def regressor(recipe: Recipe) -> BaseEstimator:
+def learner(recipe: Recipe, columns: Sequence[str]) -> BaseEstimator:
     settings = recipe.settings
     elm = ELMRegressor(**settings.elm.model_dump(), random_state=settings.seed)
-    return inputs.on_columns(inputs.flat_columns(recipe.features, settings.features), elm)
+    return inputs.on_columns(columns, elm)
+
+
+def regressor(recipe: Recipe) -> BaseEstimator:
+    return learner(recipe, inputs.flat_columns(recipe.features, recipe.settings.features))
 
 
 def post_classifier(recipe: Recipe) -> BaseEstimator:

@@ -17,6 +17,8 @@ from tweetstock_dagster.lake.columns import LAGS, PRICE_FEATURES
 from tweetstock_dagster.models.registry import FeatureSet, Recipe
 
 MAX_DEVIATIONS = 4
+# The ridge penalties that a regression chooses from, on its training rows.
+PENALTIES = np.logspace(-1, 7, 17)
 
 
 def session_columns(features: FeatureSet, own: Sequence[str] = ()) -> list[str]:
@@ -39,7 +41,11 @@ def flat_columns(features: FeatureSet, own: Sequence[str] = ()) -> list[str]:
 
 def sequence_columns(features: FeatureSet, own: Sequence[str] = ()) -> list[str]:
     """Every feature for each of three sessions, oldest first."""
-    return [name + lag for lag in LAGS for name in session_columns(features, own)]
+    return with_lags(session_columns(features, own))
+
+
+def with_lags(columns: Sequence[str]) -> list[str]:
+    return [name + lag for lag in LAGS for name in columns]
 
 
 def on_columns(columns: Sequence[str], *steps: Any) -> Pipeline:

@@ -1,8 +1,9 @@
 """Every model. Its settings, partitions, name and colour in the report follow from its line here.
 
 A model's module has a function `classifier(recipe)`, which gives an unfitted scikit-learn estimator
-for rows of `training.dataset`. To take part in a study, it also has `regressor(recipe)` for the
-next close, or `post_classifier(recipe)` for labelled posts.
+for rows of `training.dataset`. For continuous targets it has `learner(recipe, columns)`, a regressor
+on those columns of a frame. To take part in a study, it has `regressor(recipe)` for the next
+close, or `post_classifier(recipe)` for labelled posts.
 
 Every command imports this, so it imports no model's module until that model is built.
 """
@@ -16,6 +17,7 @@ from tweetstock_dagster import models
 
 if TYPE_CHECKING:
     from tweetstock_dagster.settings.models import ModelSettings
+    from tweetstock_dagster.settings.targets import Moment, Target
 
 FeatureSet = Literal["posts", "prices", "swn"]
 
@@ -24,28 +26,45 @@ FeatureSet = Literal["posts", "prices", "swn"]
 class Model:
     """`sections` are the tables under `[models]` that it reads.
 
-    A model that `reads_words` gets each session's posts, and no sentiment scores.
+    A model that `reads_words` gets each session's posts, and no sentiment scores. One that
+    `reads_sequences` gets each feature's two earlier values too. One that `regresses` has a
+    `learner`. One that `is_cheap` forecasts more targets by default.
     """
 
     title: str
     module: Callable[[], ModuleType]
     sections: tuple[str, ...] = ()
     reads_words: bool = False
+    reads_sequences: bool = False
+    regresses: bool = False
+    is_cheap: bool = False
+
+    def takes(self, target: "Target") -> bool:
+        if target.is_continuous:
+            return self.regresses
+        # The words are those of a whole session, which only its close has seen.
+        return target.moment == "close" or not self.reads_words
 
 
 MODELS = {
     "lstm": Model(
         "LSTM", lambda: models.lstm, sections=("lstm", "rnn", "subsets"), reads_words=True
     ),
-    "elm": Model("Extreme learning machine", lambda: models.elm, sections=("elm",)),
-    "rnn": Model("Recurrent network", lambda: models.rnn, sections=("rnn",)),
+    "elm": Model("Extreme learning machine", lambda: models.elm, sections=("elm",), regresses=True),
+    "rnn": Model(
+        "Recurrent network",
+        lambda: models.rnn,
+        sections=("rnn",),
+        reads_sequences=True,
+        regresses=True,
+    ),
     "nb": Model("Naive Bayes", lambda: models.classic),
-    "glm": Model("Generalised linear model", lambda: models.classic),
-    "flm": Model("Fast large margin", lambda: models.classic),
-    "dt": Model("Decision tree", lambda: models.classic),
-    "rf": Model("Random forest", lambda: models.classic),
-    "gbt": Model("Gradient-boosted trees", lambda: models.classic),
-    "svm": Model("Support vector machine", lambda: models.classic),
+    "glm": Model("Generalised linear model", lambda: models.classic, regresses=True, is_cheap=True),
+    "flm": Model("Fast large margin", lambda: models.classic, regresses=True),
+    "dt": Model("Decision tree", lambda: models.classic, regresses=True, is_cheap=True),
+    "rf": Model("Random forest", lambda: models.classic, regresses=True),
+    "gbt": Model("Gradient-boosted trees", lambda: models.classic, regresses=True),
+    "svm": Model("Support vector machine", lambda: models.classic, regresses=True),
 }
 
 
@@ -57,6 +76,7 @@ class Recipe:
     settings: "ModelSettings"
     features: FeatureSet = "posts"
     horizon: int = 1
+    moment: "Moment" = "close"
 
 
 def classifier(
@@ -64,6 +84,14 @@ def classifier(
 ) -> Any:
     """A model with `predict_proba`, to be fitted on rows in date order and outcomes of 0 and 1."""
     return MODELS[name].module().classifier(Recipe(name, settings, features, horizon))
+
+
+def estimator(name: str, settings: "ModelSettings", features: FeatureSet, target: "Target") -> Any:
+    """The model's classifier for the target, or for a continuous one its regressor."""
+    recipe = Recipe(name, settings, features, target.horizon, target.moment)
+    if target.is_continuous:
+        return models.over_prices.build(recipe)
+    return MODELS[name].module().classifier(recipe)
 
 
 def regressors(settings: "ModelSettings") -> dict[str, Any]:

@@ -129,6 +129,10 @@ def regressor(recipe: Recipe) -> BaseEstimator:
     return RNNRegressor(**_parameters(recipe))
 
 
+def learner(recipe: Recipe, columns: Sequence[str]) -> BaseEstimator:
+    return regressor(recipe).set_params(columns=columns)
+
+
 def post_classifier(recipe: Recipe) -> BaseEstimator:
     """A post has no sessions, so this RNN reads its words."""
     settings = recipe.settings

@@ -1,6 +1,7 @@
 """Which models are trained, and how."""
 
 import re
+from collections.abc import Iterable
 from importlib import import_module
 from typing import TYPE_CHECKING, Any, Literal, get_args
 
@@ -22,16 +23,18 @@ else:
 Sweep = Literal["dropout", "batch_size", "units", "layers", "subsets", "grid"]
 
 
-def horizon(outcome: str) -> int:
-    """The number of sessions after its own until a target, or a direction's move, is known."""
-    for name, target in targets.BY_NAME.items():
-        if outcome in (name, target.move):
-            return target.horizon
-    raise KeyError(outcome)
+def horizon(target: str) -> int:
+    """The number of sessions after its own by which a target is known."""
+    return targets.BY_NAME[target].horizon
 
 
 def _listing(lead: str, titles: dict[str, str]) -> str:
     return "\n".join([lead, *(f"- `{name}`: {title}" for name, title in titles.items())])
+
+
+def _quoted(names: Iterable[str]) -> str:
+    *most, last = (f"`{name}`" for name in names)
+    return f"{', '.join(most)} and {last}"
 
 
 _ABOUT_NAMES = _listing(
@@ -39,7 +42,10 @@ _ABOUT_NAMES = _listing(
     {name: model.title for name, model in _MODELS.items()},
 )
 _ABOUT_TARGETS = _listing(
-    "What to forecast, of these:", {name: target.title for name, target in targets.BY_NAME.items()}
+    f"What every model forecasts, if it has a form for it. Unset, that is `{targets.DEFAULT}`. "
+    f"While `names` is left as it is too, {_quoted(n for n, m in _MODELS.items() if m.is_cheap)} "
+    f"also forecast {_quoted(targets.CHEAP_DEFAULTS)}. The targets are:",
+    {name: target.title for name, target in targets.BY_NAME.items()},
 )
 
 
@@ -118,8 +124,8 @@ class ModelSettings(Section):
     names: tuple[ModelName, ...] = Field(
         default=MODEL_NAMES, min_length=1, description=_ABOUT_NAMES
     )
-    targets: tuple[TargetName, ...] = Field(
-        default=("direction_1d",), min_length=1, description=_ABOUT_TARGETS
+    targets: tuple[TargetName, ...] | None = Field(
+        default=None, min_length=1, description=_ABOUT_TARGETS
     )
     folds: int = Field(default=3, ge=1)
     """The number of walk-forward test periods."""
@@ -146,8 +152,8 @@ class ModelSettings(Section):
 
     @field_validator("names", "targets", "features")
     @classmethod
-    def _once_each(cls, values: tuple[str, ...]) -> tuple[str, ...]:
-        return tuple(dict.fromkeys(values))
+    def _once_each(cls, values: tuple[str, ...] | None) -> tuple[str, ...] | None:
+        return values and tuple(dict.fromkeys(values))
 
     @field_validator("features")
     @classmethod
@@ -159,11 +165,22 @@ class ModelSettings(Section):
                 raise ValueError(f"{feature} is not known at the cutoff, so it is no feature")
         return features
 
+    def targets_of(self, model: str, has_hours: bool = False) -> tuple[str, ...]:
+        """What a model forecasts. The hourly defaults apply if the lake `has_hours`."""
+        about = _MODELS[model]
+        if self.targets:
+            return tuple(name for name in self.targets if about.takes(targets.BY_NAME[name]))
+        if not about.is_cheap or self.names != MODEL_NAMES:
+            return (targets.DEFAULT,)
+        more = (name for name in targets.CHEAP_DEFAULTS if has_hours or name not in targets.HOURLY)
+        return (targets.DEFAULT, *more)
+
     def fit_settings(self, model: str) -> dict[str, Any]:
         """The settings that a model's fits depend on."""
         sections = {name for name, value in self if isinstance(value, Section)}
         unread = {"names", "max_labelled_posts", *sections} - set(_MODELS[model].sections)
-        return self.model_dump(mode="json", exclude=unread)
+        read = self.model_dump(mode="json", exclude=unread)
+        return read | {"targets": list(self.targets_of(model))}
 
     @property
     def feature_tables(self) -> tuple[str, ...]:

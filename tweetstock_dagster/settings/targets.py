@@ -1,26 +1,35 @@
-"""Every target. Its columns in `labels`, its folds, baselines and wording follow from its entry."""
+"""Every target. Its rows, folds, baselines and wording follow from its entry."""
 
 from dataclasses import dataclass
+from typing import Literal
+
+Moment = Literal["close", "pre_open", "hour"]
 
 
 @dataclass(frozen=True, kw_only=True)
 class Target:
-    """An outcome of 0 or 1, which is known `horizon` sessions after the forecast's own.
+    """What is forecast at a `moment`. It is known at most `horizon` sessions after its own.
 
-    `flag` is the column of `price_features` that holds the outcome once it is known. A direction
-    has a `move`: the column of `labels` with the return whose sign it is. Any other target is
-    the next session's flag.
+    It is 0 or 1, unless it `is_continuous`. A direction has a `move`: the column with the return
+    whose sign it is. A target with a `flag` is in `labels`, and the flag is the column of
+    `price_features` that holds the outcome once it is known.
     """
 
     title: str
-    description: str
-    flag: str
+    description: str = ""
+    moment: Moment = "close"
+    is_continuous: bool = False
     horizon: int = 1
+    flag: str | None = None
     move: str | None = None
 
     @property
     def is_direction(self) -> bool:
         return self.move is not None
+
+    @property
+    def in_labels(self) -> bool:
+        return self.flag is not None
 
 
 def _direction(days: int) -> Target:
@@ -33,6 +42,15 @@ def _direction(days: int) -> Target:
         horizon=days,
         move=f"forward_return_{days}d",
     )
+
+
+def _number(title: str, moment: Moment = "close", horizon: int = 1) -> Target:
+    return Target(title=title, moment=moment, is_continuous=True, horizon=horizon)
+
+
+def _net_return(days: int) -> Target:
+    span = "the next session's return" if days == 1 else f"the return over {days} sessions"
+    return _number(f"{span} net of the market", horizon=days)
 
 
 DIRECTION_DAYS = (1, 2, 3, 4, 5, 6, 7)
@@ -49,5 +67,17 @@ BY_NAME = {
         "20-session median.",
         flag="high_range",
     ),
+    **{f"forward_return_{days}d": _net_return(days) for days in DIRECTION_DAYS},
+    "next_volume": _number("the next session's volume"),
+    "next_range": _number("the next session's range"),
+    "day_volume": _number("the coming day's volume", "pre_open"),
+    "day_range": _number("the coming day's range", "pre_open"),
+    "open_to_close": _number("the coming day's return from open to close", "pre_open"),
 }
-DIRECTIONS = tuple(name for name, target in BY_NAME.items() if target.is_direction)
+LABELS = {name: target for name, target in BY_NAME.items() if target.in_labels}
+DIRECTIONS = tuple(name for name, target in LABELS.items() if target.is_direction)
+CONTINUOUS = tuple(name for name, target in BY_NAME.items() if target.is_continuous)
+HOURLY = tuple(name for name, target in BY_NAME.items() if target.moment == "hour")
+# What every model forecasts by default, and what the cheap ones add to it.
+DEFAULT = "direction_1d"
+CHEAP_DEFAULTS = ("day_volume", "day_range", *HOURLY)

@@ -12,6 +12,6 @@ VARIABLES = {
     "price_features": PRICE_FEATURES,
     "lags": LAG_SESSIONS,
     "neutral_band": NEUTRAL_BAND,
-    "targets": targets.BY_NAME,
+    "targets": targets.LABELS,
     "direction_days": targets.DIRECTION_DAYS,
 }

@@ -27,7 +27,7 @@ def load(lake: Lake, text: bool = False, since: date = date.min) -> pl.DataFrame
     outcomes = lake.scan("labels").select(*KEY, pl.exclude(rows.columns)).collect()
     rows = rows.join(outcomes, KEY, "left")
     for feature in lake.settings.models.features:
-        rows = rows.join(_own_feature(lake, feature), KEY, "left")
+        rows = rows.join(own_feature(lake, feature), KEY, "left")
     if text:
         rows = subsets.attach(rows, lake.scan("training_sets").filter(recent).collect())
     return rows.sort("session", "ticker")
@@ -56,7 +56,7 @@ def glove_identity(lake: Lake) -> tuple[int, int] | None:
     return status.st_size, int(status.st_mtime)
 
 
-def _own_feature(lake: Lake, feature: str) -> pl.DataFrame:
+def own_feature(lake: Lake, feature: str) -> pl.DataFrame:
     """A column of the user's SQL model, and its two lags for the RNN."""
     table, _, column = feature.partition(".")
     source = lake.scan(table)

@@ -10,24 +10,29 @@ from tweetstock_dagster.errors import TooLittleData
 from tweetstock_dagster.lake.store import Lake
 from tweetstock_dagster.models import inputs
 from tweetstock_dagster.models.registry import MODELS
-from tweetstock_dagster.training import dataset, folds, saved, walk_forward
+from tweetstock_dagster.training import dataset, folds, panels, saved, walk_forward
 from tweetstock_dagster.training.walk_forward import Fit, Task
 
 
 def train(lake: Lake, model: str) -> tuple[list[dict[str, Any]], list[pl.DataFrame], list[str]]:
     """Fits and saves the model. Returns both tables' rows, and why any fit was not made."""
     settings = dataset.settings_for(lake)
-    tables = ("feature_panel", "labels", "training_sets", *settings.models.feature_tables)
+    tables = (*panels.TABLES, "training_sets", *settings.models.feature_tables)
+    wanted = settings.models.targets_of(model)
+    if not wanted:
+        return [], [], [f"{model} has no form for any of models.targets."]
+    as_fitted = lake.settings.models.model_copy(update={"targets": wanted})
     provenance = {
         "seed": settings.models.seed,
-        "settings": lake.settings.models.model_dump_json(),
+        "settings": as_fitted.model_dump_json(),
         "table_versions": json.dumps({table: lake.version(table) for table in tables}),
     }
     reads_words = MODELS[model].reads_words
-    rows = dataset.load(lake, text=reads_words)
+    load = panels.loader(lake, model)
     tasks: list[Task] = []
     reasons: list[str] = []
-    for target in settings.models.targets:
+    for target in wanted:
+        rows = load(target)
         try:
             *tests, final = folds.split(rows, target, settings)
         except TooLittleData as reason:
@@ -80,6 +85,4 @@ def _save(lake: Lake, fit: Fit) -> dict[str, Any]:
 
 def _test_rows(fit: Fit, record: dict[str, Any]) -> pl.DataFrame:
     about = ("model", "target", "features", "fold", "fit_id")
-    return fit.forecasts.with_columns(pl.lit(record[name]).alias(name) for name in about).join(
-        fit.task.rows.select("ticker", "session", "cutoff"), ("ticker", "session")
-    )
+    return fit.forecasts.with_columns(pl.lit(record[name]).alias(name) for name in about)

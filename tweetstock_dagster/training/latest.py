@@ -1,34 +1,53 @@
-"""The latest session's forecasts, flagged where the lake has fallen behind the market."""
+"""The forecasts of each moment that came last, flagged where the lake is behind the market."""
 
 from datetime import datetime
 
 import polars as pl
 
+from tweetstock_dagster.lake.columns import BEFORE_OPEN
+from tweetstock_dagster.lake.registry import contracts
 from tweetstock_dagster.lake.store import Lake
 from tweetstock_dagster.market import calendar
+from tweetstock_dagster.settings import targets
+from tweetstock_dagster.settings.targets import Moment
+
+_MOMENTS = {name: target.moment for name, target in targets.BY_NAME.items()}
 
 
 def forecasts(lake: Lake, now: datetime) -> pl.DataFrame:
-    """Rows of `predictions`. A session still open is left out: more of its posts are to come."""
+    """Rows of `predictions`. A moment that is still to come is left out: so are its posts."""
+    rows = contracts()["predictions"].conform(
+        lake.read("predictions", parts=lake.settings.models.names)
+    )
     sessions = calendar.sessions(
-        lake.settings.market, now.date() - calendar.LONGEST_CLOSURE, now.date()
+        lake.settings.market,
+        now.date() - calendar.LONGEST_CLOSURE,
+        now.date() + calendar.LONGEST_CLOSURE,
     )
-    last_cutoff, last_close = (
-        sessions.filter(pl.col(moment) <= now)["session"].max()
-        for moment in ("cutoff", "closes_at")
-    )
-    closed = lake.scan("feed_sessions").filter(pl.col("cutoff") <= now)
+    by_moment = rows.group_by(pl.col("target").replace_strict(_MOMENTS, return_dtype=pl.String))
+    latest = [_daily(lake, group, moment, sessions, now) for (moment,), group in by_moment]
+    return pl.concat([rows.clear(), *latest]).sort("ticker", "target", "model")
+
+
+def _daily(
+    lake: Lake, rows: pl.DataFrame, moment: Moment, sessions: pl.DataFrame, now: datetime
+) -> pl.DataFrame:
+    feed, priced_by = "feed_sessions", pl.lit(now)
+    has_come = pl.col("cutoff") <= now
+    if moment == "pre_open":
+        sessions = sessions.with_columns(cutoff=pl.col("opens_at") - BEFORE_OPEN)
+        feed, priced_by = "feed_nights", pl.col("cutoff").filter(has_come).max()
+    last_moment = sessions.filter(has_come)["session"].max()
+    last_close = sessions.filter(pl.col("closes_at") <= priced_by)["session"].max()
     priced = lake.scan("prices").group_by("ticker").agg(priced_until=pl.max("session"))
     return (
-        lake.scan("predictions")
-        .filter(pl.col("model").is_in(lake.settings.models.names))
-        .join(closed.select(pl.max("session")), "session", "semi")
+        rows.lazy()
+        .join(lake.scan(feed).filter(has_come).select(pl.max("session")), "session", "semi")
         .join(priced, "ticker", "left")
         .with_columns(
-            stale_posts=pl.col("stale_posts") | (pl.col("session") < last_cutoff),
+            stale_posts=pl.col("stale_posts") | (pl.col("session") < last_moment),
             stale_prices=pl.col("stale_prices") | (pl.col("priced_until") < last_close),
         )
         .drop("priced_until")
-        .sort("ticker", "target", "model")
         .collect()
     )

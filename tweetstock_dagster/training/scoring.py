@@ -6,10 +6,11 @@ from typing import Any
 import polars as pl
 
 from tweetstock_dagster.errors import UserError
-from tweetstock_dagster.lake.columns import KEY
+from tweetstock_dagster.lake.columns import KEY, MOMENT_KEY
 from tweetstock_dagster.lake.store import Lake
-from tweetstock_dagster.models.registry import MODELS
-from tweetstock_dagster.training import dataset, saved
+from tweetstock_dagster.settings import targets
+from tweetstock_dagster.settings.targets import Moment
+from tweetstock_dagster.training import panels, saved
 from tweetstock_dagster.training.walk_forward import forecast
 
 # A ticker is forecast while it has a price in this many of the latest sessions.
@@ -31,10 +32,11 @@ def live(lake: Lake, model: str) -> pl.DataFrame:
     # A fit reads the features that it was trained with, whatever the settings say today.
     features = json.loads(fits["settings"][0])["features"]
     as_fitted = lake.override({"models": {"features": features}})
+    load = panels.loader(as_fitted, model, since=fits["test_from"].sort()[0])
     try:
-        rows = dataset.load(
-            as_fitted, text=MODELS[model].reads_words, since=fits["test_from"].sort()[0]
-        )
+        rows = {
+            target: _recently_priced(lake, load(target), target) for target in {*fits["target"]}
+        }
     except UserError:
         if dropped := sorted(set(features) - set(lake.settings.models.features)):
             raise UserError(
@@ -42,30 +44,51 @@ def live(lake: Lake, model: str) -> pl.DataFrame:
                 "`tweetstock run` retrains it."
             ) from None
         raise
-    rows = rows.join(_recently_priced(lake), KEY, "semi", maintain_order="left")
-    return _flagged(lake, pl.concat(_score(lake, fit, rows) for fit in fits.iter_rows(named=True)))
+    scored = (_score(lake, fit, rows[fit["target"]]) for fit in fits.iter_rows(named=True))
+    return _flagged(lake, pl.concat(scored, how="diagonal"))
 
 
-def _recently_priced(lake: Lake) -> pl.DataFrame:
+def _recently_priced(lake: Lake, rows: pl.DataFrame, target: str) -> pl.DataFrame:
     """Without prices a model sees only its defaults, and gives a number that means nothing."""
+    if not targets.BY_NAME[target].in_labels:
+        # These forecasts are mostly their price model's, which needs the very last bar.
+        return rows.filter("has_price")
     priced = pl.col("has_price").cast(pl.Int8).rolling_max(PRICED_SESSIONS, min_samples=1)
     panel = lake.read("feature_panel", [*KEY, "has_price"])
-    return panel.filter(priced.over("ticker", order_by="session") == 1)
+    panel = panel.filter(priced.over("ticker", order_by="session") == 1)
+    return rows.join(panel, KEY, "semi", maintain_order="left")
 
 
 def _score(lake: Lake, fit: dict[str, Any], rows: pl.DataFrame) -> pl.DataFrame:
     rows = rows.filter(pl.col("session") >= fit["test_from"])
     if fit["ticker"]:
         rows = rows.filter(ticker=fit["ticker"])
-    forecasts = forecast(saved.load(lake, fit["file"]), rows)
+    forecasts = forecast(saved.load(lake, fit["file"]), rows, fit["target"])
     return forecasts.with_columns(pl.lit(fit[c]).alias(c) for c in ("model", "target", "fit_id"))
 
 
 def _flagged(lake: Lake, forecasts: pl.DataFrame) -> pl.DataFrame:
-    flags = lake.scan("feature_panel").select(
-        *KEY,
-        "cutoff",
-        stale_posts=pl.col("feed_down") | (RECENT_POSTS == 0),
-        stale_prices=~pl.col("has_price"),
+    flagged = [
+        _with_flags(lake, rows, targets.BY_NAME[target].moment)
+        for (target,), rows in forecasts.group_by("target")
+    ]
+    if not flagged:
+        return pl.DataFrame()
+    return pl.concat(flagged, how="diagonal").sort("target", *MOMENT_KEY)
+
+
+def _with_flags(lake: Lake, forecasts: pl.DataFrame, moment: Moment) -> pl.DataFrame:
+    if moment == "close":
+        flags = lake.scan("feature_panel").select(
+            *KEY,
+            "cutoff",
+            stale_posts=pl.col("feed_down") | (RECENT_POSTS == 0),
+            stale_prices=~pl.col("has_price"),
+        )
+        return forecasts.drop("cutoff").join(flags.collect(), KEY)
+    posts = pl.col("overnight_posts")
+    recent = posts.fill_null(0).rolling_sum(3, min_samples=1).over("ticker", order_by="session")
+    flags = lake.scan("overnight_sentiment").select(
+        *KEY, stale_posts=posts.is_null() | (recent == 0), stale_prices=False
     )
-    return forecasts.drop("cutoff", strict=False).join(flags.collect(), KEY).sort("target", *KEY)
+    return forecasts.join(flags.collect(), KEY)

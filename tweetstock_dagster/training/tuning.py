@@ -35,7 +35,11 @@ class Study:
         """`code` is the version of the code that runs the trials."""
         settings = lake.settings.models
         deadline = time.time() + 60 * settings.tuning.minutes
-        target, rows = settings.targets[0], dataset.load(lake)
+        if not settings.targets_of("lstm"):
+            raise TooLittleData(
+                "The LSTM forecasts none of models.targets. Add one such as direction_1d."
+            )
+        target, rows = settings.targets_of("lstm")[0], dataset.load(lake)
         rows = folds.split(rows, target, lake.settings)[0].train(rows, target).select(*KEY, target)
         months = subsets.kept_posts(lake, rows["ticker"].unique().to_list())
         posts = [month.join(rows, KEY, "semi") for month in months]

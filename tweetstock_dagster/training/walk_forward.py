@@ -10,15 +10,14 @@ import polars as pl
 from threadpoolctl import threadpool_limits
 
 from tweetstock_dagster.errors import TooLittleData
+from tweetstock_dagster.lake.columns import MOMENT_KEY
 from tweetstock_dagster.models import registry
 from tweetstock_dagster.models.registry import FeatureSet
 from tweetstock_dagster.models.validation import require_both_classes
 from tweetstock_dagster.parallel import THREADS, Item, Result, map_tasks
-from tweetstock_dagster.settings import Settings
-from tweetstock_dagster.settings.models import ModelSettings, horizon
+from tweetstock_dagster.settings import Settings, targets
+from tweetstock_dagster.settings.models import ModelSettings
 from tweetstock_dagster.training.folds import Fold, split
-
-FORECASTS = pl.Schema({"ticker": pl.String, "session": pl.Date, "probability": pl.Float64})
 
 
 @dataclass(frozen=True)
@@ -87,7 +86,7 @@ def predict(
     features: FeatureSet = "posts",
     folds: Sequence[Fold] | None = None,
 ) -> pl.DataFrame:
-    """Ticker, session, probability and fold for the test rows of the default or given folds."""
+    """The forecasts, each with its fold, for the test rows of the default or given folds."""
     folds = split(rows, target, settings)[:-1] if folds is None else folds
     results = list(run(plan(rows, model, target, settings, features, folds), settings))
     fits = [result for result in results if isinstance(result, Fit)]
@@ -98,11 +97,17 @@ def predict(
     )
 
 
-def forecast(estimator: Any, rows: pl.DataFrame) -> pl.DataFrame:
+def forecast(estimator: Any, rows: pl.DataFrame, target: str) -> pl.DataFrame:
+    """The rows' keys with a `probability`, or for a continuous target a `forecast`."""
+    is_continuous = targets.BY_NAME[target].is_continuous
     if rows.is_empty():
-        return pl.DataFrame(schema=FORECASTS)
-    probability = pl.Series(estimator.predict_proba(rows)[:, 1], dtype=pl.Float64)
-    return rows.select("ticker", "session", probability=probability)
+        values = []
+    elif is_continuous:
+        values = estimator.predict(rows)
+    else:
+        values = estimator.predict_proba(rows)[:, 1]
+    column = pl.Series("forecast" if is_continuous else "probability", values, pl.Float64)
+    return rows.select(pl.selectors.by_name(MOMENT_KEY, require_all=False), column)
 
 
 def _attempt(task: Task) -> Fit | TooLittleData:
@@ -119,13 +124,15 @@ def _fit(task: Task) -> Fit:
         raise TooLittleData(
             f"Training needs {needed} sessions with a known outcome, and has {sessions}."
         )
-    outcomes = train[task.target].cast(pl.Int64).to_numpy()
-    require_both_classes(outcomes, "rows")
+    target = targets.BY_NAME[task.target]
+    outcomes = train[task.target].cast(pl.Float64 if target.is_continuous else pl.Int64).to_numpy()
+    if not target.is_continuous:
+        require_both_classes(outcomes, "rows")
 
     started = time.perf_counter()
-    estimator = registry.classifier(task.model, task.settings, task.features, horizon(task.target))
+    estimator = registry.estimator(task.model, task.settings, task.features, target)
     estimator.fit(train, outcomes)
     fitted = time.perf_counter()
-    forecasts = forecast(estimator, task.fold.test(task.rows))
+    forecasts = forecast(estimator, task.fold.test(task.rows), task.target)
     seconds = fitted - started, time.perf_counter() - fitted
     return Fit(task, estimator, train["session"][0], train.height, forecasts, *seconds)

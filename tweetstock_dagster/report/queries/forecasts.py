@@ -8,7 +8,7 @@ import polars as pl
 from tweetstock_dagster.lake.columns import KEY
 from tweetstock_dagster.lake.store import Lake
 from tweetstock_dagster.report.queries import collect
-from tweetstock_dagster.settings.models import TARGETS
+from tweetstock_dagster.settings.targets import LABELS
 
 
 @dataclass
@@ -23,12 +23,12 @@ class Forecasts:
         outcomes = self.lake.scan("labels").join(self.lake.scan("daily_sentiment"), KEY, "semi")
         outcomes = outcomes.join(self.lake.scan("feed_gaps"), "session", "anti")
         return collect(
-            outcomes.select(pl.col(*TARGETS).cast(pl.Int8))
+            outcomes.select(pl.col(*LABELS).cast(pl.Int8))
             .unpivot(variable_name="target")
             .drop_nulls()
             .group_by("target")
             .agg(rows=pl.len(), up_share=pl.mean("value"))
-            .sort(pl.col("target").cast(pl.Enum(TARGETS)))
+            .sort(pl.col("target").cast(pl.Enum(list(LABELS))))
         )
 
     @property

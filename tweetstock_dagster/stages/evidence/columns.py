@@ -18,19 +18,23 @@ def share(name: str, description: str) -> Column:
     return Column(name, pl.Float64, description, low=0, high=1)
 
 
-def estimate(name: str, description: str, low: float = 0) -> tuple[Column, ...]:
+def estimate(
+    name: str, description: str, low: float | None = 0, high: float | None = 1
+) -> tuple[Column, ...]:
     """A figure and the ends of its interval."""
     return (
-        Column(name, pl.Float64, description, low=low, high=1),
-        Column(f"{name}_low", pl.Float64, "The lower end of its 95% interval.", low=low, high=1),
-        Column(f"{name}_high", pl.Float64, "The upper end of its 95% interval.", low=low, high=1),
+        Column(name, pl.Float64, description, low=low, high=high),
+        Column(f"{name}_low", pl.Float64, "The lower end of its 95% interval.", low=low, high=high),
+        Column(
+            f"{name}_high", pl.Float64, "The upper end of its 95% interval.", low=low, high=high
+        ),
     )
 
 
 MODEL = Column("model", pl.String, "The model's name.", required=True)
 TARGET = Column("target", pl.String, "What is forecast.", required=True)
 SCORER = choice("scorer", "Which score.", tuple(SCORERS))
-ROWS = count("rows", "Ticker-sessions tested.")
+ROWS = count("rows", "Rows tested: ticker-sessions, or for an hourly target ticker-hours.")
 SESSIONS = count("sessions", "Distinct sessions tested.")
 PERIOD = (
     Column("first_session", pl.Date, "The first session tested."),
@@ -47,7 +51,7 @@ METRICS = (
     *estimate(
         "rank_ic",
         "The mean over sessions of the rank correlation, across three or more tickers, of the "
-        "probability with the return (with the outcome, for volume and range).",
+        "forecast with the outcome, or for a direction with the return.",
         -1,
     ),
 )

@@ -1,6 +1,7 @@
 """Each model's verdicts, and the figures behind them."""
 
 from collections.abc import Iterable, Mapping, Sequence
+from typing import get_args
 
 import polars as pl
 
@@ -10,6 +11,7 @@ from tweetstock_dagster.lake.columns import TICKER
 from tweetstock_dagster.lake.contract import Column, Contract
 from tweetstock_dagster.lake.store import Lake
 from tweetstock_dagster.settings.evaluation import EvaluationSettings
+from tweetstock_dagster.settings.targets import Moment
 from tweetstock_dagster.stages.evidence.columns import (
     ACCURACY,
     MCC,
@@ -26,15 +28,22 @@ from tweetstock_dagster.stages.evidence.columns import (
 )
 from tweetstock_dagster.stages.evidence.inputs import statistics_settings
 from tweetstock_dagster.stages.evidence.stale_fits import stale_fits
-from tweetstock_dagster.training import dataset
+from tweetstock_dagster.training import dataset, outcomes
+
+R2 = Column("r2", pl.Float64, "The share of a continuous outcome's variance explained.", high=1)
 
 EVALUATIONS = Contract(
     "evaluations",
-    "One row per model and target: its walk-forward results and verdicts.",
+    "One row per model and target: its walk-forward results and verdicts. A continuous target "
+    "has R² in place of the scores of calls and probabilities, which are null.",
     (
         MODEL,
         TARGET,
-        choice("verdict", "Whether it beats every naive baseline.", VERDICTS),
+        choice(
+            "verdict",
+            "Whether it beats every naive baseline, and on a continuous target its twin too.",
+            VERDICTS,
+        ),
         choice("verdict_vs_prices", "Whether it beats its price-only twin.", VERDICTS),
         Column("reason", pl.String, "The grounds for `verdict`, in a sentence.", required=True),
         Column(
@@ -52,15 +61,26 @@ EVALUATIONS = Contract(
         share("baseline_accuracy", "The highest accuracy among the naive baselines."),
         share("baseline_auc", "The highest AUC among the naive baselines."),
         *estimate("auc_gain", "`auc` less `baseline_auc`.", -1),
-        share("p_value", "One-sided: a higher AUC than every baseline, and within tickers."),
+        share("p_value", "One-sided: the largest of those of the tests that `verdict` needs."),
         share("p_holm", "`p_value` after Holm's correction."),
-        share("detectable_gain", "The smallest true `auc_gain` found significant 4 times in 5."),
+        share(
+            "detectable_gain",
+            "The smallest true `auc_gain` found significant 4 times in 5; null if no "
+            "possible gain would be.",
+        ),
         share("prices_accuracy", "The accuracy of the same model on prices alone."),
         share("prices_auc", "The AUC of the same model on prices alone."),
         *estimate("auc_gain_vs_prices", "`auc` less `prices_auc`: what posts add.", -1),
-        share("p_value_vs_prices", "One-sided: a higher AUC than the twin, and within tickers."),
+        share("p_value_vs_prices", "One-sided: the same for `verdict_vs_prices`."),
         share("p_holm_vs_prices", "`p_value_vs_prices` after Holm's correction."),
         count("hypotheses", "The models and targets that Holm's correction covers."),
+        choice("moment", "When the forecasts are made.", get_args(Moment)),
+        Column("method", pl.String, "How R² is taken: `across tickers` or `along time`."),
+        R2,
+        Column("baseline_r2", pl.Float64, "The highest R² among the naive baselines."),
+        Column("prices_r2", pl.Float64, "The R² of the price model alone."),
+        *estimate("r2_gain_vs_prices", "`r2` less `prices_r2`: what posts add.", None, None),
+        Column("t_vs_prices", pl.Float64, "Clark and West's t for that gain."),
     ),
     key=("model", "target"),
 )
@@ -84,6 +104,7 @@ FORECAST_METRICS = Contract(
         count("false_up", "Calls of a rise that were wrong."),
         count("false_down", "Rises that were missed."),
         count("true_down", "Calls of no rise that were right."),
+        R2,
     ),
     key=("model", "target", "forecaster"),
 )
@@ -123,11 +144,13 @@ def evaluate(
     outcomes: pl.DataFrame,
     settings: EvaluationSettings,
     expected: Iterable[tuple[str, str]] = (),
+    *,
+    nests_twin: bool = True,
 ) -> dict[str, pl.DataFrame]:
     """The four tables, from rows shaped like `fold_predictions`."""
     from tweetstock_dagster.evaluation.verdicts import judge
 
-    found = judge(forecasts, outcomes, settings, expected)
+    found = judge(forecasts, outcomes, settings, expected, nests_twin=nests_twin)
     return {table.name: table.from_records(rows) for table, rows in zip(TABLES, found, strict=True)}
 
 
@@ -137,10 +160,8 @@ def compute(lake: Lake, scope: Scope) -> Output:
     forecasts = lake.read("fold_predictions", parts=lake.settings.models.names)
     # Prices may reach years further back than posts. Baselines learn from what the models did.
     first = lake.read("feature_panel", ["session"]).remove(dataset.in_gap(lake))["session"].min()
-    outcomes = lake.scan("labels").filter(pl.col("session") >= pl.lit(first, pl.Date))
-    found = evaluate(
-        forecasts, outcomes.collect(), lake.settings.evaluation, planned(lake.settings)
-    )
+    known = outcomes.daily(lake).filter(pl.col("session") >= pl.lit(first, pl.Date))
+    found = evaluate(forecasts, known, lake.settings.evaluation, planned(lake.settings))
     doubts = caveats.about_posts(lake.scan("raw_tweets"), lake.scan("clean_tweets"))
     found["evaluations"] = _marked(found["evaluations"], stale_fits(lake), doubts)
     verdicts = found["evaluations"]["verdict"]
@@ -175,6 +196,13 @@ STAGE = Stage(
     step="models",
     compute=compute,
     tables=TABLES,
-    deps=("fold_predictions", "labels", "feature_panel", "feed_gaps", "raw_tweets", "clean_tweets"),
+    deps=(
+        "fold_predictions",
+        *outcomes.TABLES,
+        "feature_panel",
+        "feed_gaps",
+        "raw_tweets",
+        "clean_tweets",
+    ),
     inputs=_inputs,
 )

@@ -2,7 +2,7 @@
 
 import polars as pl
 
-from tweetstock_dagster.lake.contract import Column
+from tweetstock_dagster.lake.contract import UTC, Column
 from tweetstock_dagster.settings.models import MODEL_NAMES, TARGETS
 
 MODEL = Column("model", pl.String, "The model's name.", required=True, values=MODEL_NAMES)
@@ -19,11 +19,12 @@ FOLD = Column("fold", pl.Int64, "The walk-forward fold, from 1; null for the fin
 PROBABILITY = Column(
     "probability",
     pl.Float64,
-    "The probability that the outcome is 1.",
-    required=True,
+    "The probability that the outcome is 1; null for a continuous target.",
     low=0,
     high=1,
 )
+FORECAST = Column("forecast", pl.Float64, "A continuous target's expected value; else null.")
+CUTOFF = Column("cutoff", UTC, "The forecast's moment: it uses nothing later.", required=True)
 EMBEDDINGS = Column(
     "embeddings", pl.String, "The word vectors' source: a GloVe file's name, or `training posts`."
 )

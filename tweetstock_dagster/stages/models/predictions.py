@@ -3,15 +3,24 @@
 import polars as pl
 
 from tweetstock_dagster.engine.stage import Output, Scope, Stage
-from tweetstock_dagster.lake.columns import CUTOFF, SESSION, TICKER
+from tweetstock_dagster.lake.columns import MOMENT_KEY, SESSION, TICKER
 from tweetstock_dagster.lake.contract import Column, Contract
 from tweetstock_dagster.lake.store import Lake
-from tweetstock_dagster.stages.models.columns import FIT_ID, FOLD, MODEL, PROBABILITY, TARGET
+from tweetstock_dagster.stages.models.columns import (
+    CUTOFF,
+    FIT_ID,
+    FOLD,
+    FORECAST,
+    MODEL,
+    PROBABILITY,
+    TARGET,
+)
+from tweetstock_dagster.training import panels
 
 PREDICTIONS = Contract(
     "predictions",
-    "One row per model, target, ticker and session, always from a fit on earlier sessions. "
-    "A row is made at its session's cutoff, and forecasts what follows.",
+    "One row per model, target, ticker and moment, always from a fit on earlier sessions. "
+    "A row is made at its `cutoff`, and forecasts what follows.",
     (
         MODEL,
         TARGET,
@@ -28,8 +37,9 @@ PREDICTIONS = Contract(
             required=True,
         ),
         Column("stale_prices", pl.Boolean, "The session has no price yet.", required=True),
+        FORECAST,
     ),
-    key=("model", "target", "ticker", "session"),
+    key=("model", "target", *MOMENT_KEY),
     files_by="model",
 )
 
@@ -46,7 +56,7 @@ STAGE = Stage(
     step="models",
     compute=compute,
     tables=(PREDICTIONS,),
-    deps=("trained_models", "fold_predictions", "feature_panel", "training_sets"),
+    deps=("trained_models", "fold_predictions", "training_sets", *panels.TABLES),
     reads_own_features=True,
     partitioning="model",
 )

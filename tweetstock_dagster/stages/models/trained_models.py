@@ -3,22 +3,24 @@
 import polars as pl
 
 from tweetstock_dagster.engine.stage import Output, Scope, Stage
-from tweetstock_dagster.lake.columns import CUTOFF, SESSION, TICKER
+from tweetstock_dagster.lake.columns import MOMENT_KEY, SESSION, TICKER
 from tweetstock_dagster.lake.contract import Column, Contract
 from tweetstock_dagster.lake.store import Lake
 from tweetstock_dagster.models.registry import MODELS
 from tweetstock_dagster.stages.models.columns import (
+    CUTOFF,
     EMBEDDINGS,
     FEATURES,
     FIT_ID,
     FOLD,
+    FORECAST,
     MODEL,
     PROBABILITY,
     SCORE_SECONDS,
     TARGET,
     TRAIN_SECONDS,
 )
-from tweetstock_dagster.training import dataset, saved
+from tweetstock_dagster.training import dataset, panels, saved
 
 TRAINED_MODELS = Contract(
     "trained_models",
@@ -34,7 +36,7 @@ TRAINED_MODELS = Contract(
         Column("train_until", pl.Date, "The last training session.", required=True),
         Column("test_from", pl.Date, "The first session that the fit may score.", required=True),
         Column("test_until", pl.Date, "The fold's last session; null for the final fit."),
-        Column("train_rows", pl.Int64, "Ticker-sessions trained on.", required=True, low=1),
+        Column("train_rows", pl.Int64, "Rows trained on.", required=True, low=1),
         Column("inputs", pl.List(pl.String), "The columns that it reads.", required=True),
         EMBEDDINGS,
         Column("epochs", pl.Int64, "The epoch that early stopping kept, for a network.", low=1),
@@ -52,8 +54,8 @@ TRAINED_MODELS = Contract(
 FOLD_PREDICTIONS = Contract(
     "fold_predictions",
     "One row per walk-forward test forecast: of each model, its price-only twin and its SWN form.",
-    (MODEL, TARGET, FEATURES, TICKER, SESSION, PROBABILITY, FOLD, FIT_ID, CUTOFF),
-    key=("model", "target", "features", "ticker", "session"),
+    (MODEL, TARGET, FEATURES, TICKER, SESSION, PROBABILITY, FOLD, FIT_ID, CUTOFF, FORECAST),
+    key=("model", "target", "features", *MOMENT_KEY),
     files_by="model",
 )
 
@@ -91,7 +93,7 @@ STAGE = Stage(
     step="models",
     compute=compute,
     tables=(TRAINED_MODELS, FOLD_PREDICTIONS),
-    deps=("feature_panel", "feed_gaps", "labels", "training_sets"),
+    deps=(*panels.TABLES, "training_sets"),
     reads_own_features=True,
     inputs=fit_inputs,
     partitioning="model",

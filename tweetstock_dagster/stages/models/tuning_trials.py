@@ -75,5 +75,5 @@ def _outputs(search: "Study") -> Iterator[Output]:
 STAGE = study(
     compute,
     tables=(TUNING_TRIALS,),
-    deps=("feature_panel", "labels", "session_tweets", "clean_tweets"),
+    deps=("feature_panel", "feed_gaps", "labels", "session_tweets", "clean_tweets"),
 )
