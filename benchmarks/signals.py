@@ -1,4 +1,4 @@
-"""How often the signal study finds a planted effect or a false one, and its speed.
+"""How often the signal study and the models find a planted effect or a false one, and the speed.
 
 python -m benchmarks.signals [NULL_MARKETS [PLANTED_MARKETS]]
 """
@@ -16,12 +16,15 @@ import polars as pl
 from benchmarks.markets import reactive_market
 from benchmarks.timing import print_markdown
 from tweetstock_dagster.engine.execute import build
+from tweetstock_dagster.engine.request import Request
 from tweetstock_dagster.evaluation.study import figures
 from tweetstock_dagster.evaluation.study.findings import study
 from tweetstock_dagster.evaluation.study.plan import OUTCOMES
 from tweetstock_dagster.evaluation.study.sample import Sample
 from tweetstock_dagster.lake.store import Lake
+from tweetstock_dagster.models.registry import MODELS
 from tweetstock_dagster.settings.evaluation import EvaluationSettings
+from tweetstock_dagster.settings.targets import CONTINUOUS
 from tweetstock_dagster.sources import synthetic
 from tweetstock_dagster.sources.ledger.frames import ingest_frames
 
@@ -36,6 +39,24 @@ def signal_tests(market: synthetic.Market) -> pl.DataFrame:
         ingest_frames(lake, "synthetic", market.posts, market.prices)
         build(lake, stages=["signal_tests"])
         return lake.read("signal_tests")
+
+
+def false_claims(market: synthetic.Market) -> dict[str, bool]:
+    """What a default run of the cheap models claims of a market whose posts foretell nothing."""
+    cheap = tuple(name for name, model in MODELS.items() if model.is_cheap)
+    with tempfile.TemporaryDirectory() as folder:
+        lake = Lake.open(folder)
+        ingest_frames(lake, "synthetic", market.posts, market.prices)
+        build(lake, stages=["signal_tests", "evaluations"], request=Request(models=cheap))
+        has_signal = "signal" in lake.read("signal_tests")["verdict"]
+        skilled = lake.read("evaluations").filter(
+            pl.any_horizontal(pl.col("verdict", "verdict_vs_prices") == "skill")
+        )
+    return {
+        "A `signal`": has_signal,
+        "`skill` on a continuous target": skilled["target"].is_in(CONTINUOUS).any(),
+        "Any `signal` or `skill`": has_signal or not skilled.is_empty(),
+    }
 
 
 def random_panel(tickers: int, sessions: int) -> pl.DataFrame:
@@ -110,13 +131,17 @@ def _seconds(work: Callable[[], object]) -> float:
 def main(null_markets: int = 100, planted_markets: int = 20) -> None:
     speed()
     is_found = pl.col("verdict") == "signal"
-    nulls = (signal_tests(reactive_market(seed, 40, 300)) for seed in range(null_markets))
-    false = sum(not tests.filter(is_found).is_empty() for tests in nulls)
+    nulls = pl.DataFrame(
+        [false_claims(reactive_market(seed, 40, 300)) for seed in range(null_markets)]
+    )
+    print_markdown(
+        ["Markets with no effect", *nulls.columns], [(null_markets, *nulls.sum().row(0))]
+    )
     planted = pl.concat(
         signal_tests(reactive_market(seed, 100, 500, PLANTED_IC)) for seed in range(planted_markets)
     ).filter(signal="sswn_mean", outcome="forward_return_1d")
     found, ic = planted.select(is_found.sum(), pl.mean("ic")).row(0)
-    rows = [("none", null_markets, false), (f"IC {ic:.3f}", planted_markets, found)]
+    rows = [(f"IC {ic:.3f}", planted_markets, found)]
     print_markdown(["Effect", "Markets", "With a `signal`"], rows)
 
 

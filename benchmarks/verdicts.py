@@ -15,7 +15,8 @@ from tweetstock_dagster.engine.execute import build
 from tweetstock_dagster.evaluation.verdicts import planned
 from tweetstock_dagster.lake.store import Lake
 from tweetstock_dagster.settings import Settings
-from tweetstock_dagster.settings.models import MODEL_NAMES, TARGETS
+from tweetstock_dagster.settings.models import MODEL_NAMES
+from tweetstock_dagster.settings.targets import LABELS
 from tweetstock_dagster.sources import synthetic
 from tweetstock_dagster.sources.ledger.frames import ingest_frames
 from tweetstock_dagster.stages.evidence.evaluations import evaluate
@@ -73,7 +74,7 @@ def main(null_markets: int = 100, planted_markets: int = 40) -> None:
     settings = Settings().override({"models": {"names": CHEAP}})
     markets = (synthetic.market(seed, TICKERS, SESSIONS, 0.6) for seed in range(planted_markets))
     planted = [forecast(market, settings) for market in markets]
-    for family in (planned(Settings()), list(product(MODEL_NAMES, TARGETS))):
+    for family in (planned(Settings()), list(product(MODEL_NAMES, LABELS))):
         tables = [evaluate(*run, settings.evaluation, family)["evaluations"] for run in planted]
         rows.append(tally("60%", tables))
     header = [

@@ -1,5 +1,7 @@
 """No feature looks ahead, and the order in which data arrives makes no difference."""
 
+from datetime import timedelta
+
 import numpy as np
 import polars as pl
 import pytest
@@ -8,11 +10,25 @@ from polars.testing import assert_frame_equal
 from tests.support import assert_same_tables, built, ordered
 from tweetstock_dagster.engine import execute
 from tweetstock_dagster.lake.store import Lake
+from tweetstock_dagster.settings import targets
 from tweetstock_dagster.sources import synthetic
+from tweetstock_dagster.training import panels
 
 SAMPLE = synthetic.market(tickers=3, sessions=120, noise=True)
 SQL_MODELS = ("feature_panel", "labels", "hourly_sentiment")
 LEVELS = pl.col("open", "high", "low", "close", "adj_close")
+
+
+def assert_same_known(lakes, moment, cutoff):
+    """All that the models get at the moment, up to the cutoff, is the same in both lakes."""
+    now, before = (
+        panels.at(lake, moment, lags=True)
+        .filter(pl.col("cutoff") <= cutoff)
+        .drop(targets.BY_NAME, strict=False)
+        for lake in lakes
+    )
+    assert len(now) > 80 and now["cutoff"].max() == cutoff
+    assert_frame_equal(now, before, rel_tol=0, abs_tol=1e-9)
 
 
 def delete(rng, after_posts, after_prices):
@@ -44,7 +60,9 @@ def test_what_happens_after_a_cutoff_changes_no_earlier_feature(
     rng = np.random.default_rng(seed)
     feed = small_lake_template.read("feed_sessions").sort("session").remove("feed_down")
     session, cutoff = feed.select("session", "cutoff").row(int(rng.integers(30, len(feed) - 5)))
-    built(lake, *alter(rng, pl.col("created_at") > cutoff, pl.col("session") > session), SQL_MODELS)
+    built(
+        lake, *alter(rng, pl.col("created_at") > cutoff, pl.col("session") > session), panels.TABLES
+    )
     for table in ("session_tweets", "daily_sentiment", "price_features", "feature_panel"):
         now, before = (
             ordered(each.read(table).filter(pl.col("session") <= session))
@@ -52,6 +70,32 @@ def test_what_happens_after_a_cutoff_changes_no_earlier_feature(
         )
         assert len(now) > 80
         assert_frame_equal(now, before, check_exact=True)
+    assert_same_known((lake, small_lake_template), "close", cutoff)
+
+
+def cut_off(rng, after_posts, after_prices):
+    """The collector stops at the moment, which makes the session as a whole an outage."""
+    later = SAMPLE.posts.filter(after_posts)["created_at"].min() + timedelta(days=3)
+    posts = SAMPLE.posts.remove(after_posts, pl.col("created_at") < later)
+    return posts, change(rng, after_posts, after_prices)[1]
+
+
+@pytest.mark.parametrize(("seed", "alter"), list(enumerate([delete, change, cut_off])))
+def test_what_happens_after_the_pre_open_moment_changes_nothing_known_then(seed, alter, tmp_path):
+    rng = np.random.default_rng(seed)
+    # So strict a feed is down in a session that has only its night's posts.
+    lakes = [
+        Lake.open(tmp_path / name).override(
+            {"market": {"outage_share": 0.7, "outage_min_median": 1}}
+        )
+        for name in "ab"
+    ]
+    built(lakes[0], SAMPLE.posts, SAMPLE.prices, panels.TABLES)
+    nights = lakes[0].read("feed_nights").sort("session").remove("feed_down")
+    session, cutoff = nights.select("session", "cutoff").row(int(rng.integers(30, len(nights) - 9)))
+    altered = alter(rng, pl.col("created_at") > cutoff, pl.col("session") >= session)
+    built(lakes[1], *altered, panels.TABLES)
+    assert_same_known(lakes, "pre_open", cutoff)
 
 
 def test_with_an_early_cutoff_the_close_of_the_day_is_no_feature(tmp_path):

@@ -57,7 +57,7 @@ def test_any_number_of_models_get_distinct_colours_and_keep_them():
 
 def test_every_target_has_its_columns(small_lake_template):
     columns = small_lake_template.read("labels").columns
-    for name, target in targets.BY_NAME.items():
+    for name, target in targets.LABELS.items():
         assert {name, f"past_{name}", target.move or name} <= set(columns)
 
 

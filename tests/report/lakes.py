@@ -10,7 +10,8 @@ from tweetstock_dagster.engine.execute import build
 from tweetstock_dagster.lake.contract import UTC
 from tweetstock_dagster.lake.registry import contracts
 from tweetstock_dagster.lake.store import Lake
-from tweetstock_dagster.settings.models import MODEL_NAMES, TARGETS
+from tweetstock_dagster.settings.models import MODEL_NAMES
+from tweetstock_dagster.settings.targets import LABELS
 from tweetstock_dagster.sources import synthetic
 from tweetstock_dagster.sources.ledger.frames import ingest_frames
 
@@ -56,7 +57,7 @@ def put(lake, table, frame):
 def fill_models(lake):
     """Ten models by nine targets, as copies of one result."""
     every = pl.DataFrame({"model": MODEL_NAMES}).join(
-        pl.DataFrame({"target": TARGETS}), how="cross"
+        pl.DataFrame({"target": list(LABELS)}), how="cross"
     )
     results = ("evaluations", "forecast_metrics", "ticker_metrics", "roc_curves")
     for table in (*results, "backtests", "backtest_equity"):

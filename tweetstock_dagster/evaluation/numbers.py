@@ -27,7 +27,7 @@ class _Errors:
         self._moment = metrics.moment_of(rows)
         tickers = rows.group_by(self._moment).len().select(pl.median("len")).item()
         self.method = ACROSS if tickers >= ACROSS_TICKERS else ALONG
-        spread = self._of(pl.mean("outcome")) ** 2
+        spread = self._of(pl.lit(rows["outcome"].mean())) ** 2
         self._variance = max(float(self._by_session(spread).mean()), 1e-18)
 
     def r2(self, name: str) -> float:

@@ -1,9 +1,9 @@
 """Every model. Its settings, partitions, name and colour in the report follow from its line here.
 
 A model's module has a function `classifier(recipe)`, which gives an unfitted scikit-learn estimator
-for rows of `training.dataset`. For continuous targets it has `learner(recipe, columns)`, a regressor
-on those columns of a frame. To take part in a study, it has `regressor(recipe)` for the next
-close, or `post_classifier(recipe)` for labelled posts.
+for rows of `training.dataset`. For continuous targets it has `learner(recipe, columns)`, a
+regressor on those columns of a frame. To take part in a study, it has `regressor(recipe)` for the
+next close, or `post_classifier(recipe)` for labelled posts.
 
 Every command imports this, so it imports no model's module until that model is built.
 """

@@ -48,7 +48,7 @@ def issue(lake: Lake, forecasts: pl.DataFrame | None = None) -> int:
     )
     months = set(map(ISSUED_FORECASTS.part_of, forecasts["session"].unique()))
     with lake.lock():
-        issued = ISSUED_FORECASTS.conform(lake.read(ISSUED_FORECASTS.name, parts=months))
+        issued = lake.read(ISSUED_FORECASTS.name, parts=months)
         standing = issued.sort("issued_at").unique(_QUESTION, keep="last")
         is_repeat = (pl.col("forecast") - pl.col("forecast_right")).abs() < _SAME
         new = forecasts.join(standing, on=[*_QUESTION, "fit_id"], how="left").remove(is_repeat)

@@ -5,7 +5,6 @@ from datetime import datetime
 import polars as pl
 
 from tweetstock_dagster.lake.columns import BEFORE_OPEN
-from tweetstock_dagster.lake.registry import contracts
 from tweetstock_dagster.lake.store import Lake
 from tweetstock_dagster.market import calendar
 from tweetstock_dagster.settings import targets
@@ -16,9 +15,7 @@ _MOMENTS = {name: target.moment for name, target in targets.BY_NAME.items()}
 
 def forecasts(lake: Lake, now: datetime) -> pl.DataFrame:
     """Rows of `predictions`. A moment that is still to come is left out: so are its posts."""
-    rows = contracts()["predictions"].conform(
-        lake.read("predictions", parts=lake.settings.models.names)
-    )
+    rows = lake.read("predictions", parts=lake.settings.models.names)
     sessions = calendar.sessions(
         lake.settings.market,
         now.date() - calendar.LONGEST_CLOSURE,

@@ -9,7 +9,7 @@ import polars as pl
 from tweetstock_dagster.evaluation import NOT_TRAINED, SKILL, TOO_LITTLE
 from tweetstock_dagster.evaluation.metrics import PLAUSIBLE_AUC
 from tweetstock_dagster.settings.models import TARGETS
-from tweetstock_dagster.settings.targets import DIRECTIONS
+from tweetstock_dagster.settings.targets import CONTINUOUS, DIRECTIONS
 
 BEATS_BASELINES = pl.col("verdict") == SKILL
 BEATS_PRICES = pl.col("verdict_vs_prices") == SKILL
@@ -18,14 +18,26 @@ JUDGED = ~pl.col("verdict").is_in([TOO_LITTLE, NOT_TRAINED])
 
 @dataclass
 class Verdicts:
+    """Those on the targets of 0 or 1. Its `amounts` are those on the continuous ones."""
+
     evaluations: pl.DataFrame
+    is_continuous: bool = False
+
+    @cached_property
+    def amounts(self) -> "Verdicts":
+        return Verdicts(self.evaluations, is_continuous=True)
+
+    @property
+    def _gain(self) -> str:
+        return "r2_gain_vs_prices" if self.is_continuous else "auc_gain"
 
     @cached_property
     def tested(self) -> pl.DataFrame:
         """The strongest evidence first."""
-        strength = JUDGED, BEATS_BASELINES & BEATS_PRICES, BEATS_BASELINES, "auc_gain"
+        strength = JUDGED, BEATS_BASELINES & BEATS_PRICES, BEATS_BASELINES, self._gain
+        is_of_kind = pl.col("target").is_in(CONTINUOUS) == self.is_continuous
         return (
-            self.evaluations.filter(pl.col("rows") > 0)
+            self.evaluations.filter(pl.col("rows") > 0, is_of_kind)
             .sort("model", "target")
             .sort(strength, descending=True, nulls_last=True, maintain_order=True)
         )
@@ -80,5 +92,5 @@ class Verdicts:
     @cached_property
     def reach(self) -> float:
         """The largest end of any gain's interval, so that all are drawn to one scale."""
-        ends = self.tested.select(pl.col("^auc_gain.*$").abs().max()).max_horizontal().item()
-        return max(ends or 0, 0.02)
+        ends = self.tested.select(pl.col(f"^{self._gain}.*$").abs().max()).max_horizontal().item()
+        return max(ends or 0, 0.002 if self.is_continuous else 0.02)
