@@ -91,7 +91,7 @@ def test_too_little_data_is_a_note(trained):
 
 
 def test_a_change_to_one_model_retrains_no_other(lake):
-    before = trained_models.fit_inputs(lake)
+    before = trained_models.fit_inputs(with_models(lake, names=["lstm", "glm"]))
     after = trained_models.fit_inputs(with_models(lake, lstm={"units": 5}, names=["lstm"]))
     assert [name for name in before if before[name] != after[name]] == ["lstm"]
 
