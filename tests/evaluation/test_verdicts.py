@@ -132,3 +132,11 @@ def test_tables_agree_and_ignore_the_order_of_rows():
     assert tables["ticker_metrics"]["accuracy"].mean() == pytest.approx(accuracy)
     false_rates, true_rates = tables["roc_curves"].drop("model", "target")
     assert np.trapezoid(true_rates, false_rates) == pytest.approx(own["auc"], abs=0.01)
+
+
+def test_a_gain_that_no_auc_leaves_room_for_is_not_offered():
+    rows = labels(tickers=1, sessions=100)
+    noise = pl.Series(np.random.default_rng(0).random(rows.height))
+    row = judged(forecasts(rows, noise), rows, [(f"m{n}", "direction_1d") for n in range(200)])
+    assert row["verdict"] == "no evidence" and row["detectable_gain"] is None
+    assert "would" not in row["reason"] and "any size" in row["reason"]

@@ -56,7 +56,7 @@ def compare(
         summary["p_value"] = max(map(bootstrap.p_value, hurdles))
         detectable = max(bootstrap.detectable(gain, strictest) for gain in hurdles)
         # No AUC is above 1, so a larger gain cannot happen, and is no measure of the test.
-        is_possible = summary["baseline_auc"] + detectable <= 1
+        is_possible = records[best]["auc"] + detectable <= 1
         summary["detectable_gain"] = detectable if is_possible else None
     for name in ("prices", "swn"):
         if name in rows.columns and not (shared := rows.drop_nulls(name)).is_empty():
