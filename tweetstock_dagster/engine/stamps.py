@@ -65,6 +65,15 @@ def are_lost(lake: Lake, stage: Stage) -> bool:
     return has_rows and _saved(path(lake, stage.name), versions) is None
 
 
+def tables_made(lake: Lake, stage: Stage) -> set[str]:
+    """The tables that had rows when the stamps were last written."""
+    try:
+        stamped = _stamped_versions(path(lake, stage.name).read_bytes())
+    except (FileNotFoundError, pl.exceptions.PolarsError):
+        return set()
+    return {table for table, version in stamped.items() if version >= 0}
+
+
 def write(lake: Lake, stage: Stage, stamps: pl.DataFrame) -> None:
     versions = json.dumps(_versions(lake, stage))
     with replacing(path(lake, stage.name)) as aside:
@@ -108,12 +117,16 @@ def _versions(lake: Lake, stage: Stage) -> dict[str, int]:
     return {table.name: lake.folder(table.name).version() for table in stage.tables}
 
 
+def _stamped_versions(content: bytes) -> dict[str, int]:
+    return json.loads(pl.read_parquet_metadata(content).get("versions", "{}"))
+
+
 def _saved(file: Path, versions: dict[str, int]) -> pl.DataFrame | None:
     """None if the file is lost, or describes commits that a table has lost."""
     try:
         content = file.read_bytes()
-        stamped = json.loads(pl.read_parquet_metadata(content).get("versions", "{}"))
-        if any(version < stamped.get(table, 0) for table, version in versions.items()):
+        stamped = _stamped_versions(content)
+        if any(version < stamped.get(table, -1) for table, version in versions.items()):
             return None
         return pl.read_parquet(content)
     except (FileNotFoundError, pl.exceptions.PolarsError):

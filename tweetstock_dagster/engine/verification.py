@@ -76,13 +76,14 @@ def _staged(lake: Lake) -> Iterator[Finding]:
 
 def _made(planner: Planner, stage: Stage) -> Iterator[Finding]:
     lake, stamped = planner.lake, stamps.path(planner.lake, stage.name)
-    was_made = stamped.exists()
+    # A table that is newer than the stage's last run is only out of date.
+    made = stamps.tables_made(lake, stage)
     for table in stage.tables:
         folder = lake.folder(table.name)
         fault = lake.fault(table.name)
         if not fault and (broken := _unreadable(lake.files(table.name))):
             fault = f"{broken[0]} is damaged"
-        if not fault and was_made and folder.version() < 0:
+        if not fault and table.name in made and folder.version() < 0:
             fault = f"{folder.path} is missing"
         if fault:
             yield Finding(fault, partial(_discard, lake, stage, folder.path), stage)

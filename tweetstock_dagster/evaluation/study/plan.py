@@ -3,10 +3,13 @@
 from dataclasses import dataclass
 from typing import Literal
 
+from tweetstock_dagster.lake.columns import LAG_SESSIONS
 from tweetstock_dagster.sentiment.registry import SCORERS
 
 Moment = Literal["close", "pre_open"]
-# What the latest bar says by itself: its return and size, and the HAR model of volume and range.
+# Posts react to the bars before the latest too.
+LAGGED = ("return_1d", "abs_return", "day_volume")
+# What the bars say by themselves: returns and their size, and the HAR model of volume and range.
 PRICE_CONTROLS: tuple[str, ...] = (
     "return_1d",
     "diff_5d",
@@ -18,6 +21,7 @@ PRICE_CONTROLS: tuple[str, ...] = (
     "day_range",
     "range_week",
     "range_month",
+    *(f"{name}_lag{lag}" for name in LAGGED for lag in LAG_SESSIONS),
 )
 GAP_CONTROLS = ("gap", "abs_gap")
 

@@ -4,8 +4,8 @@ import polars as pl
 
 from tweetstock_dagster.engine.stage import Output, Scope, Stage
 from tweetstock_dagster.evaluation import NO_EVIDENCE, SIGNAL, TOO_LITTLE
-from tweetstock_dagster.evaluation.study.plan import PAIRS, PRICE_CONTROLS, SIGNALS
-from tweetstock_dagster.lake.columns import KEY, SESSION
+from tweetstock_dagster.evaluation.study.plan import LAGGED, PAIRS, PRICE_CONTROLS, SIGNALS
+from tweetstock_dagster.lake.columns import KEY, LAG_SESSIONS, SESSION
 from tweetstock_dagster.lake.contract import Column, Contract
 from tweetstock_dagster.lake.store import Lake
 from tweetstock_dagster.market.symbols import parse_ticker
@@ -110,6 +110,8 @@ def load_panel(lake: Lake) -> pl.DataFrame:
     # Every session has a row, so that a shift by one row is a shift by one session.
     bars = lake.scan("stg_prices").select(KEY).join(bars, KEY, "left").sort(KEY)
     bars = bars.with_columns(
+        pl.col(LAGGED).shift(lag).over("ticker").name.suffix(f"_lag{lag}") for lag in LAG_SESSIONS
+    ).with_columns(
         pl.col(PRICE_CONTROLS).shift().over("ticker").name.prefix("last_"),
         next_volume=pl.col("day_volume").shift(-1).over("ticker"),
         next_range=pl.col("day_range").shift(-1).over("ticker"),
