@@ -1,6 +1,6 @@
 """Turn social posts into stock signals."""
 
-from collections.abc import Iterable
+from collections.abc import Iterable, Mapping, Sequence
 from typing import TYPE_CHECKING
 
 if TYPE_CHECKING:
@@ -9,15 +9,29 @@ if TYPE_CHECKING:
     import polars as pl
 
 
-def score(texts: Iterable[str | None], lake: "Path | str | None" = None) -> "pl.DataFrame":
+def score(
+    texts: Iterable[str | None],
+    lake: "Path | str | None" = None,
+    *,
+    by_ticker: bool = False,
+    names: Mapping[str, Sequence[str]] | None = None,
+) -> "pl.DataFrame":
     """The `vader`, `swn` and `sswn` scores of each text, from -1 (bearish) to 1 (bullish).
 
     Like `tweetstock score`, it uses the SSWN of `lake` (by default $TWEETSTOCK_LAKE, else
     ./data_lake) if there is one, and else the shipped one.
+
+    With `by_ticker` there is a row for each text and ticker that it names: the text's `row`, the
+    `ticker`, and as `sswn` that ticker's own score. `names`, such as `{"AAPL": ["Apple"]}`, count
+    like cashtags. They are by default the lake's `market.names`.
     """
-    from tweetstock_dagster.sentiment.lexicons import scorer_at
+    from tweetstock_dagster.sentiment.attribution.tickers import scores_by_ticker
+    from tweetstock_dagster.sentiment.lexicons import names_at, scorer_at
     from tweetstock_dagster.sentiment.scoring import score_texts
     from tweetstock_dagster.sentiment.split import as_series
     from tweetstock_dagster.sources.formats.unescape import clean_text
 
-    return score_texts(clean_text(as_series(texts)), scorer_at(lake))
+    cleaned, sswn = clean_text(as_series(texts)), scorer_at(lake)
+    if by_ticker:
+        return scores_by_ticker(cleaned, sswn, names_at(lake) if names is None else names)
+    return score_texts(cleaned, sswn)

@@ -10,8 +10,11 @@ from tweetstock_dagster.errors import UserError
 from tweetstock_dagster.sentiment import polarity
 
 if TYPE_CHECKING:
+    import polars as pl
+
     from tweetstock_dagster.lake.store import Lake
     from tweetstock_dagster.sentiment.scorer import Scorer
+    from tweetstock_dagster.text.mentions import Names
 
 app = typer.Typer()
 
@@ -32,10 +35,10 @@ def explain(
 ) -> None:
     """Show the terms behind a text's score, or the posts and terms behind a ticker's session."""
     from tweetstock_dagster.market.symbols import parse_ticker
-    from tweetstock_dagster.sentiment.lexicons import scorer_at
+    from tweetstock_dagster.sentiment.lexicons import names_at, scorer_at
 
     if text is not None and not (ticker or day):
-        _explain_text(text, scorer_at(lake))
+        _explain_text(text, scorer_at(lake), names_at(lake))
     elif text is None and ticker:
         _explain_session(open_lake(lake), parse_ticker(ticker), day.date() if day else None, top)
     else:
@@ -48,29 +51,43 @@ def _print_scores(scores: dict[str, float]) -> None:
         print(f"{name:{width}} {score:+.3f}  {polarity(score)}")
 
 
-def _explain_text(text: str, sswn: "Scorer") -> None:
+def _explain_text(text: str, sswn: "Scorer", names: "Names") -> None:
     import polars as pl
 
-    from tweetstock_dagster.sentiment.explain import contributions
+    from tweetstock_dagster.sentiment.attribution.tickers import score_tickers
+    from tweetstock_dagster.sentiment.explain import contributions, ticker_contributions
     from tweetstock_dagster.sentiment.scoring import score_texts
 
-    _print_scores(score_texts([text], sswn).row(0, named=True))
-    terms = contributions([text], sswn).drop("row")
+    whole = score_texts([text], sswn).row(0, named=True)
+    _print_scores(whole)
+    _print_terms(contributions([text], sswn), "SSWN's terms")
+    own = score_tickers([text], sswn, names)
+    if len(own) > 1 or (own["sswn"] != whole["sswn"]).any():
+        terms = ticker_contributions(pl.Series([text]), sswn, names)
+        for ticker, score in own.select("ticker", "sswn").rows():
+            _print_scores({ticker: score})
+            _print_terms(terms.filter(ticker=ticker).drop("ticker"), f"The terms about {ticker}")
+
+
+def _print_terms(terms: "pl.DataFrame", title: str) -> None:
+    import polars as pl
+
     if terms.is_empty():
-        print("SSWN knows none of these words.")
+        print(f"{title}: none.")
         return
     # Adding 0.0 turns a rounded -0.0 into 0.0.
-    shown = terms.with_columns(pl.col("score", "factor", "weight").round(3) + 0.0)
-    print_table(shown.columns, shown.rows(), f"SSWN's terms sum to {terms['weight'].sum():+.3f}")
+    shown = terms.drop("row").with_columns(pl.col("score", "factor", "weight").round(3) + 0.0)
+    print_table(shown.columns, shown.rows(), f"{title} sum to {terms['weight'].sum():+.3f}")
 
 
 def _explain_session(lake: "Lake", ticker: str, day: date | None, top: int) -> None:
     import polars as pl
 
     from tweetstock_dagster.lake.columns import KEPT
-    from tweetstock_dagster.sentiment.explain import contributions
+    from tweetstock_dagster.sentiment.explain import terms_about
     from tweetstock_dagster.sentiment.lexicons import lake_scorer
     from tweetstock_dagster.sentiment.registry import SCORERS
+    from tweetstock_dagster.sources.ledger.extent import aliases
 
     mentions = lake.scan("session_tweets").filter(ticker=ticker).collect()
     if mentions.is_empty():
@@ -97,7 +114,7 @@ def _explain_session(lake: "Lake", ticker: str, day: date | None, top: int) -> N
     )
     print_table(strongest.columns, strongest.rows(), "Strongest posts")
     terms = (
-        contributions(posts["text"], lake_scorer(lake))
+        terms_about(ticker, posts, lake_scorer(lake), aliases(lake), lake.settings.market.names)
         .group_by("term", "origin", "score")
         .agg(posts=pl.col("row").n_unique(), weight=pl.col("weight").sum().round(3))
         .filter(pl.col("weight") != 0)

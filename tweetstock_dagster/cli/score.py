@@ -23,12 +23,16 @@ def score(
         str | None, typer.Option(help="The column to score, if its name is not a usual one.")
     ] = None,
     encoding: Annotated[str | None, typer.Option(help="The file's encoding, if not UTF-8.")] = None,
+    by_ticker: Annotated[
+        bool, typer.Option("--by-ticker", help="A row for each ticker named, with its own sswn.")
+    ] = False,
     lake: LakeOption = None,
 ) -> None:
     """Print a file's rows as CSV with vader, swn and sswn added. Needs no lake."""
     import polars as pl
 
-    from tweetstock_dagster.sentiment.lexicons import scorer_at, shipped_scorer
+    from tweetstock_dagster.sentiment.attribution.tickers import scores_by_ticker
+    from tweetstock_dagster.sentiment.lexicons import names_at, scorer_at, shipped_scorer
     from tweetstock_dagster.sentiment.scoring import score_texts
     from tweetstock_dagster.sources.files import read_table
     from tweetstock_dagster.sources.formats.unescape import clean_text
@@ -39,7 +43,14 @@ def score(
     sswn = scorer_at(lake)
     if lake and sswn is shipped_scorer("sswn"):
         say(f"{lake} has no lexicon yet, so this uses the shipped one.")
-    scores = score_texts(clean_text(_texts(rows, text_column, file)), sswn)
+    texts = clean_text(_texts(rows, text_column, file))
+    if by_ticker:
+        scores = scores_by_ticker(texts, sswn, names_at(lake))
+        if left_out := len(rows) - scores["row"].n_unique():
+            say(f"{left_out:,} of {len(rows):,} rows name no ticker, and are left out.")
+        rows, scores = rows[scores["row"]], scores.drop("row")
+    else:
+        scores = score_texts(texts, sswn)
 
     names = [_unused(name, rows) if name in scores.columns else name for name in rows.columns]
     rows.columns = pl.Series(names).str.replace(FORMULA, "'${1}").to_list()
@@ -75,7 +86,7 @@ def _texts(rows: "pl.DataFrame", named: str | None, file: Path) -> "pl.Series":
 
 
 def _unused(name: str, rows: "pl.DataFrame") -> str:
-    """A new name for the file's own `vader`, `swn` or `sswn` column."""
+    """A new name for the file's own column that is named like one of those added."""
     while name in rows.columns:
         name += "_input"
     return name

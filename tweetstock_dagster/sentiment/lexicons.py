@@ -61,3 +61,13 @@ def scorer_at(path: Path | str | None) -> Scorer:
 
         return lake_scorer(Lake.open(root))
     return shipped_scorer("sswn")
+
+
+def names_at(path: Path | str | None) -> dict[str, tuple[str, ...]]:
+    """`market.names` of the lake at `path`, or of the default lake if there is one."""
+    file = lake_root(path) / "tweetstock.toml"
+    if not file.exists():
+        return {}
+    from tweetstock_dagster.settings import load
+
+    return load(file).market.names

@@ -5,6 +5,7 @@ from typing import NamedTuple
 import numpy as np
 import polars as pl
 
+from tweetstock_dagster.sentiment.split import ranges
 from tweetstock_dagster.sentiment.words import Words
 
 MAX_SKIPPED = 4
@@ -84,11 +85,18 @@ class Trie:
         real = self._edges.take(edge, mode="clip") == keys[which]
         return which[real], edge[real] + self._width
 
+    def _lone(self, exact: np.ndarray, base: np.ndarray) -> np.ndarray:
+        return np.where(self._term[exact] >= 0, self._term[exact], self._term[base])
+
+    def lone_terms(self, words: Words) -> np.ndarray:
+        """The term that each distinct word is by itself; -1 for none."""
+        return self._lone(*self._forms(words))
+
     def find(self, words: Words) -> Matches:
         """The phrases, and then the terms among the words that are left."""
         exact, base = self._forms(words)
         phrases = _longest(*self._phrases(words, exact, base))
-        term_of = np.where(self._term[exact] >= 0, self._term[exact], self._term[base])
+        term_of = self._lone(exact, base)
         alone = (term_of >= 0).take(words.split.codes)
         alone[spans(phrases)] = False
         at = np.flatnonzero(alone)
@@ -146,5 +154,4 @@ def _longest(first: np.ndarray, last: np.ndarray, term: np.ndarray, cost: np.nda
 
 def spans(matches: Matches) -> np.ndarray:
     """The place of every word in the matches."""
-    sizes = matches.last - matches.first + 1
-    return np.arange(sizes.sum()) + np.repeat(matches.first - (np.cumsum(sizes) - sizes), sizes)
+    return ranges(matches.first, matches.last + 1)

@@ -6,7 +6,7 @@ import numpy as np
 import polars as pl
 import pyarrow as pa
 
-from tweetstock_dagster.sentiment import context
+from tweetstock_dagster.sentiment import context, figures
 from tweetstock_dagster.sentiment.matching import Matches, Trie
 from tweetstock_dagster.sentiment.words import Words
 
@@ -39,6 +39,7 @@ class Scorer:
         )
         self._scores = self.entries["score"].to_numpy()
         self._trie = Trie(self.entries.filter(~pl.col("pair"))["term"])
+        self._readings = figures.entries_for(self.entries.filter(~pl.col("pair"))["term"])
         self._pairs = (
             self.entries.with_row_index("entry")
             .filter("pair")
@@ -47,14 +48,23 @@ class Scorer:
         )
 
     def hits(self, words: Words) -> Hits:
-        terms = self._trie.find(words)
+        hits = self.unscaled_hits(words)
+        brevity = context.brevity(words.split.lengths)
+        return hits._replace(factor=hits.factor * brevity.take(hits.row))
+
+    def unscaled_hits(self, words: Words) -> Hits:
+        """The hits before the length of their text is allowed for."""
+        terms = figures.read_into(self._trie.find(words), words, self._readings)
         factor = context.factors(words, terms)
         if len(self._pairs):
             pairs = self._find_pairs(words)
             terms = terms.join(pairs)
             factor = np.concatenate([factor, np.ones(len(pairs.term))])
-        rows = words.split.rows.take(terms.first)
-        return Hits(rows, *terms, factor * context.brevity(words).take(rows))
+        return Hits(words.split.rows.take(terms.first), *terms, factor)
+
+    def lone_scores(self, words: Words) -> np.ndarray:
+        """The score of each distinct word, were it to stand alone."""
+        return np.append(self._scores, 0).take(self._trie.lone_terms(words))
 
     def _find_pairs(self, words: Words) -> Matches:
         codes = words.split.distinct.to_frame().with_row_index("code").cast({"code": pl.Int32})

@@ -32,12 +32,15 @@ class Batch:
         self.sswn: Scorer = sswn
 
 
-def score_texts(texts: Iterable[str | None], sswn: Scorer) -> pl.DataFrame:
-    """A row for each text, with a column for each scorer."""
+def score_texts(
+    texts: Iterable[str | None], sswn: Scorer, without: str | None = None
+) -> pl.DataFrame:
+    """A row for each text, with a column for each scorer, except the one that it goes `without`."""
+    scorers = {name: scorer for name, scorer in SCORERS.items() if name != without}
     swn = shipped_scorer("swn")
 
     def score(some: pl.Series) -> pl.DataFrame:
         batch = Batch(some, swn, sswn)
-        return pl.DataFrame({name: scorer.of(batch) for name, scorer in SCORERS.items()})
+        return pl.DataFrame({name: scorer.of(batch) for name, scorer in scorers.items()})
 
     return split.in_batches(score, texts)

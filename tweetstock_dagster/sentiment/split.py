@@ -43,12 +43,41 @@ class Split:
         return Split(parts.distinct, _numbers(taken.values), _numbers(taken.offsets)[self.offsets])
 
     def without_empty(self) -> "Split":
-        kept = self.flags(pl.first() != "").take(self.codes)
-        return Split(self.distinct, self.codes[kept], np.append(0, kept.cumsum())[self.offsets])
+        return self.only(self.places(pl.first() != ""))
+
+    def only(self, places: np.ndarray) -> "Split":
+        """The same texts, with only the pieces at these ascending places."""
+        return Split(self.distinct, self.codes.take(places), places.searchsorted(self.offsets))
+
+    def take(self, rows: np.ndarray) -> tuple["Split", np.ndarray]:
+        """Some of the texts, and the place that each of their pieces has here."""
+        places = ranges(self.offsets[rows], self.offsets[rows + 1])
+        offsets = np.append(0, self.lengths[rows].cumsum())
+        return Split(self.distinct, self.codes.take(places), offsets), places
+
+    def joined(self, starts: np.ndarray, ends: np.ndarray) -> pl.Series:
+        """The pieces from each start up to its end, with spaces between them."""
+        pieces = self.distinct.gather(self.codes.take(ranges(starts, ends))).to_arrow()
+        offsets = _arrow(np.append(0, (ends - starts).cumsum()))
+        return pl.Series(pa.LargeListArray.from_arrays(offsets, pieces)).list.join(" ")
 
     def flags(self, condition: pl.Expr) -> np.ndarray:
         """A condition on `pl.first()`, for each distinct piece."""
         return self.distinct.to_frame().select(condition).to_series().to_numpy()
+
+    def among(self, pieces: list[str]) -> np.ndarray:
+        """Whether each distinct piece is one of these."""
+        return self.flags(pl.first().is_in(pieces))
+
+    def places(self, condition: pl.Expr) -> np.ndarray:
+        """Where the pieces are that meet a condition on `pl.first()`."""
+        return np.flatnonzero(self.flags(condition).take(self.codes))
+
+
+def ranges(starts: np.ndarray, ends: np.ndarray) -> np.ndarray:
+    """Every number from each start up to its end."""
+    sizes = ends - starts
+    return np.arange(sizes.sum()) + np.repeat(starts - (np.cumsum(sizes) - sizes), sizes)
 
 
 # These two go through Polars: Arrow's own conversions import pandas, which takes half a second.
@@ -115,13 +144,22 @@ def _as_text(item: object) -> str:
 
 
 def in_batches(
-    score: Callable[[pl.Series], pl.DataFrame], texts: Iterable[str | None]
+    score: Callable[[pl.Series], pl.DataFrame],
+    texts: Iterable[str | None],
+    numbered: str | None = None,
 ) -> pl.DataFrame:
-    """`score` of the texts, worked out in slices on several threads."""
+    """`score` of the texts, worked out in slices on several threads.
+
+    `numbered` names a column in which `score` gives the place of a text in its slice.
+    """
     series, threads = as_series(texts), min(pl.thread_pool_size(), MAX_THREADS)
     size = min(max(math.ceil(len(series) / threads), MIN_BATCH), MAX_BATCH)
     if len(series) <= size:
         return score(series)
-    slices = (series.slice(start, size) for start in range(0, len(series), size))
+
+    def score_from(start: int) -> pl.DataFrame:
+        scores = score(series.slice(start, size))
+        return scores.with_columns(pl.col(numbered) + start) if numbered else scores
+
     with ThreadPoolExecutor(threads) as pool:
-        return pl.concat(list(pool.map(score, slices)))
+        return pl.concat(list(pool.map(score_from, range(0, len(series), size))))

@@ -10,7 +10,7 @@ import polars as pl
 from tweetstock_dagster.sentiment.split import Split, of_lists
 
 _NUMBER = r"[0-9]+(?:[.,][0-9]+)*"
-_TOKEN = "|".join(
+TOKEN = "|".join(
     (
         rf"^[+-]{_NUMBER}%?|[+-]{_NUMBER}%",  # a move; the dash of "2-3%" and "covid-19" is none
         rf"{_NUMBER}(?:-{_NUMBER})?(?:%|\p{{L}}*)",  # 5%, 150c, 10x
@@ -18,12 +18,13 @@ _TOKEN = "|".join(
         r"\p{L}+[0-9]*",
         r"^[:;]-?[()]",
         r"\$\$|[.,;:!?]",
-        r"[\p{Extended_Pictographic}\p{So}↑↓]",
+        r"[\p{Extended_Pictographic}\p{So}↑↓→]",
     )
 )
 _REWRITES = (
     dict.fromkeys(["'", "’", "‘", "`", "&#39;", "&quot;", "\ufffd"], "")
-    | dict.fromkeys(["\n", "…"], ".")
+    | {"\n": ". ", "…": ".", "$(": "-", "($0.": "-0."}
+    | dict.fromkeys(["->", "-&gt;", "=>", "=&gt;", "➡", "➔", "➜", "⇒"], "→")
     | {"&amp;": "&", "&gt;": ">", "&lt;": "<", "−": "-", "+$": "+", "-$": "-"}
     | {"...": ".", "..": ".", "$$$": "$$"}
 )
@@ -68,14 +69,15 @@ _STRETCHED = "|".join(f"({c}){c}{{2,}}" for c in ascii_lowercase)
 _ANY_LETTER = "".join(f"${{{i}}}" for i in range(1, 27))
 
 
-def _tokens(pieces: pl.Expr, pattern: str = _TOKEN) -> pl.Expr:
+def words_of(pieces: pl.Expr, pattern: str = TOKEN) -> pl.Expr:
+    """The words in each piece of text that has no spaces."""
     plain = pieces.str.to_lowercase().str.replace_many(_REWRITES, leftmost=True)
     return plain.str.strip_chars_start("(").str.extract_all(pattern)
 
 
 def as_terms(texts: pl.Series) -> pl.Series:
     """Terms as people write them, spelled as the scorer sees them: "Sell-off" is "sell off"."""
-    words = _tokens(pl.element(), f"{_SHAPE}|{_TOKEN}").list.join(" ")
+    words = words_of(pl.element(), f"{_SHAPE}|{TOKEN}").list.join(" ")
     return texts.str.extract_all(r"\S+").list.eval(words.filter(words != "")).list.join(" ")
 
 
@@ -87,8 +89,14 @@ class Words:
 
     @classmethod
     def of(cls, pieces: Split) -> "Words":
-        tokens = pieces.distinct.to_frame().select(_tokens(pl.first())).to_series()
+        tokens = pieces.distinct.to_frame().select(words_of(pl.first())).to_series()
         return cls(pieces.refine(of_lists(tokens)))
+
+    def rearranged(self, split: Split) -> "Words":
+        """Other texts made of the same distinct words, whose base forms need no second search."""
+        words = Words(split)
+        vars(words).update(bases=self.bases)
+        return words
 
     @cached_property
     def bases(self) -> pl.DataFrame:

@@ -14,6 +14,7 @@ _FORMULA = (
     r"|[A-Za-z]{1,2}(?:\^[{*+0-9A-Za-z-]| ?\\[A-Za-z])"  # $D^{*} and $T \to 0
     r")"
 )
+CANDIDATE = f"{_FORMULA}|{CASHTAG}"
 # After a dollar sign that stands for money, as in "more $so I can", unless written in capitals.
 _PLAIN_WORDS = sorted(STOP_WORDS | {"all", "no", "not", "now", "off", "out", "up", "well", "yet"})
 
@@ -25,15 +26,16 @@ def cashtags_of(texts: pl.Series) -> pl.Series:
 
 def candidates(text: pl.Expr) -> pl.Expr:
     """Whatever looks like a cashtag, for `symbols` to judge."""
-    return text.str.extract_all(f"{_FORMULA}|{CASHTAG}")
+    return text.str.extract_all(CANDIDATE)
 
 
 def symbols(candidate_lists: pl.Series) -> pl.Series:
     """The distinct symbols in each list of candidates."""
-    return map_distinct(candidate_lists, _symbol).list.unique(maintain_order=True)
+    return map_distinct(candidate_lists, symbol_of).list.unique(maintain_order=True)
 
 
-def _symbol(tags: pl.Series) -> pl.Series:
+def symbol_of(tags: pl.Series) -> pl.Series:
+    """Each candidate's symbol, or null if it is none."""
     tag = pl.first().str.strip_prefix("$")
     is_word = tag.str.to_lowercase().is_in(_PLAIN_WORDS) & (tag != tag.str.to_uppercase())
     return tags.to_frame().select(pl.when(~is_word).then(canonical(tag))).to_series()

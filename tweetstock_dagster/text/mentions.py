@@ -5,15 +5,17 @@ from datetime import date
 
 import polars as pl
 
+from tweetstock_dagster.errors import UserError
 from tweetstock_dagster.market.relatives import FormerMeaning
 from tweetstock_dagster.market.symbols import parse_ticker
 from tweetstock_dagster.settings.features import Alias
 from tweetstock_dagster.text.tokens import strip_entities
 
+# The company and brand names of each ticker.
+Names = Mapping[str, Sequence[str]]
 
-def find_mentions(
-    posts: pl.DataFrame, aliases: Sequence[Alias], names: Mapping[str, Sequence[str]]
-) -> pl.DataFrame:
+
+def find_mentions(posts: pl.DataFrame, aliases: Sequence[Alias], names: Names) -> pl.DataFrame:
     """One row per post and ticker, with `matched_by` and `disagrees`."""
     # A ticker column is filled in when the export is made, with the symbols of that later day.
     current = [alias for alias in aliases if not isinstance(alias, FormerMeaning)]
@@ -41,10 +43,10 @@ def _each(
         .explode("ticker")
         .drop_nulls("ticker")
     )
-    return pairs.select("row", _resolved(pairs, aliases), matched_by=pl.lit(matched_by))
+    return pairs.select("row", resolved(pairs, aliases), matched_by=pl.lit(matched_by))
 
 
-def _resolved(pairs: pl.DataFrame, aliases: Sequence[Alias]) -> pl.Series:
+def resolved(pairs: pl.DataFrame, aliases: Sequence[Alias]) -> pl.Series:
     """Each pair's ticker, by the first alias that holds on its day."""
     table = pl.DataFrame(
         [(a.symbol, a.ticker, a.since or date.min, a.until or date.max) for a in aliases],
@@ -60,22 +62,30 @@ def _resolved(pairs: pl.DataFrame, aliases: Sequence[Alias]) -> pl.Series:
     return pairs["ticker"].clone().scatter(found["pair"], found["meant"])
 
 
-def _named(names: Mapping[str, Sequence[str]]) -> pl.Expr:
-    """The tickers whose company or brand names are whole words of the text, in any case."""
+def owners_of(names: Names) -> dict[str, list[str]]:
+    """The tickers that each name stands for, by its `spaced` form."""
+    if any(isinstance(group, str) for group in names.values()):
+        raise UserError('Give each ticker a list of names, such as {"AAPL": ["Apple"]}.')
+    pairs = [(name, ticker) for ticker, group in names.items() for name in group]
+    tickers = {ticker: parse_ticker(ticker) for ticker in names}
+    table = pl.DataFrame(pairs, {"name": pl.String, "ticker": pl.String}, orient="row")
     owners: dict[str, list[str]] = {}
-    for ticker, group in names.items():
-        for name in group:
-            owners.setdefault(pl.select(_spaced(pl.lit(name))).item(), []).append(
-                parse_ticker(ticker)
-            )
+    for name, ticker in table.with_columns(name=spaced(pl.col("name"))).rows():
+        owners.setdefault(name, []).append(tickers[ticker])
     owners.pop(" ", None)
+    return owners
+
+
+def _named(names: Names) -> pl.Expr:
+    """The tickers whose company or brand names are whole words of the text, in any case."""
+    owners = owners_of(names)
     return (
-        _spaced(strip_entities(pl.col("text")))
+        spaced(strip_entities(pl.col("text")))
         .str.extract_many(list(owners), overlapping=True)
         .list.eval(pl.element().replace_strict(owners, return_dtype=pl.List(pl.String)).explode())
     )
 
 
-def _spaced(text: pl.Expr) -> pl.Expr:
+def spaced(text: pl.Expr) -> pl.Expr:
     """Lower-case words with one space on each side, so a plain search finds whole words."""
     return (" " + text.str.to_lowercase() + " ").str.replace_all(r"[^\p{L}\p{N}]+", " ")

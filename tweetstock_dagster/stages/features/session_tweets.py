@@ -17,7 +17,8 @@ from tweetstock_dagster.text import mentions
 
 SESSION_TWEETS = Contract(
     "session_tweets",
-    "One row per post and ticker that it names, excluded posts too.",
+    "One row per post and ticker that it names, excluded posts too. `sswn` is that ticker's own "
+    "score, and the other scores are the whole post's.",
     (
         POST_ID,
         TICKER,
@@ -56,17 +57,19 @@ SESSION_TWEETS = Contract(
 
 
 def compute(lake: Lake, scope: Scope) -> Output:
-    market = lake.settings.market
-    columns = ["post_id", "created_at", "author", "is_repost", "source_tickers"]
-    if market.names:
-        columns.append("text")
+    from tweetstock_dagster.sentiment.attribution.mentions import with_own_scores
+    from tweetstock_dagster.sentiment.lexicons import lake_scorer
+
+    names, known = lake.settings.market.names, aliases(lake)
+    columns = ["post_id", "created_at", "author", "is_repost", "source_tickers", "text"]
     posts = posts_of_sessions(lake, scope.first, scope.last, columns)
     first = scope.first - timedelta(longest_gap(lake))
     cleaned = lake.between("clean_tweets", first, scope.last).drop("created_at", "tokens", "stems")
     scores = lake.between("tweet_sentiment", first, scope.last).drop("created_at")
     posts = posts.lazy().join(cleaned, on="post_id").join(scores, on="post_id").collect()
     posts = daily.count_reposts(posts).sort("created_at", "post_id")
-    found = mentions.find_mentions(posts, aliases(lake), market.names)
+    found = mentions.find_mentions(posts, known, names)
+    found = with_own_scores(found, posts, lake_scorer(lake), known, names)
     return Output({"session_tweets": found})
 
 
@@ -75,7 +78,7 @@ STAGE = Stage(
     step="features",
     compute=compute,
     tables=(SESSION_TWEETS,),
-    deps=("raw_tweets", "clean_tweets", "tweet_sentiment"),
+    deps=("raw_tweets", "clean_tweets", "tweet_sentiment", "sswn_lexicon"),
     inputs=lambda lake: (cutoff_settings(lake), aliases(lake), lake.settings.market.names),
     partitioning="date",
     reach=longest_gap,

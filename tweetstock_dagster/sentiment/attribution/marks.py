@@ -1,0 +1,75 @@
+"""A post's words, with marks for its tickers and its layout, which a lexicon does not see."""
+
+import re
+from dataclasses import dataclass, replace
+
+import numpy as np
+import polars as pl
+
+from tweetstock_dagster.sentiment.split import Split, at_spaces, of_lists
+from tweetstock_dagster.sentiment.words import TOKEN, words_of
+from tweetstock_dagster.text import cashtags
+from tweetstock_dagster.text.mentions import Names, owners_of, spaced
+from tweetstock_dagster.text.tokens import without_links
+
+# Control characters, which are taken out of the texts first. The last follows a line's full stop.
+_OPEN, _CLOSE, NEW_LINE = "\x02", "\x03", "\x04"
+_LAYOUT = rf"[{NEW_LINE}<>/|&•—–]|^#|^[-+]+$"
+_BETWEEN_WORDS = r"[[:space:][:punct:]’–—]+"
+
+
+@dataclass(frozen=True)
+class Marked:
+    """`symbols` has the ticker of each distinct piece of `split`, or null."""
+
+    split: Split
+    symbols: pl.Series
+    is_ticker: np.ndarray
+    is_word: np.ndarray
+
+
+def read_marked(texts: pl.Series, names: Names) -> Marked:
+    plain = without_links(pl.first()).str.replace_many([_OPEN, _CLOSE, NEW_LINE], [" "])
+    texts = texts.to_frame().select(plain).to_series()
+    # A cashtag is looked for once in each distinct piece, but a name may span several pieces.
+    if owners := owners_of(names):
+        pieces = at_spaces(_with_symbols(texts, owners))
+    else:
+        pieces = at_spaces(texts)
+        pieces = replace(pieces, distinct=_with_symbols(pieces.distinct, {}))
+    parts = at_spaces(pieces.distinct.str.replace_all("\n", "\n" + NEW_LINE, literal=True), False)
+    found = words_of(pl.first(), f"^{_OPEN}.+|{TOKEN}|{_LAYOUT}")
+    split = pieces.refine(parts.refine(of_lists(parts.distinct.to_frame().select(found)[:, 0])))
+
+    is_ticker = pl.first().str.starts_with(_OPEN)
+    symbol = pl.when(is_ticker).then(pl.first().str.slice(1).str.to_uppercase())
+    return Marked(
+        split,
+        split.distinct.to_frame().select(symbol).to_series(),
+        split.flags(is_ticker),
+        split.flags(~is_ticker & ~pl.first().str.contains(f"^(?:{_LAYOUT})$")),
+    )
+
+
+def _with_symbols(texts: pl.Series, owners: dict[str, list[str]]) -> pl.Series:
+    """The texts with each cashtag and name replaced by the marks of its tickers."""
+    pattern = cashtags.CANDIDATE
+    if owners:
+        longest_first = sorted(owners, key=len, reverse=True)
+        names = "|".join(_BETWEEN_WORDS.join(map(re.escape, n.split())) for n in longest_first)
+        pattern += rf"|(?-u:\b{{start-half}})(?i:{names})(?-u:\b{{end-half}})"
+    spellings = texts.str.extract_all(pattern).explode().drop_nulls().unique().alias("spelling")
+    if spellings.is_empty():
+        return texts
+    spelling = pl.col("spelling")
+    tickers = (
+        pl.when(spelling.str.starts_with("$"))
+        .then(pl.concat_list(cashtags.symbol_of(spellings)))
+        .otherwise(
+            spaced(spelling).replace_strict(owners, default=None, return_dtype=pl.List(pl.String))
+        )
+    )
+    marks = tickers.list.eval(_OPEN + pl.element()).list.join(" ").fill_null("")
+    table = spellings.to_frame().select(old=_OPEN + spelling + _CLOSE, new=" " + marks + " ")
+    wrapped = texts.str.replace_all(pattern, f"{_OPEN}${{0}}{_CLOSE}")
+    return wrapped.str.replace_many(dict(table.rows()))

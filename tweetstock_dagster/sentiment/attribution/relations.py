@@ -1,0 +1,114 @@
+"""Comparisons and swaps: what is good for one group of tickers is bad for the other."""
+
+from typing import NamedTuple
+
+import polars as pl
+
+from tweetstock_dagster.sentiment.attribution.clauses import Clauses
+from tweetstock_dagster.sentiment.context import NEGATORS
+
+# How many words before the first group, and between the two, a pattern sees.
+LEAD, MAX_GAP = 7, 10
+
+
+class Relation(NamedTuple):
+    """`pattern` is found in the words up to the second group, in which @ is the first group.
+
+    `lean` is what it says of its subject: the first group, or the second if it is `reversed`. If it
+    `decides`, the subject's clause says nothing more. Otherwise that clause decides, and the lean
+    counts only where it states no view.
+    """
+
+    name: str
+    pattern: str
+    lean: float
+    decides: bool = True
+    reversed: bool = False
+
+
+def _any(words: str) -> str:
+    """One of these words, in any regular inflection."""
+    stems = (f"{word.removesuffix('e')}{word[-1]}?" for word in words.split())
+    return rf"\b(?:{'|'.join(stems)})(?:e?s|ed|ing?)?\b"
+
+
+# A pattern sees a comma in place of each of these.
+_BREAKS = r" (?:(?:but|while|whereas|as|and|because|after|so)\b|[/—–-]+\B)"
+_FEW = r"(?: [^ ,]+){0,5}?"
+_HELD = r"(?: (?:shares?|stock|position|stake|calls|money|profits|gains|today|yesterday|back|out))*"
+_THE = r"(?: (?:the|an?|my|some|more|its|rival|peer|buying|owning|holding|shares of))*$"
+_SWAP = _any(
+    """swap switch rotate rotation move shift trade roll flip exchange convert reallocate sell sold
+    dump ditch drop trim exit leave left close liquidate abandon out"""
+)
+_PUT = _any("put move roll rotate switch shift swap go went jump plow reinvest")
+_WIN = _any(
+    """beat beaten outperform outpace outshine outsell outsold outgrow outrun outdo outclass crush
+    destroy kill smoke trounce overtake overtook surpass tops eclipse dethrone dominate eat ate
+    leapfrog bury demolish disrupt replace defeat trumps unseat sue"""
+)
+_TAKE = _any("take took steal stole win won gain grab poach")
+_LOSE = _any("lose lost cede bleed")
+_LAG = _any("lag trail underperform")
+_MONEY = "(?:proceeds|profits|gains|money|cash)"
+_NOT = rf"\b(?:{'|'.join(word for word in NEGATORS if word != 'less')})\b"
+
+# The first that fits is the pair's relation.
+RELATIONS = (
+    Relation("swap", rf"{_any('replace swap')}{_FEW} @{_HELD} with{_THE}", -0.8),
+    Relation("swap", rf"{_SWAP}{_FEW} @{_HELD} (?:for|(?:, )?into|to|towards?|→){_THE}", -0.8),
+    Relation("swap", rf"\bfrom @{_HELD} (?:into|to|→){_THE}|\bout @(?: ,)? in$", -0.8),
+    Relation("swap", rf"@{_FEW}(?: ,{_FEW})? {_PUT}{_FEW} into{_THE}", -0.8),
+    Relation("swap", rf"@{_FEW} (?:in favou?r of|to fund){_THE}|\bwhy{_FEW} @{_FEW} when\b", -0.8),
+    Relation("swap", rf"\b(?:into|{_SWAP} to) @{_HELD}(?: ,)? (?:from|out of){_THE}", 0.8),
+    Relation("swap", rf"@{_FEW} (?:with|using){_FEW} {_MONEY} (?:from|of){_FEW}$", 0.8),
+    Relation("loses to", rf"@{_FEW} (?:{_LOSE}{_FEW} to|{_WIN} by|behind|<(?: <)*){_THE}", -0.8),
+    Relation("loses to", rf"@{_FEW} (?:{_LAG}|inferior to){_THE}", -0.8),
+    Relation("beats", rf"@{_FEW} (?:{_WIN}(?: out)?|>(?: >)*|ahead of|superior to){_THE}", 0.8),
+    Relation("beats", rf"@{_FEW} {_TAKE}{_FEW} (?:from|against|over){_THE}", 0.8),
+    Relation("beats", rf"@{_FEW} (?:{_NOT}{_FEW} (?:compete|keep up) with|no match for)$", 0.8),
+    Relation("preference", rf"{_any('prefer')}{_FEW} @{_FEW} to{_THE}", 0.8),
+    Relation("comparison", rf"@{_FEW}(?: , [^,]+)? than{_FEW}$", 0.6, decides=False),
+    Relation("comparison", rf"@{_FEW}(?: ,)? (?:over|instead of){_THE}", 0.6, decides=False),
+    Relation("contrast", rf"@.* (?:not|never|unlike|except|expense of){_THE}", 0.3, decides=False),
+    Relation("contrast", r"\b(?:unlike|instead of|rather than) @", 0.3, False, reversed=True),
+    Relation("pair", rf"@{_FEW} (?:vs|versus|against|relative to)(?: \.)?{_THE}", 0, decides=False),
+)
+# "$A earnings beat $B" and "$A is getting crushed $B" only tag $B on.
+_NO_OBJECT = (
+    rf"\b(?:earnings|eps|revenue|a|big|huge|nice|great|double|getting|gets?|got|be|been) {_WIN}$"
+    r"|\b(?:game|party|is|its|all) over$"
+)
+
+
+def find_relations(clauses: Clauses) -> pl.DataFrame:
+    """Each related pair of groups: its `subject` and the `other`, with a `Relation`'s fields."""
+    layout, own = clauses.layout, clauses.of_group
+    groups, later = layout.groups, layout.followers
+    later = later[groups.first[later] - groups.last[later - 1] <= MAX_GAP + 1]
+    first = groups.first[later - 1]
+    lead = layout.split.joined((first - LEAD).clip(clauses.starts[own[later - 1]]), first)
+    between = layout.split.joined(groups.last[later - 1] + 1, groups.first[later])
+
+    words, second = pl.col("words"), pl.col("second")
+    said = words.str.replace_all(_BREAKS, " ,")
+    fits = (
+        pl.when(pl.col("said").str.contains(r.pattern)).then(n) for n, r in enumerate(RELATIONS)
+    )
+    pairs = (
+        pl.DataFrame({"second": later, "words": lead + " @ " + between})
+        .remove(words.str.contains(_NO_OBJECT))
+        .with_columns(said=said)
+        .with_columns(relation=pl.coalesce(fits))
+        .drop_nulls("relation")
+    )
+    table = pl.DataFrame(RELATIONS, schema_overrides={"lean": pl.Float64}, orient="row")
+    denied = pl.col("decides") & words.str.contains(f"@.*{_NOT}|{_NOT}(?: [^ ,]+){{0,2}} @")
+    return pairs.hstack(table[pairs["relation"]]).select(
+        "name",
+        "words",
+        "decides",
+        lean=pl.when(denied).then(-pl.col("lean")).otherwise("lean"),
+        subject=pl.when("reversed").then(second).otherwise(second - 1),
+        other=pl.when("reversed").then(second - 1).otherwise(second),
+    )
