@@ -110,10 +110,8 @@ class Mirror:
         executions = internals.read_checks(self._instance, [spec.key for _, spec in specs])
         try:
             failures = results.failing(lake).select("table_name", "check_name", "detail")
-        except (
-            Damaged
-        ):  # The table shows as out of date, and its checks come when it is made again.
-            return
+        except Damaged:
+            return  # That table shows as out of date, and checks follow once it is made again.
         problems = {(table, check): detail for table, check, detail in failures.iter_rows()}
         failed_tables = set(failures["table_name"])
         for stage, spec in specs:

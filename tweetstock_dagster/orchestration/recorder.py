@@ -63,7 +63,7 @@ class Recorder(Progress):
         if stage.name != self._target:
             keys = self._partitions.keys(stage, scope)
             planned = [self._step.planned(asset, key) for asset in stage.assets for key in keys]
-            internals.store(self._instance, planned)
+            self._store(planned)
 
     def committed(self, stage: Stage, commit: Commit) -> None:
         super().committed(stage, commit)
@@ -72,12 +72,15 @@ class Recorder(Progress):
             shown = metadata.of_commit(self._lake, self._partitions, stage, asset, commit)
             for key, about in shown.items():
                 events.append(self._step.materialized(build.of(asset, key, metadata=about)))
-        with self._lake.lock(mirror.LOCK):
-            internals.store(self._instance, events)
+        self._store(events)
         self._keep(events)
         if stage.dated:
             line = self._step.line(f"{label(stage, commit.piece)}: committed")
             self._instance.handle_new_event(line)
+
+    def _store(self, events: list[dg.EventLogEntry]) -> None:
+        with self._lake.lock(mirror.LOCK):
+            internals.store(self._instance, events)
 
     def _keep(self, events: list[dg.EventLogEntry]) -> None:
         if self._target:
