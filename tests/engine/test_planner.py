@@ -10,9 +10,11 @@ from tweetstock_dagster.engine.execute import CheckFailed, build, materialize
 from tweetstock_dagster.engine.planner import Planner
 from tweetstock_dagster.engine.request import Request
 from tweetstock_dagster.engine.stage import Output, Scope
+from tweetstock_dagster.errors import UserError
 from tweetstock_dagster.sources import synthetic
 from tweetstock_dagster.sources.ledger.frames import ingest_frames
 from tweetstock_dagster.sources.ledger.undo import undo
+from tweetstock_dagster.stages.posts import clean_tweets
 
 LATE_POST = posts(("2021-05-12T15:00:00", "$ZZAB a late post"), post_id=["1392494000000000000"])
 
@@ -99,6 +101,20 @@ def test_a_failed_check_keeps_the_old_rows_and_the_stage_stale(small_lake):
     assert small_lake.read("tweet_sentiment").equals(before)
     assert "tweet_sentiment" in behind(small_lake)
     assert not small_lake.read("quality_results").filter("blocking")["passed"].all()
+
+
+def test_a_stage_that_cannot_be_planned_stops_only_its_readers(small_lake, monkeypatch):
+    def unreadable(lake):
+        raise UserError("Its file is gone.")
+
+    ingest_frames(small_lake, "late", LATE_POST, bars("NEW", [5, 6]))
+    with monkeypatch.context() as patch:
+        patch.setattr(clean_tweets, "STAGE", replace(clean_tweets.STAGE, inputs=unreadable))
+        with pytest.raises(UserError, match=r"^Its file is gone\.$"):
+            build(small_lake, "features")
+    left = set(behind(small_lake))
+    assert {"clean_tweets", "session_tweets", "daily_sentiment"} <= left
+    assert not {"prices", "raw_tweets", "tweet_sentiment", "labels"} & left
 
 
 def test_posts_without_prices_and_prices_without_posts(lake):
