@@ -5,6 +5,7 @@ import os
 import re
 import shutil
 import time
+from contextlib import nullcontext
 
 import duckdb
 import polars as pl
@@ -109,7 +110,6 @@ def test_with_no_copy_left_the_message_names_the_file_and_the_way_back(used):
     with pytest.raises(Damaged, match=r"lake\.json") as error:
         Lake.open(used.root)
     (used.root / "lake.json").write_text(re.search("{.*}", str(error.value))[0])
-    delete(used.root / "tables" / "issued_forecasts")
     assert len(Lake.open(used.root).read("prices")) == 140
 
 
@@ -129,6 +129,8 @@ def test_a_table_that_lost_its_last_commit_is_not_up_to_date(used):
     ingest_frames(used, "more", prices=bars("NEW", [5, 6]))
     build(used, stages=["prices"])
     delete(last(used, "tables/prices/_delta_log/*.json"))
+    with pytest.raises(Damaged, match="lost commits"):
+        used.read("prices")
     build(used, stages=["prices"])
     assert len(used.read("prices", parts=["NEW"])) == 2
 
@@ -168,14 +170,47 @@ def test_a_file_that_is_gone_for_good_can_be_taken_out(used, source_files):
     assert used.read("prices").is_empty()
 
 
-@pytest.mark.parametrize("also", ["tables/rejected_rows", "spare"])
-def test_without_a_ledger_cleanup_deletes_no_staged_file(used, also):
-    for name in ("tables/ingested_files", also):
-        shutil.rmtree(used.root / name, ignore_errors=True)
+@pytest.mark.parametrize("is_spare_lost", [False, True])
+def test_a_lost_ledger_is_never_taken_for_an_empty_lake(used, whole, is_spare_lost):
+    delete(used.root / "tables" / "ingested_files")
+    if is_spare_lost:
+        delete(used.root / "spare")
     age(used.root / "staged")
     before = set(used.root.glob("staged/*/*"))
-    clean_up(used)
-    assert before and set(used.root.glob("staged/*/*")) == before
+    for command in (clean_up, update, lambda lake: ingest_frames(lake, "a", None, bars("A", [1]))):
+        with pytest.raises(UserError, match="backup") if is_spare_lost else nullcontext():
+            command(used)
+    assert before and before <= set(used.root.glob("staged/*/*"))
+    assert_same_tables(used, whole, ["raw_tweets", "prices"])
+
+
+def test_undo_takes_out_the_lost_version_of_a_file_that_was_saved_over(lake):
+    ingest_frames(lake, "A.csv", prices=bars("A", [1]))
+    delete(lake.root / "staged")
+    ingest_frames(lake, "A.csv", prices=bars("A", [1, 1.1]))
+    undo(lake, ["A.csv"])
+    build(lake, stages=["prices"])
+    assert len(lake.read("prices")) == 2
+
+
+@pytest.mark.parametrize("pattern", ["staged/*/prices_*", "tables/issued_forecasts/part=*/*"])
+def test_verify_sees_a_changed_value_in_what_cannot_be_made_again(used, pattern):
+    path = last(used, pattern)
+    content = path.read_bytes()
+    path.write_bytes(content.replace(b"ZZAA", b"ZZAX"))
+    assert path.read_bytes() != content
+    assert any(path.name in problem for problem in problems(used))
+
+
+@pytest.mark.parametrize("table", ["prices", "predictions", "quality_results"])
+def test_a_lake_that_was_damaged_before_its_upgrade_opens(used, table):
+    for name in ("spare", "tables/issued_forecasts", "state/tables"):
+        delete(used.root / name)
+    scramble(used.files(table)[0])
+    (used.root / "lake.json").write_text('{"format": 2, "synthetic": false}')
+    lake = Lake.open(used.root)
+    assert publish(lake).exists()
+    assert table in next(findings(lake)).problem
 
 
 def test_the_users_own_files_outlive_runs_and_cleanups(used):

@@ -37,7 +37,8 @@ def status(lake: LakeOption = None) -> None:
     ):
         print(f"{name}: {_coverage(opened, table, column)}")
     print(f"Rejected rows: {len(opened.read('rejected_rows', ['line'])):,}")
-    if unmatched := _unmatched_cashtags(opened, planner.tickers):
+    can_count = not opened.fault("session_tweets")
+    if can_count and (unmatched := _unmatched_cashtags(opened, planner.tickers)):
         print(f"Most mentioned cashtags that match no ticker: {unmatched}")
         print("  To count one, ingest its prices, or add it to market.tickers or market.aliases.")
 
@@ -58,7 +59,7 @@ def status(lake: LakeOption = None) -> None:
         print("Next: fix the rows of the blocking checks, then `tweetstock run`.")
     elif not planner.span:
         print("Next: `tweetstock ingest PATH` with posts.")
-    elif not opened.files("prices") and "prices" not in behind:
+    elif "prices" not in behind and not opened.files("prices"):
         print("Next: `tweetstock ingest PATH` with prices, which labels and models need.")
     elif behind:
         print("Next: `tweetstock run`.")
@@ -86,6 +87,8 @@ def _coverage(lake: "Lake", table: str, column: str) -> str:
 
     import polars as pl
 
+    if fault := lake.fault(table):
+        return f"unknown: {fault}"
     day = pl.col(column).cast(pl.Date)
     query = lake.scan(table).select(pl.len(), first=day.min(), last=day.max())
     rows, first, last = query.collect().row(0)

@@ -35,7 +35,7 @@ def verify(
     elif any(finding.mend for finding in found):
         say("Next: `tweetstock verify --repair`.")
     else:
-        say("Next: `tweetstock ingest` those files, or `ingest --undo` any that are gone.")
+        say("Next: `tweetstock ingest` those files. If one is gone, `ingest --undo` it.")
     raise typer.Exit(1 if found else 0)
 
 

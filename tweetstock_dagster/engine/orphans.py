@@ -48,6 +48,10 @@ def drop_removed(planner: Planner) -> None:
     """Removes the table and the failed checks of a SQL model whose file is gone."""
     lake = planner.lake
     with lake.lock():
+        # No run may come to these, and the report reads them.
+        for stage in planner.catalog.stages.values():
+            for table in stage.tables if stage.step is None else ():
+                lake.clear_damage(table.name)
         checked = lake.scan("quality_results").remove("passed").select("table_name").collect()
         # A folder with no stamps is not the lake's own, and stays.
         stamped = {path.stem for path in lake.root.glob("state/[!.]*.parquet")}

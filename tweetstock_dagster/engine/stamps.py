@@ -5,7 +5,6 @@ grain, so changing the grain makes nothing stale.
 """
 
 import hashlib
-import json
 from collections.abc import Mapping
 from datetime import date
 from pathlib import Path
@@ -43,15 +42,14 @@ def hashed(*columns: str) -> pl.Expr:
 def read(lake: Lake, stage: Stage) -> pl.DataFrame:
     """The stage's stamps. There are none if one of its outputs is missing or damaged."""
     with lake.lock():
-        versions = _versions(lake, stage)
         is_whole = (
-            min(versions.values(), default=0) >= 0
+            all(lake.version(table.name) is not None for table in stage.tables)
             and not any(lake.fault(table.name) for table in stage.tables)
             and all((lake.root / name).exists() for name in stage.files)
         )
         if not is_whole:
             return pl.DataFrame(schema=SCHEMA)
-        stamps = _saved(path(lake, stage.name), versions)
+        stamps = _saved(lake, stage)
         if stamps is None:
             return _unknown(lake, stage)
         is_spoiled = pl.col("key").is_in(list(stage.spoiled(lake)))
@@ -60,24 +58,13 @@ def read(lake: Lake, stage: Stage) -> pl.DataFrame:
 
 def are_lost(lake: Lake, stage: Stage) -> bool:
     """Whether the stage has rows, and no stamps that describe them."""
-    versions = _versions(lake, stage)
-    has_rows = max(versions.values(), default=-1) >= 0
-    return has_rows and _saved(path(lake, stage.name), versions) is None
-
-
-def tables_made(lake: Lake, stage: Stage) -> set[str]:
-    """The tables that had rows when the stamps were last written."""
-    try:
-        stamped = _stamped_versions(path(lake, stage.name).read_bytes())
-    except (FileNotFoundError, pl.exceptions.PolarsError):
-        return set()
-    return {table for table, version in stamped.items() if version >= 0}
+    has_rows = any(lake.version(table.name) is not None for table in stage.tables)
+    return has_rows and _saved(lake, stage) is None
 
 
 def write(lake: Lake, stage: Stage, stamps: pl.DataFrame) -> None:
-    versions = json.dumps(_versions(lake, stage))
     with replacing(path(lake, stage.name)) as aside:
-        stamps.select(SCHEMA.names()).write_parquet(aside, metadata={"versions": versions})
+        stamps.select(SCHEMA.names()).write_parquet(aside)
 
 
 def path(lake: Lake, stage: str) -> Path:
@@ -113,22 +100,9 @@ def _cell(stage: Stage, table: Contract) -> dict[str, pl.Expr]:
     }
 
 
-def _versions(lake: Lake, stage: Stage) -> dict[str, int]:
-    return {table.name: lake.folder(table.name).version() for table in stage.tables}
-
-
-def _stamped_versions(content: bytes) -> dict[str, int]:
-    return json.loads(pl.read_parquet_metadata(content).get("versions", "{}"))
-
-
-def _saved(file: Path, versions: dict[str, int]) -> pl.DataFrame | None:
-    """None if the file is lost, or describes commits that a table has lost."""
+def _saved(lake: Lake, stage: Stage) -> pl.DataFrame | None:
     try:
-        content = file.read_bytes()
-        stamped = _stamped_versions(content)
-        if any(version < stamped.get(table, -1) for table, version in versions.items()):
-            return None
-        return pl.read_parquet(content)
+        return pl.read_parquet(path(lake, stage.name).read_bytes())
     except (FileNotFoundError, pl.exceptions.PolarsError):
         return None
 

@@ -12,11 +12,10 @@ from tweetstock_dagster.engine.planner import Planner
 from tweetstock_dagster.engine.stage import Stage
 from tweetstock_dagster.errors import Damaged
 from tweetstock_dagster.lake import dagster_home, spare
-from tweetstock_dagster.lake.delta import Folder
 from tweetstock_dagster.lake.files import set_aside
 from tweetstock_dagster.lake.registry import contracts
 from tweetstock_dagster.lake.store import Lake
-from tweetstock_dagster.sources.ledger import staging
+from tweetstock_dagster.sources.ledger import integrity, staging
 from tweetstock_dagster.training import saved
 
 
@@ -45,7 +44,7 @@ def findings(lake: Lake) -> Iterator[Finding]:
 
 
 def _record(lake: Lake, table: str) -> Iterator[Finding]:
-    copy = Folder(lake.root / spare.FOLDER / table)
+    own, copy = spare.folders(lake.root, table)
 
     def renew() -> None:
         with lake.lock():
@@ -58,48 +57,47 @@ def _record(lake: Lake, table: str) -> Iterator[Finding]:
         yield Finding(f"{broken[0]} is damaged", partial(set_aside, lake.root, broken[0]))
     elif lake.version(table) is not None:
         is_sound = not (copy.fault() or _unreadable([copy.path / name for name in copy.sizes()]))
-        if copy.version() < 0 or not is_sound:
-            yield Finding(f"The spare copy {copy.path} is missing or damaged", renew)
+        if copy.version() != own.version() or not is_sound:
+            yield Finding(f"The spare copy {copy.path} is missing, damaged or behind", renew)
+            return
+        for name in own.sizes():
+            if (own.path / name).read_bytes() != (copy.path / name).read_bytes():
+                yield Finding(
+                    f"{own.path / name} differs from its spare copy under {copy.path}. Compare "
+                    "them with a backup, and delete the one that was changed"
+                )
 
 
 def _staged(lake: Lake) -> Iterator[Finding]:
     ledger = staging.ledger(lake)
     for batch in ledger["batch"].unique():
-        for path in _unreadable(sorted(staging.folder(lake, batch).glob("*.parquet"))):
+        folder = staging.folder(lake, batch)
+        for path in {*_unreadable(list(folder.glob("*.parquet"))), *integrity.altered(folder)}:
             yield Finding(f"{path} is damaged", partial(set_aside, lake.root, path))
     for entry in staging.lost(lake, ledger).sort("ingested_at", "file").iter_rows(named=True):
         ticker = entry["named_ticker"] and f"--ticker {entry['named_ticker']}"
         options = " ".join(filter(None, (ticker, entry["options"])))
         how = f", read with {options}" if options else ""
-        yield Finding(f"Ingest {entry['file']} again{how}: its staged rows are missing")
+        when = f"{entry['ingested_at']:%Y-%m-%d %H:%M} UTC"
+        yield Finding(f"Ingest {entry['file']} again, as it was on {when}{how}: its rows are lost")
 
 
 def _made(planner: Planner, stage: Stage) -> Iterator[Finding]:
     lake, stamped = planner.lake, stamps.path(planner.lake, stage.name)
-    # A table that is newer than the stage's last run is only out of date.
-    made = stamps.tables_made(lake, stage)
     for table in stage.tables:
         folder = lake.folder(table.name)
         fault = lake.fault(table.name)
         if not fault and (broken := _unreadable(lake.files(table.name))):
             fault = f"{broken[0]} is damaged"
-        if not fault and table.name in made and folder.version() < 0:
-            fault = f"{folder.path} is missing"
         if fault:
-            yield Finding(fault, partial(_discard, lake, stage, folder.path), stage)
+            yield Finding(fault, partial(folder.set_aside, lake.root), stage)
             return
     if stamps.are_lost(lake, stage):
-        problem = f"{stamped} is missing, damaged or newer than its table"
+        problem = f"{stamped} is missing or damaged"
         yield Finding(problem, partial(set_aside, lake.root, stamped), stage)
     elif _has_other_rows(planner, stage):
         problem = f"The rows of {stage.name} are not those that were committed"
         yield Finding(problem, partial(set_aside, lake.root, stamped), stage)
-
-
-def _discard(lake: Lake, stage: Stage, table: Path) -> None:
-    with lake.lock():
-        set_aside(lake.root, table)
-        stamps.path(lake, stage.name).unlink(missing_ok=True)
 
 
 def _has_other_rows(planner: Planner, stage: Stage) -> bool:

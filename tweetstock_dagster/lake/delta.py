@@ -1,5 +1,6 @@
 """One Delta table's folder: its current files, whether they are whole, and its old ones."""
 
+import json
 from collections.abc import Mapping
 from contextlib import suppress
 from dataclasses import dataclass
@@ -11,6 +12,8 @@ from urllib.parse import unquote
 import polars as pl
 from deltalake import ColumnProperties, DeltaTable, WriterProperties, write_deltalake
 
+from tweetstock_dagster.lake.files import read_json, set_aside, write_text
+
 # DuckDB gives each row group to one thread.
 ROW_GROUP = 65_536
 # After these hours, unless a table says otherwise, Delta forgets when a file was superseded, and
@@ -20,9 +23,19 @@ _RETENTION = {"delta.deletedFileRetentionDuration": 7 * 24, "delta.logRetentionD
 
 @dataclass(frozen=True)
 class Folder:
-    """Whatever a user keeps in it beside the table's own files is left alone."""
+    """Whatever a user keeps in it beside the table's own files is left alone.
+
+    `witness` is a file elsewhere with the table's last version, which shows that it is gone.
+    """
 
     path: Path
+    witness: Path
+
+    def witnessed(self) -> int:
+        return (read_json(self.witness) or {}).get("version", -1)
+
+    def note_version(self, version: int) -> None:
+        write_text(self.witness, json.dumps({"version": version}))
 
     def last_commit(self) -> tuple[Path, int, int] | None:
         """The latest log entry with its time and size, which identify a state of the table."""
@@ -42,6 +55,9 @@ class Folder:
     def fault(self) -> str | None:
         """What is wrong, as far as the log and the files' sizes show."""
         log = self.path / "_delta_log"
+        # The witness follows the table, so it is asked first.
+        if self.witnessed() > self.version():
+            return f"{log} is missing, or has lost commits"
         try:
             sizes = self.sizes()
         except Exception:  # Delta has no one error for a log that it cannot read.
@@ -77,14 +93,20 @@ class Folder:
         return len(old)
 
     def delete(self) -> None:
+        self.witness.unlink(missing_ok=True)
         for path in (*self._data_files(), *sorted(self.path.glob("_delta_log/*"), reverse=True)):
             path.unlink()
         for folder in (*self.path.glob("part=*"), self.path / "_delta_log", self.path):
             with suppress(OSError):
                 folder.rmdir()
 
+    def set_aside(self, root: Path) -> None:
+        set_aside(root, self.path)
+        self.witness.unlink(missing_ok=True)
+
     def _data_files(self) -> list[Path]:
-        return [*self.path.glob("part-*.parquet"), *self.path.glob("part=*/part-*.parquet")]
+        name = "part-*.snappy.parquet"
+        return [*self.path.glob(name), *self.path.glob(f"part=*/{name}")]
 
     def _keeping(self, hours: int) -> DeltaTable:
         """The table, with properties that make Delta remember its versions for that long."""
@@ -95,6 +117,10 @@ class Folder:
             if present.get(name, f"interval {default} hours") != wanted:
                 table.alter.set_table_properties({name: wanted})
         return table
+
+
+def folder_of(root: Path, table: str, under: str = "tables") -> Folder:
+    return Folder(root / under / table, root / "state" / under / f"{table}.json")
 
 
 @lru_cache(maxsize=256)

@@ -32,12 +32,14 @@ def create_view(connection: duckdb.DuckDBPyConnection, lake: Lake, table: str) -
 
     That of a damaged table gives an error, and never a part of the answer.
     """
+    view = f"CREATE OR REPLACE VIEW {identifier(table)} AS"
     try:
-        select = _rows(connection, lake, table)
-    except Damaged as error:
+        connection.execute(f"{view} {_rows(connection, lake, table)}")
+    except (Damaged, duckdb.InvalidInputException, duckdb.IOException) as error:
+        advice = "" if isinstance(error, Damaged) else ". Use `tweetstock verify --repair`."
         known = contracts()[table].empty() if table in contracts() else pl.DataFrame({table: []})
-        select = f"{_nulls(connection, known)} WHERE error({literal(error)})"
-    connection.execute(f"CREATE OR REPLACE VIEW {identifier(table)} AS {select}")
+        refusal = f"error({literal(f'{error}{advice}')})"
+        connection.execute(f"{view} {_nulls(connection, known)} WHERE {refusal}")
 
 
 def _rows(connection: duckdb.DuckDBPyConnection, lake: Lake, table: str) -> str:

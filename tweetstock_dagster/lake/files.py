@@ -26,12 +26,13 @@ def write_text(path: Path, text: str) -> None:
         aside.write_text(text, "utf-8")
 
 
-def read_json(path: Path) -> Any:
+def read_json(path: Path) -> dict[str, Any] | None:
     """None if the file is missing or damaged."""
     try:
-        return json.loads(path.read_bytes())
+        content = json.loads(path.read_bytes())
     except (FileNotFoundError, ValueError):
         return None
+    return content if isinstance(content, dict) else None
 
 
 def set_aside(root: Path, path: Path) -> None:

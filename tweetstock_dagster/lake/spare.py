@@ -5,7 +5,7 @@ import shutil
 from pathlib import Path
 
 from tweetstock_dagster.errors import Damaged
-from tweetstock_dagster.lake.delta import Folder
+from tweetstock_dagster.lake.delta import Folder, folder_of
 from tweetstock_dagster.lake.files import replacing, set_aside
 
 FOLDER = "spare"
@@ -13,7 +13,7 @@ FOLDER = "spare"
 
 def fault(root: Path, table: str) -> str | None:
     """Also finds a table that is gone, or has lost its last commits."""
-    own, spare = _folders(root, table)
+    own, spare = folders(root, table)
     # The copy follows the table, so it is asked first.
     if spare.version() > own.version():
         return f"{own.path} is missing, or has lost commits"
@@ -22,26 +22,26 @@ def fault(root: Path, table: str) -> str | None:
 
 def renew(root: Path, table: str) -> None:
     """Brings the copy level with the table. The caller holds the lake's lock."""
-    _mirror(*_folders(root, table))
+    _mirror(*folders(root, table))
 
 
 def restore(root: Path, table: str) -> None:
     """Puts the copy in a damaged table's place. The caller holds the lake's lock."""
-    own, spare = _folders(root, table)
+    own, spare = folders(root, table)
     if not (problem := fault(root, table)):
         return
-    if spare.version() < 0 or spare.fault():
+    if spare.version() < max(own.witnessed(), 0) or spare.fault():
         raise Damaged(
-            f"{problem}, and {spare.path} has no sound copy. Restore either folder from a backup. "
-            "Or move both away, to go on without those rows."
+            f"{problem}, and {spare.path} has no sound copy. Restore either from a backup. "
+            f"To go on with what is left, delete {own.witness} and whatever is damaged."
         )
     set_aside(root, own.path)
     _mirror(spare, own)
     logging.getLogger(__name__).warning("%s. It was restored from %s.", problem, spare.path)
 
 
-def _folders(root: Path, table: str) -> tuple[Folder, Folder]:
-    return Folder(root / "tables" / table), Folder(root / FOLDER / table)
+def folders(root: Path, table: str) -> tuple[Folder, Folder]:
+    return folder_of(root, table), folder_of(root, table, FOLDER)
 
 
 def _mirror(source: Folder, target: Folder) -> None:

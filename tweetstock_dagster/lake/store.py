@@ -17,8 +17,8 @@ from tweetstock_dagster import settings as config
 from tweetstock_dagster.errors import Damaged, UserError
 from tweetstock_dagster.lake import dagster_home, marker, spare
 from tweetstock_dagster.lake.contract import Contract
-from tweetstock_dagster.lake.delta import Folder
-from tweetstock_dagster.lake.files import set_aside, write_text
+from tweetstock_dagster.lake.delta import Folder, folder_of
+from tweetstock_dagster.lake.files import write_text
 from tweetstock_dagster.lake.location import check_path, lake_root
 from tweetstock_dagster.lake.migration import migrate
 from tweetstock_dagster.lake.registry import contracts
@@ -75,7 +75,7 @@ class Lake:
         return FileLock(self.root / "locks" / name, is_singleton=True)
 
     def folder(self, table: str) -> Folder:
-        return Folder(self.root / "tables" / table)
+        return folder_of(self.root, table)
 
     def fault(self, table: str) -> str | None:
         """What is wrong with a table's files, if anything. It changes nothing."""
@@ -94,7 +94,7 @@ class Lake:
             if _is_record(table):
                 spare.restore(self.root, table)
             elif fault := self.fault(table):
-                set_aside(self.root, self.folder(table).path)
+                self.folder(table).set_aside(self.root)
                 logging.getLogger(__name__).warning("%s, so %s is made again.", fault, table)
 
     def version(self, table: str) -> int | None:
@@ -171,7 +171,8 @@ class Lake:
                 frame = frame.with_columns(_part_column(contract, frame).alias(PART))
                 if parts is not None:
                     predicate = f"{PART} IN ({', '.join(repr(_part_name(p)) for p in parts)})"
-            self.folder(contract.name).write(
+            folder = self.folder(contract.name)
+            folder.write(
                 frame,
                 self.settings.operations.keep_versions_hours,
                 partition_by=[PART] if contract.files_by else None,
@@ -180,6 +181,7 @@ class Lake:
             )
             if contract.is_record:
                 spare.renew(self.root, contract.name)
+            folder.note_version(folder.version())
 
     def _conform_stored(self, contract: Contract) -> None:
         """Gives a table of an earlier release today's columns, before a part is replaced."""

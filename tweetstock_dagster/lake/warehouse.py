@@ -100,7 +100,6 @@ def _build(lake: Lake, path: Path, tables: list[str]) -> None:
         with suppress(UserError):
             described |= {q.name: q.contract for q in load_queries(lake.root) if not q.is_test}
     with duckdb.connect(path, config={"storage_compatibility_version": STORAGE}) as connection:
-        connection.begin()
         for table in tables:
             create_view(connection, lake, table)
             if contract := described.get(table):
@@ -111,4 +110,3 @@ def _build(lake: Lake, path: Path, tables: list[str]) -> None:
                     if c.name in present
                 ]
                 connection.execute(";".join(comments))
-        connection.commit()

@@ -82,6 +82,7 @@ class Batch:
                 ledger = pl.concat([kept, entries])
                 disputes.record(self.lake, self.name, staging.intact(self.lake, ledger))
                 integrity.seal(self.folder)
+                integrity.sign(self.folder)
                 self.lake.write(INGESTED_FILES, ledger)
             sync_rejected(self.lake, ledger)
         return entries

@@ -11,13 +11,25 @@ from pathlib import Path
 import polars as pl
 
 from tweetstock_dagster.lake.files import read_json, write_text
+from tweetstock_dagster.sources.files import streams
 
 MANIFEST = "manifest.json"
+DIGESTS = "digests.json"
 DISPUTED = "disputed.parquet"
 
 
 def seal(folder: Path) -> None:
     write_text(folder / MANIFEST, json.dumps(_sizes(folder)))
+
+
+def sign(folder: Path) -> None:
+    """Notes each file's hash, for `verify`."""
+    write_text(folder / DIGESTS, json.dumps(_digests(folder)))
+
+
+def altered(folder: Path) -> list[Path]:
+    signed = read_json(folder / DIGESTS) or {}
+    return [folder / name for name, now in _digests(folder).items() if signed.get(name, now) != now]
 
 
 def is_sealed(folder: Path) -> bool:
@@ -50,6 +62,10 @@ def count(folder: Path, entries: pl.DataFrame, kinds: list[str]) -> set[str]:
 
 def _sizes(folder: Path) -> dict[str, int]:
     return {path.name: path.stat().st_size for path in folder.glob("*.parquet")}
+
+
+def _digests(folder: Path) -> dict[str, str]:
+    return {path.name: streams.digest(path) for path in folder.glob("*.parquet")}
 
 
 @lru_cache(maxsize=4096)

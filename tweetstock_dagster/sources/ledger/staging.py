@@ -114,8 +114,8 @@ def scan(
     if len(gone := lost(lake, entries)):
         raise Damaged(
             f"The rows of {gone['file'][0]} are missing from {folder(lake, gone['batch'][0])}, so "
-            "the tables were left as they are. Ingest that file again, or take it out with "
-            "`ingest --undo`. `tweetstock verify` lists every such file."
+            "the tables were left as they are. Ingest that file again, or take out what is lost "
+            "with `ingest --undo`. `tweetstock verify` lists every such file."
         )
     paths = [
         path

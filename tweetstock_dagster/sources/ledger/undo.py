@@ -19,19 +19,22 @@ def undo(lake: Lake, paths: Iterable[Path | str]) -> list[str]:
     """Takes files out of the lake, and returns their names. A folder or archive means all in it.
 
     Of a file that was saved over, only the last version goes: the others may exist nowhere else.
+    If some of its versions have lost their staged rows, those go instead.
     """
     name, content = pl.col("file"), pl.col("content_hash")
     file = pl.when(name.str.starts_with("landing/")).then(f"{lake.root}/" + name).otherwise(name)
     is_last = content == content.sort_by("ingested_at").last().over("file")
     with lake.lock():
         ledger, chosen = staging.ledger(lake), pl.lit(False)
+        is_lost = pl.col("file_id").is_in(staging.lost(lake, ledger)["file_id"].to_list())
+        goes_first = pl.when(is_lost.any().over("file")).then(is_lost).otherwise(is_last)
         for path in as_paths(paths):
             full = path.expanduser().absolute()
             names = {str(path), str(full.resolve()), str(full.parent.resolve() / full.name)}
             if not full.exists():
                 names.add(str(lake.root / path))
             match = pl.any_horizontal(
-                (file == n) & is_last | file.str.starts_with(f"{n}/") for n in names
+                (file == n) & goes_first | file.str.starts_with(f"{n}/") for n in names
             )
             if ledger.filter(match).is_empty():
                 raise UserError(
