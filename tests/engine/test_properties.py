@@ -7,11 +7,13 @@ import polars as pl
 import pytest
 from polars.testing import assert_frame_equal
 
+from tests.market.hours import intraday_bars
 from tests.support import assert_same_tables, built, ordered
 from tweetstock_dagster.engine import execute
 from tweetstock_dagster.lake.store import Lake
 from tweetstock_dagster.settings import targets
 from tweetstock_dagster.sources import synthetic
+from tweetstock_dagster.sources.ledger.frames import ingest_frames
 from tweetstock_dagster.training import panels
 
 SAMPLE = synthetic.market(tickers=3, sessions=120, noise=True)
@@ -24,7 +26,7 @@ def assert_same_known(lakes, moment, cutoff):
     now, before = (
         panels.at(lake, moment, lags=True)
         .filter(pl.col("cutoff") <= cutoff)
-        .drop(targets.BY_NAME, strict=False)
+        .drop(*targets.BY_NAME, "forward_return_1h", strict=False)
         for lake in lakes
     )
     assert len(now) > 80 and now["cutoff"].max() == cutoff
@@ -73,6 +75,11 @@ def test_what_happens_after_a_cutoff_changes_no_earlier_feature(
     assert_same_known((lake, small_lake_template), "close", cutoff)
 
 
+def strict_lake(path):
+    """Its feed is down in a session that has only some of its posts."""
+    return Lake.open(path).override({"market": {"outage_share": 0.7, "outage_min_median": 1}})
+
+
 def cut_off(rng, after_posts, after_prices):
     """The collector stops at the moment, which makes the session as a whole an outage."""
     later = SAMPLE.posts.filter(after_posts)["created_at"].min() + timedelta(days=3)
@@ -83,19 +90,33 @@ def cut_off(rng, after_posts, after_prices):
 @pytest.mark.parametrize(("seed", "alter"), list(enumerate([delete, change, cut_off])))
 def test_what_happens_after_the_pre_open_moment_changes_nothing_known_then(seed, alter, tmp_path):
     rng = np.random.default_rng(seed)
-    # So strict a feed is down in a session that has only its night's posts.
-    lakes = [
-        Lake.open(tmp_path / name).override(
-            {"market": {"outage_share": 0.7, "outage_min_median": 1}}
-        )
-        for name in "ab"
-    ]
+    lakes = [strict_lake(tmp_path / name) for name in "ab"]
     built(lakes[0], SAMPLE.posts, SAMPLE.prices, panels.TABLES)
     nights = lakes[0].read("feed_nights").sort("session").remove("feed_down")
     session, cutoff = nights.select("session", "cutoff").row(int(rng.integers(30, len(nights) - 9)))
     altered = alter(rng, pl.col("created_at") > cutoff, pl.col("session") >= session)
     built(lakes[1], *altered, panels.TABLES)
     assert_same_known(lakes, "pre_open", cutoff)
+
+
+@pytest.mark.parametrize(("seed", "alter"), list(enumerate([delete, change, cut_off])))
+def test_what_happens_after_an_hour_changes_nothing_known_then(seed, alter, tmp_path):
+    rng = np.random.default_rng(seed)
+    days = map(str, SAMPLE.prices["session"].unique().sort()[[0, 45]])
+    bars = intraday_bars(*days, ticker="ZZAA")
+    early = bars.filter(pl.col("ends_at").dt.hour().is_between(17, 19))
+    cutoff = early["ends_at"][int(rng.integers(-30, -9))]
+    is_later = pl.col("ends_at") > cutoff
+    moved = pl.col("open", "high", "low", "close", "volume") * pl.when(is_later).then(
+        1.02
+    ).otherwise(1)
+    later_bars = bars.remove(is_later) if alter is delete else bars.with_columns(moved)
+    altered = alter(rng, pl.col("created_at") > cutoff, pl.col("session") >= cutoff.date())
+    lakes = [strict_lake(tmp_path / name) for name in "ab"]
+    for lake, sample, intraday in zip(lakes, (SAMPLE, altered), (bars, later_bars), strict=True):
+        ingest_frames(lake, "test", *sample, intraday=intraday)
+        execute.build(lake, stages=panels.TABLES)
+    assert_same_known(lakes, "hour", cutoff)
 
 
 def test_with_an_early_cutoff_the_close_of_the_day_is_no_feature(tmp_path):

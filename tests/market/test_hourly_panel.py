@@ -8,7 +8,7 @@ from polars.testing import assert_frame_equal
 from tests.market.hours import intraday_bars, table
 from tests.support import posts
 from tweetstock_dagster.lake.store import Lake
-from tweetstock_dagster.training.hourly_columns import HOURLY_POST_FEATURES, HOURLY_PRICE_FEATURES
+from tweetstock_dagster.models import features
 
 OUTCOMES = ("forward_return_1h", "direction_1h", "volume_1h")
 
@@ -91,7 +91,9 @@ def test_nothing_at_a_cutoff_comes_from_after_it(lake, tmp_path):
         )
     )
     whole = table(lake, "hourly_panel", bars, posts=feed).drop(OUTCOMES)
-    assert all(whole[name].count() for name in (*HOURLY_PRICE_FEATURES, *HOURLY_POST_FEATURES))
+    assert all(
+        whole[name].count() for name in (*features.LAST_HOUR, *features.of_posts("hour", "sswn"))
+    )
     # One moment is in an outage of the feed, and the other after it.
     for day in (10, 17):
         now = datetime(2021, 3, day, 16, 45, tzinfo=UTC)

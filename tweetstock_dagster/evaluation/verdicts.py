@@ -42,13 +42,14 @@ def judge(
     settings: EvaluationSettings,
     expected: Iterable[tuple[str, str]] = (),
     *,
+    hourly: pl.DataFrame | None = None,
     nests_twin: bool = True,
 ) -> Findings:
     """Judges rows shaped like `fold_predictions`.
 
     Holm's family is every model and target that is `expected` or forecast, so training one at a
-    time makes no verdict easier. `nests_twin` says that a continuous forecast is its twin's plus
-    a correction, as those of the lake's own models are.
+    time makes no verdict easier. The `hourly` targets' outcomes have rows of their own.
+    `nests_twin` says that a continuous forecast is its twin's plus a correction, as ours are.
     """
     groups = forecasts.partition_by("model", "target", as_dict=True)
     family = sorted({*expected, *groups})
@@ -56,7 +57,8 @@ def judge(
     for model, target in family:
         rows = _side_by_side(groups.get((model, target), forecasts.clear()), target)
         if not rows.is_empty():
-            rows = with_baselines(rows, outcomes, target)
+            known = hourly if hourly is not None and target in targets.HOURLY else outcomes
+            rows = with_baselines(rows, known, target)
         about = targets.BY_NAME[target]
         if rows.is_empty():
             comparison = Comparison({"rows": 0, "sessions": 0}, shortfall=NO_FORECASTS)

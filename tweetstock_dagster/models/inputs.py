@@ -14,6 +14,7 @@ from sklearn.pipeline import Pipeline, make_pipeline
 from sklearn.preprocessing import FunctionTransformer, StandardScaler
 
 from tweetstock_dagster.lake.columns import LAGS, PRICE_FEATURES
+from tweetstock_dagster.models import features as by_moment
 from tweetstock_dagster.models.registry import FeatureSet, Recipe
 
 MAX_DEVIATIONS = 4
@@ -44,6 +45,15 @@ def sequence_columns(features: FeatureSet, own: Sequence[str] = ()) -> list[str]
     return with_lags(session_columns(features, own))
 
 
+def classified_by(recipe: Recipe, sequence: bool = False) -> list[str]:
+    """A classifier's columns: flat, or as a `sequence`."""
+    moment, features, own = recipe.moment, recipe.features, recipe.settings.features
+    if moment == "close":
+        return sequence_columns(features, own) if sequence else flat_columns(features, own)
+    columns = [*by_moment.of_ticker(moment), *by_moment.added(moment, features, own)]
+    return with_lags(columns) if sequence else [*columns, *by_moment.of_market(moment)]
+
+
 def with_lags(columns: Sequence[str]) -> list[str]:
     return [name + lag for lag in LAGS for name in columns]
 
@@ -63,7 +73,7 @@ def calibrated(model: Any, recipe: Recipe) -> Pipeline:
     """Any scikit-learn classifier as a model of the flat columns, with calibrated probabilities."""
     # Unshuffled thirds are runs of dates, so a model that memorises dates earns no confidence.
     calibration = CalibratedClassifierCV(model, cv=3, ensemble=False)
-    return on_columns(flat_columns(recipe.features, recipe.settings.features), calibration)
+    return on_columns(classified_by(recipe), calibration)
 
 
 def columns_of(estimator: Any) -> list[str]:

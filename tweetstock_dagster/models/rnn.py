@@ -143,7 +143,7 @@ def post_classifier(recipe: Recipe) -> BaseEstimator:
 def _parameters(recipe: Recipe) -> dict[str, Any]:
     settings = recipe.settings
     return {
-        "columns": inputs.sequence_columns(recipe.features, settings.features),
+        "columns": inputs.classified_by(recipe, sequence=True),
         "gap": recipe.horizon,
         "random_state": settings.seed,
         **settings.rnn.model_dump(),

@@ -73,8 +73,13 @@ BY_NAME = {
     "day_volume": _number("the coming day's volume", "pre_open"),
     "day_range": _number("the coming day's range", "pre_open"),
     "open_to_close": _number("the coming day's return from open to close", "pre_open"),
+    "direction_1h": Target(
+        title="the next hour's direction", moment="hour", move="forward_return_1h"
+    ),
+    "volume_1h": _number("the next hour's volume", "hour"),
 }
 LABELS = {name: target for name, target in BY_NAME.items() if target.in_labels}
+# The daily ones, which a backtest can trade.
 DIRECTIONS = tuple(name for name, target in LABELS.items() if target.is_direction)
 CONTINUOUS = tuple(name for name, target in BY_NAME.items() if target.is_continuous)
 HOURLY = tuple(name for name, target in BY_NAME.items() if target.moment == "hour")

@@ -10,7 +10,7 @@ from tweetstock_dagster.errors import TooLittleData
 from tweetstock_dagster.lake.store import Lake
 from tweetstock_dagster.models import inputs
 from tweetstock_dagster.models.registry import MODELS
-from tweetstock_dagster.training import dataset, folds, panels, saved, walk_forward
+from tweetstock_dagster.training import dataset, folds, hours, panels, saved, walk_forward
 from tweetstock_dagster.training.walk_forward import Fit, Task
 
 
@@ -18,10 +18,12 @@ def train(lake: Lake, model: str) -> tuple[list[dict[str, Any]], list[pl.DataFra
     """Fits and saves the model. Returns both tables' rows, and why any fit was not made."""
     settings = dataset.settings_for(lake)
     tables = (*panels.TABLES, "training_sets", *settings.models.feature_tables)
-    wanted = settings.models.targets_of(model)
+    wanted = settings.models.targets_of(model, hours.exist(lake))
     if not wanted:
         return [], [], [f"{model} has no form for any of models.targets."]
-    as_fitted = lake.settings.models.model_copy(update={"targets": wanted})
+    as_fitted = lake.settings.models.model_copy(
+        update={"targets": settings.models.targets_of(model)}
+    )
     provenance = {
         "seed": settings.models.seed,
         "settings": as_fitted.model_dump_json(),

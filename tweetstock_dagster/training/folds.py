@@ -11,6 +11,7 @@ import polars as pl
 from tweetstock_dagster.errors import TooLittleData
 from tweetstock_dagster.settings import Settings
 from tweetstock_dagster.settings.models import horizon
+from tweetstock_dagster.settings.targets import HOURLY
 from tweetstock_dagster.training.dataset import USABLE
 
 
@@ -43,9 +44,10 @@ def split(rows: pl.DataFrame, target: str, settings: Settings) -> list[Fold]:
     earliest = models.min_train_sessions + gap
     needed = earliest + models.folds + 1
     if len(sessions) < needed:
+        prices = "intraday bars" if target in HOURLY else "prices"
         raise TooLittleData(
-            f"{target} needs {needed} sessions with prices and a working feed of posts, and the "
-            f"lake has {len(sessions)}. Ingest more posts, and prices for the same days."
+            f"{target} needs {needed} sessions with {prices} and a working feed of posts, and the "
+            f"lake has {len(sessions)}. Ingest more posts, and {prices} for the same days."
         )
     final = len(sessions) - 1
     first = min(math.ceil(len(sessions) * models.first_train_share), final - models.folds)

@@ -1,15 +1,17 @@
 """The forecasts of each moment that came last, flagged where the lake is behind the market."""
 
-from datetime import datetime
+from datetime import datetime, timedelta
 
 import polars as pl
 
 from tweetstock_dagster.lake.columns import BEFORE_OPEN
+from tweetstock_dagster.lake.contract import UTC
 from tweetstock_dagster.lake.store import Lake
 from tweetstock_dagster.market import calendar
 from tweetstock_dagster.settings import targets
 from tweetstock_dagster.settings.targets import Moment
 
+_HOUR = timedelta(hours=1)
 _MOMENTS = {name: target.moment for name, target in targets.BY_NAME.items()}
 
 
@@ -22,8 +24,25 @@ def forecasts(lake: Lake, now: datetime) -> pl.DataFrame:
         now.date() + calendar.LONGEST_CLOSURE,
     )
     by_moment = rows.group_by(pl.col("target").replace_strict(_MOMENTS, return_dtype=pl.String))
-    latest = [_daily(lake, group, moment, sessions, now) for (moment,), group in by_moment]
+    latest = [
+        _hourly(group, sessions, now)
+        if moment == "hour"
+        else _daily(lake, group, moment, sessions, now)
+        for (moment,), group in by_moment
+    ]
     return pl.concat([rows.clear(), *latest]).sort("ticker", "target", "model")
+
+
+def _hourly(rows: pl.DataFrame, sessions: pl.DataFrame, now: datetime) -> pl.DataFrame:
+    """Each ticker's latest hour of the latest session. It is stale once a later one has ended."""
+    cutoff = pl.col("cutoff")
+    last_close = sessions.filter(pl.col("opens_at") + _HOUR <= now)["closes_at"].max()
+    is_behind = cutoff + _HOUR < pl.min_horizontal(pl.lit(now).cast(UTC), pl.lit(last_close, UTC))
+    return (
+        rows.filter(cutoff <= now)
+        .filter(pl.col("session") == pl.max("session"), cutoff == cutoff.max().over("ticker"))
+        .with_columns(pl.col("stale_prices") | is_behind)
+    )
 
 
 def _daily(

@@ -13,12 +13,14 @@ from tweetstock_dagster.models import features
 from tweetstock_dagster.models.registry import MODELS
 from tweetstock_dagster.settings import targets
 from tweetstock_dagster.settings.targets import Moment
-from tweetstock_dagster.training import dataset, outcomes
+from tweetstock_dagster.training import dataset, hours, outcomes
 
 TABLES = (
     "feature_panel",
     "feed_gaps",
     "feed_nights",
+    "feed_sessions",
+    "hourly_panel",
     "overnight_sentiment",
     "price_features",
     "sessions",
@@ -42,12 +44,12 @@ def loader(lake: Lake, model: str, since: date = date.min) -> Callable[[str], pl
 def at(lake: Lake, moment: Moment, lags: bool = False) -> pl.DataFrame:
     """The columns of `models.features`, and the moment's outcomes, in order of time.
 
-    With `lags`, each feature also has its values in the ticker's two rows before.
+    `feed_down` marks the rows that are neither trained nor tested on. With `lags`, each feature
+    also has its values in the ticker's two rows before.
     """
-    rows = _with_last_bar(lake, _posts(lake, moment))
+    rows = hours.load(lake) if moment == "hour" else _daily(lake, moment)
+    rows = rows.with_columns(pl.col("feed_down") | _in_gap(lake, moment))
     rows = rows.join(_calendar(lake, moment), "session")
-    names = [name for name in targets.CONTINUOUS if targets.BY_NAME[name].moment == moment]
-    rows = rows.join(outcomes.continuous(lake).select(*KEY, *names), KEY, "left")
     rows = _with_own_features(lake, rows).sort("cutoff", "ticker")
 
     # Only tickers that have prices make up the market.
@@ -63,15 +65,23 @@ def at(lake: Lake, moment: Moment, lags: bool = False) -> pl.DataFrame:
     return rows
 
 
-def _posts(lake: Lake, moment: Moment) -> pl.DataFrame:
-    """`feed_down` marks the rows that are neither trained nor tested on."""
+def _daily(lake: Lake, moment: Moment) -> pl.DataFrame:
     if moment == "close":
-        rows = lake.read("feature_panel")
-        return rows.with_columns(pl.col("feed_down") | dataset.in_gap(lake)).drop("has_price")
-    # A session's outage is judged from all its posts. The night has a judgement of its own.
-    no_feed = lake.read("feed_gaps").remove(reason=OUTAGE)["session"].implode()
-    is_down = pl.col("overnight_posts").is_null() | pl.col("session").is_in(no_feed)
-    return lake.read("overnight_sentiment").with_columns(feed_down=is_down)
+        rows = lake.read("feature_panel").drop("has_price")
+    else:
+        rows = lake.read("overnight_sentiment")
+        rows = rows.with_columns(feed_down=pl.col("overnight_posts").is_null())
+    names = [name for name in targets.CONTINUOUS if targets.BY_NAME[name].moment == moment]
+    known = outcomes.continuous(lake).select(*KEY, *names)
+    return _with_last_bar(lake, rows).join(known, KEY, "left")
+
+
+def _in_gap(lake: Lake, moment: Moment) -> pl.Expr:
+    """A session's outage is judged from all its posts, so only its close may use that."""
+    gaps = lake.read("feed_gaps")
+    if moment != "close":
+        gaps = gaps.remove(reason=OUTAGE)
+    return pl.col("session").is_in(gaps["session"].implode())
 
 
 def _with_last_bar(lake: Lake, rows: pl.DataFrame) -> pl.DataFrame:

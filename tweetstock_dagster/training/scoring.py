@@ -6,11 +6,11 @@ from typing import Any
 import polars as pl
 
 from tweetstock_dagster.errors import UserError
-from tweetstock_dagster.lake.columns import KEY, MOMENT_KEY
+from tweetstock_dagster.lake.columns import KEY, LAG_SESSIONS, MOMENT_KEY
 from tweetstock_dagster.lake.store import Lake
 from tweetstock_dagster.settings import targets
 from tweetstock_dagster.settings.targets import Moment
-from tweetstock_dagster.training import panels, saved
+from tweetstock_dagster.training import hours, panels, saved
 from tweetstock_dagster.training.walk_forward import forecast
 
 # A ticker is forecast while it has a price in this many of the latest sessions.
@@ -86,9 +86,15 @@ def _with_flags(lake: Lake, forecasts: pl.DataFrame, moment: Moment) -> pl.DataF
             stale_prices=~pl.col("has_price"),
         )
         return forecasts.drop("cutoff").join(flags.collect(), KEY)
-    posts = pl.col("overnight_posts")
-    recent = posts.fill_null(0).rolling_sum(3, min_samples=1).over("ticker", order_by="session")
-    flags = lake.scan("overnight_sentiment").select(
-        *KEY, stale_posts=posts.is_null() | (recent == 0), stale_prices=False
+    if moment == "hour":
+        rows, posts, is_down = hours.load(lake), pl.col("hour_posts"), pl.col("feed_down")
+    else:
+        rows, posts = lake.read("overnight_sentiment"), pl.col("overnight_posts")
+        is_down = posts.is_null()
+    place = pl.col("session").rank("dense").cast(pl.Int64)
+    last_heard = pl.when(posts > 0).then(place).forward_fill()
+    is_quiet = (place - last_heard > max(LAG_SESSIONS)).over("ticker", order_by="cutoff")
+    flags = rows.select(
+        *MOMENT_KEY, stale_posts=is_down | is_quiet.fill_null(True), stale_prices=False
     )
-    return forecasts.join(flags.collect(), KEY)
+    return forecasts.join(flags, MOMENT_KEY)

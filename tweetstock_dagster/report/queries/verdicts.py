@@ -9,7 +9,7 @@ import polars as pl
 from tweetstock_dagster.evaluation import NOT_TRAINED, SKILL, TOO_LITTLE
 from tweetstock_dagster.evaluation.metrics import PLAUSIBLE_AUC
 from tweetstock_dagster.settings.models import TARGETS
-from tweetstock_dagster.settings.targets import CONTINUOUS, DIRECTIONS
+from tweetstock_dagster.settings.targets import BY_NAME, CONTINUOUS
 
 BEATS_BASELINES = pl.col("verdict") == SKILL
 BEATS_PRICES = pl.col("verdict_vs_prices") == SKILL
@@ -62,6 +62,10 @@ class Verdicts:
     def targets(self) -> list[str]:
         return [target for target in TARGETS if target in self.tested["target"]]
 
+    @property
+    def directions(self) -> list[str]:
+        return [target for target in self.targets if BY_NAME[target].is_direction]
+
     @cached_property
     def leader(self) -> dict[str, Any] | None:
         judged = self.tested.filter(JUDGED)
@@ -70,7 +74,7 @@ class Verdicts:
     @cached_property
     def implausible(self) -> list[str]:
         """The models that forecast a direction too well to believe, if the prices are real."""
-        direction = pl.col("target").is_in(DIRECTIONS)
+        direction = pl.col("target").is_in(self.directions)
         return self._models(direction, BEATS_BASELINES, pl.col("auc") > PLAUSIBLE_AUC)
 
     def tally(self, target: str | None = None) -> dict[str, Any]:

@@ -28,7 +28,7 @@ from tweetstock_dagster.stages.evidence.columns import (
 )
 from tweetstock_dagster.stages.evidence.inputs import statistics_settings
 from tweetstock_dagster.stages.evidence.stale_fits import stale_fits
-from tweetstock_dagster.training import dataset, outcomes
+from tweetstock_dagster.training import dataset, hours, outcomes
 
 R2 = Column("r2", pl.Float64, "The share of a continuous outcome's variance explained.", high=1)
 
@@ -145,12 +145,13 @@ def evaluate(
     settings: EvaluationSettings,
     expected: Iterable[tuple[str, str]] = (),
     *,
+    hourly: pl.DataFrame | None = None,
     nests_twin: bool = True,
 ) -> dict[str, pl.DataFrame]:
     """The four tables, from rows shaped like `fold_predictions`."""
     from tweetstock_dagster.evaluation.verdicts import judge
 
-    found = judge(forecasts, outcomes, settings, expected, nests_twin=nests_twin)
+    found = judge(forecasts, outcomes, settings, expected, hourly=hourly, nests_twin=nests_twin)
     return {table.name: table.from_records(rows) for table, rows in zip(TABLES, found, strict=True)}
 
 
@@ -160,8 +161,10 @@ def compute(lake: Lake, scope: Scope) -> Output:
     forecasts = lake.read("fold_predictions", parts=lake.settings.models.names)
     # Prices may reach years further back than posts. Baselines learn from what the models did.
     first = lake.read("feature_panel", ["session"]).remove(dataset.in_gap(lake))["session"].min()
-    known = outcomes.daily(lake).filter(pl.col("session") >= pl.lit(first, pl.Date))
-    found = evaluate(forecasts, known, lake.settings.evaluation, planned(lake.settings))
+    has_feed = pl.col("session") >= pl.lit(first, pl.Date)
+    daily, hourly = outcomes.daily(lake).filter(has_feed), hours.outcomes(lake).filter(has_feed)
+    family = planned(lake.settings, hours.exist(lake))
+    found = evaluate(forecasts, daily, lake.settings.evaluation, family, hourly=hourly)
     doubts = caveats.about_posts(lake.scan("raw_tweets"), lake.scan("clean_tweets"))
     found["evaluations"] = _marked(found["evaluations"], stale_fits(lake), doubts)
     verdicts = found["evaluations"]["verdict"]
@@ -201,6 +204,7 @@ STAGE = Stage(
         *outcomes.TABLES,
         "feature_panel",
         "feed_gaps",
+        "hourly_panel",
         "raw_tweets",
         "clean_tweets",
     ),
