@@ -113,7 +113,8 @@ def test_what_happens_after_an_hour_changes_nothing_known_then(seed, alter, tmp_
     later_bars = bars.remove(is_later) if alter is delete else bars.with_columns(moved)
     altered = alter(rng, pl.col("created_at") > cutoff, pl.col("session") >= cutoff.date())
     lakes = [strict_lake(tmp_path / name) for name in "ab"]
-    for lake, sample, intraday in zip(lakes, (SAMPLE, altered), (bars, later_bars), strict=True):
+    samples = (SAMPLE.posts, SAMPLE.prices), altered
+    for lake, sample, intraday in zip(lakes, samples, (bars, later_bars), strict=True):
         ingest_frames(lake, "test", *sample, intraday=intraday)
         execute.build(lake, stages=panels.TABLES)
     assert_same_known(lakes, "hour", cutoff)

@@ -42,7 +42,8 @@ def test_the_verdict_comes_first_with_its_interval_baselines_and_power(built, re
         assert f"{best[f'accuracy{figure}']:.1%}" in words(report, ".lead")
     assert f"{best['baseline_accuracy']:.1%} for the best naive" in words(report, ".lead")
     assert f"{best['prices_accuracy']:.1%} for the same model" in words(report, ".lead")
-    assert f"would show{best['detectable_gain']:+.3f}" in words(report, "#verdicts .cards")
+    card = f"would show for {best['model'].upper()}{best['detectable_gain']:+.3f}"
+    assert card in words(report, "#verdicts .cards")
     assert best["reason"] in words(report, "#verdicts dl")
 
 
