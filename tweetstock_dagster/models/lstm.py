@@ -8,7 +8,7 @@ from sklearn.base import BaseEstimator, ClassifierMixin
 from sklearn.metrics import log_loss
 
 from tweetstock_dagster import models
-from tweetstock_dagster.models import encoding, validation, vectors
+from tweetstock_dagster.models import encoding, sentiment_vectors, validation, vectors
 from tweetstock_dagster.models.encoding import Sequences
 from tweetstock_dagster.models.registry import Recipe
 
@@ -25,6 +25,9 @@ class LSTMClassifier(ClassifierMixin, BaseEstimator):
     A row's probability is the mean over its subsets, and the training base rate if it has none.
     With `cell="rnn"` it is the SSWN paper's RNN over words.
     """
+
+    # A fit that was saved without this parameter had general vectors.
+    embeddings = "general"
 
     def __init__(
         self,
@@ -43,6 +46,7 @@ class LSTMClassifier(ClassifierMixin, BaseEstimator):
         cell: str = "lstm",
         gap: int = 1,
         random_state: int = 0,
+        embeddings: str = "general",
     ) -> None:
         self.dropout = dropout
         self.batch_size = batch_size
@@ -59,6 +63,7 @@ class LSTMClassifier(ClassifierMixin, BaseEstimator):
         self.cell = cell
         self.gap = gap
         self.random_state = random_state
+        self.embeddings = embeddings
 
     def fit(self, X: pl.DataFrame, y: Any, validation: Labelled | None = None) -> Self:
         """Stops early on `validation`, by default the last of X's `session`s, `gap` apart."""
@@ -75,6 +80,12 @@ class LSTMClassifier(ClassifierMixin, BaseEstimator):
         embedding, self.embeddings_ = vectors.initial(
             sequences, self.words_, self.dimensions, self.glove_file, self.random_state
         )
+        if self.embeddings != "general":
+            own = labels if self.embeddings == "labels" else None
+            embedding = sentiment_vectors.specialised(
+                embedding, texts, sequences, own, self.random_state
+            )
+            self.embeddings_ += f" and {sentiment_vectors.SIGNALS[self.embeddings]}"
         network = self._network(embedding.shape)
         network.model.layers[0].set_weights([embedding])
         random = np.random.default_rng(self.random_state)

@@ -86,6 +86,8 @@ class LstmSettings(Section):
     glove_file: str | None = None
     """A GloVe text or zip file; a relative path starts at the lake. Unset, the download of
     `tweetstock fetch glove` is used, and without it vectors are fitted on the training posts."""
+    embeddings: Literal["general", "sswn", "labels"] = "general"
+    """Makes the vectors sentiment-specific, by SSWN's call on each post or by the fit's labels."""
 
 
 class ElmSettings(Section):
