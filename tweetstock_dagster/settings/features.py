@@ -1,9 +1,9 @@
 """Settings from posts to daily features."""
 
 from datetime import date
-from typing import Literal
+from typing import Literal, Self
 
-from pydantic import Field
+from pydantic import Field, model_validator
 
 from tweetstock_dagster.settings.base import Section
 
@@ -47,7 +47,7 @@ class CleaningSettings(Section):
     """The rules that exclude a post from the features."""
 
     reach_days: int = Field(7, ge=0, le=28)
-    """How far back the duplicate and template rules look. 0 turns both off."""
+    """How far back the duplicate, template and prolific rules look. 0 turns them off."""
     min_words: int = Field(6, ge=1)
     """A shorter text is never a template, and is a duplicate only as a repost or by its author."""
     template_repeats: int = Field(3, ge=1)
@@ -56,6 +56,28 @@ class CleaningSettings(Section):
     """A post that names more tickers than this is cashtag stuffing."""
     languages: tuple[str, ...] = ("en",)
     """The languages to keep. An empty list keeps all."""
+    exclude_promotions: bool = True
+    """Leaves out posts that sell a service, such as "join our free alerts room"."""
+    exclude_trade_alerts: bool = True
+    """Leaves out bots' trade alerts, and options watchlists with a trigger on either side."""
+    prolific_posts: int = Field(20, ge=0)
+    """An author with more posts than this within reach may be prolific. 0 turns the rule off."""
+    prolific_ratio: float = Field(10.0, ge=1)
+    """Such an author is prolific with over this many times the posts of the average other one."""
+    blocked_authors: tuple[str, ...] = ()
+    """Authors whose posts, and reposts of them, are always left out. Case and an @ are ignored."""
+    kept_authors: tuple[str, ...] = ()
+    """Authors whose posts no rule leaves out."""
+
+    @model_validator(mode="after")
+    def _no_author_in_both(self) -> Self:
+        blocked, kept = (
+            {author.strip().removeprefix("@").lower() for author in authors}
+            for authors in (self.blocked_authors, self.kept_authors)
+        )
+        if both := sorted(blocked & kept):
+            raise ValueError(f"{both[0]} is in blocked_authors and kept_authors. Remove one")
+        return self
 
 
 class OperationsSettings(Section):

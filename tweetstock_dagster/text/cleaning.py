@@ -5,7 +5,7 @@ from datetime import datetime, timedelta
 import polars as pl
 
 from tweetstock_dagster.settings.features import CleaningSettings
-from tweetstock_dagster.text import cashtags
+from tweetstock_dagster.text import authors, cashtags, junk
 from tweetstock_dagster.text.tokens import stems, tokens, without_links
 
 _TIME = pl.col("created_at")
@@ -24,9 +24,15 @@ def clean_posts(posts: pl.DataFrame, rules: CleaningSettings, since: datetime) -
         .collect()
     )
     posts = posts.join(_repeats(posts, rules), on="post_id", how="left", maintain_order="left")
-    posts = posts.filter(since <= _TIME)
+    posts = posts.with_columns(is_prolific=authors.is_prolific(posts, rules)).filter(since <= _TIME)
+    author, reposted = pl.col("author"), pl.col("text").str.extract("^RT @([A-Za-z0-9_]+)")
+    is_blocked = (authors.is_by(rules.blocked_authors, name) for name in (author, reposted))
     reason = (
-        pl.when(_is_foreign(rules.languages))
+        pl.when(authors.is_by(rules.kept_authors, author))
+        .then(pl.lit(None, pl.String))
+        .when(pl.any_horizontal(is_blocked))
+        .then(pl.lit("blocked_author"))
+        .when(_is_foreign(rules.languages))
         .then(pl.lit("language"))
         .when(pl.col("cashtags").list.len() > rules.max_cashtags)
         .then(pl.lit("cashtag_stuffing"))
@@ -34,6 +40,12 @@ def clean_posts(posts: pl.DataFrame, rules: CleaningSettings, since: datetime) -
         .then(pl.lit("duplicate"))
         .when("is_template")
         .then(pl.lit("template_spam"))
+        .when(junk.is_promotion(rules))
+        .then(pl.lit("promotion"))
+        .when(junk.is_trade_alert(rules))
+        .then(pl.lit("trade_alert"))
+        .when("is_prolific")
+        .then(pl.lit("prolific_author"))
     )
     return (
         posts.with_columns(

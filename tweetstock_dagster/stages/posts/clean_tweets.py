@@ -14,7 +14,16 @@ EXCLUSION_REASON = Column(
     "exclusion_reason",
     pl.String,
     "Why the post is left out of the features; null when it is kept.",
-    values=("language", "cashtag_stuffing", "duplicate", "template_spam"),
+    values=(
+        "blocked_author",
+        "language",
+        "cashtag_stuffing",
+        "duplicate",
+        "template_spam",
+        "promotion",
+        "trade_alert",
+        "prolific_author",
+    ),
 )
 
 ABOUT_EARNINGS = Column("about_earnings", pl.Boolean, 'Whether it says "earnings" or "EPS".')
