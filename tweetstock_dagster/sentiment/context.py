@@ -9,7 +9,7 @@ from tweetstock_dagster.sentiment.words import Words
 NEGATORS = """
     not no never neither nor none nobody nothing without hardly barely aint arent cannot cant
     couldnt didnt doesnt dont hadnt hasnt havent isnt shouldnt wasnt werent wont wouldnt unlikely
-    less
+    less nowhere
 """.split()  # noqa: SIM905
 # "Not good" is less bad than "good" is good.
 NEGATION, NEGATION_REACH = -0.6, 3
@@ -49,7 +49,11 @@ def factors(words: Words, matches: Matches) -> np.ndarray:
     factor[negated.take(matches.first)] = NEGATION
     doubts = _doubts(words, is_negator)
     stops = ends & ~split.flags(pl.first() == "if") | split.flags(pl.first().is_in(_QUESTION_WORDS))
-    factor[_following(words, doubts, DOUBT_REACH, stops).take(matches.first)] = DOUBT
+    doubted = _following(words, doubts, DOUBT_REACH, stops).take(matches.first)
+    factor[doubted] = DOUBT
+    # "Doubt" is bearish by itself, but says nothing more once it has turned another term.
+    turned = doubts.take(doubts.searchsorted(matches.first[doubted]) - 1)
+    factor[np.isin(matches.first, turned)] = 0
     factor[hearsay.take(matches.first)] *= HEARSAY
     return factor
 
@@ -61,6 +65,8 @@ def _doubts(words: Words, is_negator: np.ndarray) -> np.ndarray:
     start = split.offsets[split.rows[at]]
     one_back, two_back = (split.codes.take(np.maximum(at - n, start)) for n in (1, 2))
     denied = is_negator[one_back] | is_negator[two_back] & words.is_filler[one_back]
+    is_hard = split.among(["hard", "tough", "difficult"])
+    denied |= is_hard[two_back] & split.among(["to"])[one_back]
     return at[denied != split.flags(pl.first().is_in(DOUBTS))[split.codes[at]]]
 
 

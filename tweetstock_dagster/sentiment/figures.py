@@ -83,7 +83,8 @@ _PATTERNS = [
 ]
 _SUBJECT, SUBJECT_REACH = re.compile(b"([GBL])[^GBL;]*$"), 9
 _LINKS = np.isin(np.arange(256), list(b"VEFP>"))
-_COMPARED = np.isin(np.arange(256), list(b"NR"))
+_READ = np.isin(np.arange(256), list(b"NYSQR"))
+_COMPARED = np.isin(np.arange(256), list(b"NYR"))
 
 
 def entries_for(terms: pl.Series) -> dict[str, int]:
@@ -135,7 +136,9 @@ class _Reader:
 
     def __init__(self, letters: np.ndarray, split: Split, places: np.ndarray) -> None:
         self._lines = letters.tobytes()
-        self._words, self._codes = split.distinct, split.codes.take(places, mode="clip")
+        codes = split.codes.take(places, mode="clip")
+        at = np.flatnonzero(_READ.take(letters))
+        self._words = dict(zip(at.tolist(), split.distinct.gather(codes[at]), strict=True))
 
     def pairs(self) -> Iterator[tuple[int, int, str]]:
         # A number like a year is a figure only beside a subject, a link or a unit.
@@ -152,7 +155,7 @@ class _Reader:
                     yield first, end - 1, terms[rise > 0]
 
     def _said(self, match: re.Match[bytes], group: str) -> list[str]:
-        return [self._words[int(code)] for code in self._codes[slice(*match.span(group))]]
+        return [self._words[place] for place in range(*match.span(group))]
 
     def _rerating(self, match: re.Match[bytes]) -> float:
         def level(words: list[str]) -> int:

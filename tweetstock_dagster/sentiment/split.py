@@ -67,7 +67,7 @@ class Split:
 
     def among(self, pieces: list[str]) -> np.ndarray:
         """Whether each distinct piece is one of these."""
-        return self.flags(pl.first().is_in(pieces))
+        return self.distinct.is_in(pieces).to_numpy()
 
     def places(self, condition: pl.Expr) -> np.ndarray:
         """Where the pieces are that meet a condition on `pl.first()`."""

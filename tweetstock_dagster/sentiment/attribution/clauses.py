@@ -61,7 +61,9 @@ def _cuts_between_groups(layout: Layout) -> np.ndarray:
     is_preposition = view_first & layout.says(_PREPOSITIONS, best) & (best == ends - 1)
     cuts = np.where((rank == 0) | is_preposition, unmarked, best)
 
-    is_object = layout.says(_TAKE_AN_OBJECT, ends - 1) | (ends - cuts <= 1 + (rank > 0))
+    # So is one after a few words that open a clause: "dropped $A, picked up $B".
+    is_object = layout.says(_TAKE_AN_OBJECT, ends - 1)
+    is_object |= ends - cuts <= np.where(rank > 0, 2 + 2 * view_first, 1)
     return np.where(layout.is_at_end[later] & ~is_object, ends, cuts)
 
 

@@ -7,10 +7,12 @@ from tweetstock_dagster.sentiment.attribution.marks import NEW_LINE
 
 # Without a colon, only a line of up to so many words and marks is a heading.
 MAX_HEADING = 10
-# As a label, "shorts" are the author's positions, and not the other camp.
-LABELS = {"bullish": "longs bulls buys", "bearish": "shorts bears sells"}
-_BEFORE_LABEL = "my our top new current best open favorite todays , / and"
-_AFTER_LABEL = ": . - -- — – → today tomorrow for this"
+# Words that state a side where they open a clause, as a label or just before a ticker, and what
+# they are then read as. There, "shorts" are the author's positions and not the other camp.
+LABELS = {"bullish": "longs bulls bull buys in like", "bearish": "shorts bears bear sells out"}
+_VERBS = {"bullish": "longs entered opened started pick", "bearish": "shorts closed dropped cut"}
+_BEFORE = "my our top new current best open favorite todays dont i just , / and"
+_AFTER_LABEL = ": . - -- — – → list today tomorrow"
 
 
 def find_headings(clauses: Clauses) -> np.ndarray:
@@ -38,10 +40,11 @@ def with_labels_read(clauses: Clauses) -> np.ndarray:
     layout, split = clauses.layout, clauses.layout.split
     codes = split.codes.copy()
     for meaning, labels in LABELS.items():
-        at = np.flatnonzero(split.among(labels.split()).take(codes))
+        at = np.flatnonzero(split.among(f"{labels} {_VERBS[meaning]}".split()).take(codes))
         at = at[layout.is_divided[split.rows[at]]]
         clause = clauses.starts.searchsorted(at, "right") - 1
-        opens = (clauses.starts[clause] == at) | layout.says(_BEFORE_LABEL, at - 1)
-        closes = layout.says(_AFTER_LABEL, at + 1) | layout.is_ticker(at + 1)
-        codes[at[opens & closes]] = split.among([meaning]).argmax()
+        opens = (clauses.starts[clause] == at) | layout.says(_BEFORE, at - 1)
+        is_label = layout.says(labels, at) & layout.says(_AFTER_LABEL, at + 1)
+        is_verb = layout.says(_VERBS[meaning], at) & layout.is_ticker(at + 1)
+        codes[at[opens & (is_label | is_verb)]] = split.among([meaning]).argmax()
     return codes

@@ -10,7 +10,6 @@ from tweetstock_dagster.sentiment.split import Split, at_spaces, of_lists
 from tweetstock_dagster.sentiment.words import TOKEN, words_of
 from tweetstock_dagster.text import cashtags
 from tweetstock_dagster.text.mentions import Names, owners_of, spaced
-from tweetstock_dagster.text.tokens import without_links
 
 # Control characters, which are taken out of the texts first. The last follows a line's full stop.
 _OPEN, _CLOSE, NEW_LINE = "\x02", "\x03", "\x04"
@@ -29,8 +28,8 @@ class Marked:
 
 
 def read_marked(texts: pl.Series, names: Names) -> Marked:
-    plain = without_links(pl.first()).str.replace_many([_OPEN, _CLOSE, NEW_LINE], [" "])
-    texts = texts.to_frame().select(plain).to_series()
+    """`texts` have no links or handles."""
+    texts = texts.str.replace_many([_OPEN, _CLOSE, NEW_LINE], [" "])
     # A cashtag is looked for once in each distinct piece, but a name may span several pieces.
     if owners := owners_of(names):
         pieces = at_spaces(_with_symbols(texts, owners))

@@ -35,7 +35,9 @@ def _any(words: str) -> str:
 # A pattern sees a comma in place of each of these.
 _BREAKS = r" (?:(?:but|while|whereas|as|and|because|after|so)\b|[/—–-]+\B)"
 _FEW = r"(?: [^ ,]+){0,5}?"
-_HELD = r"(?: (?:shares?|stock|position|stake|calls|money|profits|gains|today|yesterday|back|out))*"
+_HELD = (
+    r"(?: (?:shares?|stock|position|stake|calls|money|profits|gains|today|back|out|at [0-9.]+))*"
+)
 _THE = r"(?: (?:the|an?|my|some|more|its|rival|peer|buying|owning|holding|shares of))*$"
 _SWAP = _any(
     """swap switch rotate rotation move shift trade roll flip exchange convert reallocate sell sold
@@ -72,7 +74,12 @@ RELATIONS = (
     Relation("comparison", rf"@{_FEW}(?: ,)? (?:over|instead of){_THE}", 0.6, decides=False),
     Relation("contrast", rf"@.* (?:not|never|unlike|except|expense of){_THE}", 0.3, decides=False),
     Relation("contrast", r"\b(?:unlike|instead of|rather than) @", 0.3, False, reversed=True),
-    Relation("pair", rf"@{_FEW} (?:vs|versus|against|relative to)(?: \.)?{_THE}", 0, decides=False),
+    Relation(
+        "pair",
+        rf"@{_FEW} (?:vs|versus|against|(?:relative|compared) (?:to|with))(?: \.)?{_THE}",
+        0,
+        decides=False,
+    ),
 )
 # "$A earnings beat $B" and "$A is getting crushed $B" only tag $B on.
 _NO_OBJECT = (
@@ -91,7 +98,10 @@ def find_relations(clauses: Clauses) -> pl.DataFrame:
     between = layout.split.joined(groups.last[later - 1] + 1, groups.first[later])
 
     words, second = pl.col("words"), pl.col("second")
-    said = words.str.replace_all(_BREAKS, " ,")
+    # "Not as good as" is "not better than".
+    said = words.str.replace(rf"({_NOT}.*) as (\S+) as$", "$1 $2 than").str.replace_all(
+        _BREAKS, " ,"
+    )
     fits = (
         pl.when(pl.col("said").str.contains(r.pattern)).then(n) for n, r in enumerate(RELATIONS)
     )

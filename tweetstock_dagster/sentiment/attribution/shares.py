@@ -128,5 +128,6 @@ def _speaker(clauses: Clauses, is_silent: np.ndarray) -> np.ndarray:
     looks_ahead = np.zeros(len(own), bool)
     is_bare = (cut - groups.last[later - 1] <= 2) & (groups.first[later] - cut <= 4)
     looks_ahead[later - 1] = layout.says("and &", cut) & is_bare
+    looks_ahead[later - 1] &= ~layout.views(cut, groups.first[later])
     ahead = len(own) - 1 - _latest(~(looks_ahead & is_silent)[::-1])[::-1]
     return np.where(back < group, back, ahead)

@@ -17,6 +17,7 @@ from tweetstock_dagster.sentiment.scoring import score_texts
 from tweetstock_dagster.sentiment.split import Split
 from tweetstock_dagster.sentiment.words import Words
 from tweetstock_dagster.text.mentions import Names
+from tweetstock_dagster.text.tokens import without_links
 
 
 class Attribution:
@@ -26,6 +27,10 @@ class Attribution:
     """
 
     def __init__(self, texts: pl.Series, scorer: Scorer, names: Names) -> None:
+        # Reposts and bots' posts often differ only in their links, and are read once.
+        plain = texts.to_frame().select(text=without_links(pl.first()).str.strip_chars(" "))
+        copies = plain.with_row_index("row").group_by("text", maintain_order=True).agg("row")
+        self._copies, texts = copies["row"], copies["text"]
         # One more text puts the words that labels are read as among the distinct ones.
         marked = read_marked(pl.concat([texts, pl.Series([" ".join(LABELS)])]), names)
         vocabulary = Words(marked.split)
@@ -57,16 +62,13 @@ class Attribution:
         shares, group = self._shares, self._members["group"].to_numpy()
         weights = self.weights.take(shares.source) * shares.share
         totals = np.bincount(shares.group, weights, len(self._rows)) * self._brevity
-        sums = (
-            self._members.with_columns(row=self._rows.take(group), total=totals.take(group))
-            .group_by("row", "code", maintain_order=True)
-            .agg(pl.col("total").sum())
+        members = self._members.with_columns(row=self._rows.take(group), total=totals.take(group))
+        key = pl.col("row").cast(pl.Int64) * len(self._symbols) + pl.col("code")
+        sums = members.group_by(key.alias("key"), maintain_order=True).agg(
+            pl.col("row", "code").first(), pl.col("total").sum()
         )
-        return sums.select(
-            pl.col("row").cast(pl.UInt32),
-            ticker=self._symbols.gather(sums["code"]),
-            sswn=squeeze(sums["total"].to_numpy()),
-        )
+        scores = sums.select("row", "code", sswn=squeeze(sums["total"].to_numpy()))
+        return self._for_each_copy(scores).select("row", "ticker", "sswn")
 
     def shares(self) -> pl.DataFrame:
         """The `share` of each `source`'s weight that counts for each `row` and `ticker`."""
@@ -75,7 +77,13 @@ class Attribution:
             share=self._brevity.take(self._shares.group) * self._shares.share,
         )
         shares = shares.filter(pl.col("share") != 0).join(self._members, on="group")
-        return shares.select("row", "source", "share", ticker=self._symbols.gather(shares["code"]))
+        return self._for_each_copy(shares).select("row", "source", "share", "ticker")
+
+    def _for_each_copy(self, rows: pl.DataFrame) -> pl.DataFrame:
+        """Rows about the distinct texts as rows about all, with the `ticker` of each `code`."""
+        rows = rows.with_columns(row=self._copies.gather(rows["row"])).explode("row")
+        rows = rows.sort("row", maintain_order=True)
+        return rows.with_columns(ticker=self._symbols.gather(rows["code"]))
 
 
 def score_tickers(texts: Iterable[str | None], scorer: Scorer, names: Names) -> pl.DataFrame:
