@@ -9,8 +9,10 @@ from tweetstock_dagster.sources.ledger.ingest import ingest
 
 _ACCURACY = (0.75, 0.75, 0.75, 0.5, 0.5, 0.5)
 DESCRIPTION = (
-    "This market is synthetic: its tickers, posts and prices are invented. A signal is planted "
-    f"in {', '.join(synthetic.symbols(3))}; the other three tickers have none."
+    "This market is synthetic: its tickers, posts and prices are invented. Signals are planted "
+    f"in {', '.join(synthetic.symbols(3))}: the day's mood foretells the next move, the night's "
+    "attention the day's volume and range, and an hour's posts the next hour. The other three "
+    "tickers have none."
 )
 
 
@@ -19,7 +21,9 @@ def demo_lake(path: Path) -> Lake:
     lake = Lake.open(path, synthetic=True)
     if not lake.synthetic:
         raise UserError(f"{lake.root} is a lake for real data. Give the demo another with --lake.")
-    sample = synthetic.market(tickers=6, sessions=350, accuracy=_ACCURACY, posts=8, noise=True)
+    sample = synthetic.market(
+        tickers=6, sessions=350, accuracy=_ACCURACY, posts=8, noise=True, moments=True
+    )
     synthetic.write_files(sample, lake.root / "sample")
     ingest(lake, [lake.root / "sample"])
     return lake

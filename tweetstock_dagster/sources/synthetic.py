@@ -11,8 +11,10 @@ from typing import Literal
 import numpy as np
 import polars as pl
 
+from tweetstock_dagster.lake.columns import LEVELS
 from tweetstock_dagster.market import calendar
 from tweetstock_dagster.settings.features import MarketSettings
+from tweetstock_dagster.sources import synthetic_moments
 
 START = date(2021, 1, 4)
 _BULLISH = [
@@ -41,10 +43,11 @@ _FILLER = """chart desk morning week quarter sector session screen tape note mee
 
 @dataclass(frozen=True)
 class Market:
-    """Frames with the columns of `raw_tweets` and `prices`."""
+    """Frames with the columns of `raw_tweets`, `prices` and `intraday_prices`."""
 
     posts: pl.DataFrame
     prices: pl.DataFrame
+    intraday: pl.DataFrame | None = None
 
 
 def symbols(count: int) -> list[str]:
@@ -59,11 +62,14 @@ def market(
     posts: int = 10,
     signal: Literal["words", "order"] = "words",
     noise: bool = False,
+    moments: bool = False,
 ) -> Market:
     """Prices with drift and a common factor, and about `posts` posts a ticker and session.
 
     A session's mood agrees with the next session's move with probability `accuracy` (one for all,
     or one for each ticker), so 0.5 is no signal. `noise` adds spam, reposts, an outage and a split.
+    `moments` adds hourly bars. In the tickers that have a signal, the night's attention then
+    foretells the day's volume and range, and an hour's posts the next hour's move and volume.
     """
     rng = np.random.default_rng(seed)
     names = np.array(symbols(tickers))
@@ -76,10 +82,19 @@ def market(
     bullish = (returns[2:] > 0) == agrees
     feed = _posts(rng, names, days["cutoff"][:-1], bullish, posts, signal)
     if noise:
-        feed, prices = _with_noise(rng, feed, names), _with_split(prices, names[0])
+        prices = _with_split(prices, names[0])
+    hours = None
+    if moments:
+        accuracies = np.broadcast_to(accuracy, tickers)
+        prices = synthetic_moments.after_the_night(prices, feed, days, names[accuracies > 0.5])
+        prices, hours = synthetic_moments.in_hours(rng, prices, days, accuracies)
+        feed = pl.concat([feed, _hourly_posts(rng, names, hours, signal)])
+        hours = hours.drop("foretold", "bullish")
+    if noise:
+        feed = _with_noise(rng, feed, names)
     ids = (pl.int_range(pl.len()) + 10**18).cast(pl.String)
     feed = feed.sort("created_at", maintain_order=True)
-    return Market(feed.with_columns(post_id=ids, language=pl.lit("en")), prices)
+    return Market(feed.with_columns(post_id=ids, language=pl.lit("en")), prices, hours)
 
 
 def write_files(sample: Market, folder: Path) -> None:
@@ -98,6 +113,11 @@ def write_files(sample: Market, folder: Path) -> None:
     for (ticker,), bars in sample.prices.group_by("ticker"):
         bars = bars.drop("ticker").rename({"session": "date"})
         bars.rename(lambda name: name.replace("_", " ").title()).write_csv(folder / f"{ticker}.csv")
+    if sample.intraday is not None:
+        stamp = pl.col("starts_at").dt.convert_time_zone("America/New_York").dt.strftime("%F %T%:z")
+        for (ticker,), bars in sample.intraday.group_by("ticker"):
+            bars = bars.select(stamp.alias("datetime"), *LEVELS, "volume")
+            bars.rename(str.title).write_csv(folder / f"{ticker}_1h.csv")
 
 
 def _prices(
@@ -155,6 +175,16 @@ def _posts(
         author=pl.format("synthetic_{}", "author"),
         is_repost=False,
     )
+
+
+def _hourly_posts(
+    rng: np.random.Generator, names: np.ndarray, hours: pl.DataFrame, signal: str
+) -> pl.DataFrame:
+    """A post in the hour before each of those that are `foretold`."""
+    coming = hours[len(names) :]
+    starts = hours["starts_at"].gather_every(len(names))
+    bullish = coming["bullish"].to_numpy().reshape(-1, len(names))
+    return _posts(rng, names, starts, bullish, 1, signal).filter(coming["foretold"])
 
 
 def _with_noise(rng: np.random.Generator, posts: pl.DataFrame, names: np.ndarray) -> pl.DataFrame:
