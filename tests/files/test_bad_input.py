@@ -88,7 +88,7 @@ def test_a_cut_download_is_refused_whole(lake, pack):
         (b"time,text\nsoon,hello\n", "Every row"),
         (
             b"Date,Close\n" + b"".join(b"2021-03-15 10:0%d,%d\n" % (n, n + 1) for n in range(5)),
-            "daily",
+            "--stamped",
         ),
     ],
 )

@@ -39,6 +39,10 @@ def ingest(
     encoding: Annotated[
         str | None, _text("NAME", "A text encoding other than Unicode or Windows-1252.")
     ] = None,
+    stamped: Annotated[
+        str | None, _text("start|end", "Which end of an intraday bar its time is.")
+    ] = None,
+    interval: Annotated[int | None, _text("MINUTES", "The length of intraday bars.")] = None,
     undo: Annotated[bool, typer.Option("--undo", help="Take these files out of the lake.")] = False,
     lake_path: LakeOption = None,
 ) -> None:
@@ -51,7 +55,9 @@ def ingest(
     from tweetstock_dagster.sources.options import Options
 
     mapped, meanings = _pairs("--map", columns), _pairs("--labels", labels)
-    options = Options(ticker, mapped, meanings, timezone, date_order, decimal, encoding)
+    options = Options(
+        ticker, mapped, meanings, timezone, date_order, decimal, encoding, stamped, interval
+    )
     lake = open_lake(lake_path)
     if lake.synthetic:
         raise UserError("Your data never goes into a synthetic lake. Name another with --lake.")

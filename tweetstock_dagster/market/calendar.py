@@ -62,6 +62,10 @@ def month_end(day: date) -> date:
     return day.replace(day=monthrange(day.year, day.month)[1])
 
 
+def zone(market: MarketSettings) -> str:
+    return _around(market, date.today(), date.today()).zone
+
+
 def usual_close(market: MarketSettings) -> datetime:
     """A recent close at the usual hour, in the exchange's time zone."""
     closes, _, zone = _around(market, date.today(), date.today())

@@ -6,6 +6,7 @@ from collections.abc import Mapping
 from dataclasses import dataclass, field
 
 from tweetstock_dagster.errors import UserError
+from tweetstock_dagster.market.stamping import STAMPS
 from tweetstock_dagster.market.symbols import parse_ticker
 from tweetstock_dagster.sources.formats.exports import ALIASES, LABEL_WORDS
 
@@ -23,6 +24,8 @@ class Options:
     date_order: str | None = None
     decimal: str | None = None
     encoding: str | None = None
+    stamped: str | None = None
+    interval: int | None = None
 
     def __post_init__(self) -> None:
         if self.ticker is not None:
@@ -39,6 +42,10 @@ class Options:
             raise UserError(f"--date-order must be one of {', '.join(DATE_ORDERS)}.")
         if self.decimal not in (None, "point", "comma"):
             raise UserError("--decimal must be point or comma.")
+        if self.stamped not in (None, *STAMPS):
+            raise UserError("--stamped must be start or end.")
+        if self.interval not in (None, *range(1, 61)):
+            raise UserError("--interval must be a number of minutes from 1 to 60.")
         try:
             "".encode(codecs.lookup(self.encoding or "utf-8").name)
         except LookupError:

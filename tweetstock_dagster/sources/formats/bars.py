@@ -1,4 +1,4 @@
-"""A table's rows as daily price bars."""
+"""A table's rows as price bars."""
 
 from datetime import date, timedelta
 

@@ -1,4 +1,4 @@
-"""Whether a file's bars are daily. Others are refused, since they would pass for a day's."""
+"""Whether a file's bars are daily. Longer ones are refused, since they would pass for a day's."""
 
 import re
 
@@ -17,6 +17,8 @@ _INTERVALS = {
 _NAMED = re.compile(r"(?i)(week|month|quarter|year)ly|[_ -](1wk|1mo|w|m)\.[^/]*$")
 # With so many bars at one interval, a ticker is not just seldom traded.
 _SURE_BARS = 8
+# Whether a ticker's bars are intraday: on average, its days have over one and a half stamps.
+SEVERAL_A_DAY = pl.struct("session", "stamp").n_unique() * 2 > pl.col("session").n_unique() * 3
 
 
 def check_daily(bars: pl.DataFrame, name: str) -> None:
@@ -43,6 +45,6 @@ def _check_one_a_day(bars: pl.DataFrame) -> None:
     closes, times = (bars.n_unique([*KEY, name]) - sessions for name in ("close", "stamp"))
     if closes >= max(3, sessions // 2) or times * 2 > sessions:
         raise UserError(
-            "It has several bars for one ticker and day. Export daily bars, or if it holds "
-            "several tickers, name their column with --map ticker=COLUMN."
+            "It has several bars for one ticker and day. Give intraday bars their time of day, or "
+            "if it holds several tickers, name their column with --map ticker=COLUMN."
         )

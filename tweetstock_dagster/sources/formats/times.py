@@ -95,6 +95,11 @@ def parse_times(
     return parts.select(pl.coalesce(stated, in_zone) if timezone else stated).to_series().cast(UTC)
 
 
+def as_written(values: pl.Series, order: str | None = None) -> pl.DataFrame:
+    """Each value's `local` time, and its `offset` from UTC in seconds if it states one."""
+    return _parts(values, order).select("local", "offset")
+
+
 def adds_zone(local: pl.Series, other: pl.Series) -> bool:
     """Whether `other` gives the same moments as `local`, and it alone says in which zone."""
     for order in ("mdy", "dmy"):

@@ -12,11 +12,12 @@ from tweetstock_dagster.errors import UserError
 from tweetstock_dagster.sources.files import streams, tweets
 from tweetstock_dagster.sources.files.table import FILE_ID, NotData, Table, frame
 from tweetstock_dagster.sources.files.walk import Problem, Source
-from tweetstock_dagster.sources.formats import bars, exports, intervals, posts, splits
+from tweetstock_dagster.sources.formats import bars, exports, posts, splits
 from tweetstock_dagster.sources.formats.matching import CompanyList, match, readings
 from tweetstock_dagster.sources.formats.reading import Reading
 from tweetstock_dagster.sources.formats.tickers import ticker_in_name
 from tweetstock_dagster.sources.ledger.batch import Batch, Entry
+from tweetstock_dagster.sources.ledger.file_bars import FileBars
 from tweetstock_dagster.sources.ledger.staging import Rows
 from tweetstock_dagster.sources.options import Options
 
@@ -115,19 +116,17 @@ def _parse_tweets(
 
 
 def _parse_file(job: Job, batch: Batch, options: Options, notes: Counter[str]) -> Found:
-    found, days = Found(), []
+    found, file_bars = Found(), FileBars(batch, options)
     own_notes: Counter[str] = Counter()
     with streams.explained():
         for reading in readings(job.source.content, job.file_id, options):
             found.note(reading)
-            batch.add(rows := _rows(reading, job.source.name))
+            rows = _rows(reading, job.source.name)
             own_notes.update(reading.notes)
             if "prices" in rows:
-                days.append(
-                    rows["prices"].select("ticker", "session", "close", pl.col("stamp").hash())
-                )
-    if days:
-        intervals.check_daily(pl.concat(days), job.source.name)
+                file_bars.add(rows.pop("prices"), reading)
+            batch.add(rows)
+    file_bars.finish(job.source.name, own_notes)
     notes.update(own_notes)
     return found
 

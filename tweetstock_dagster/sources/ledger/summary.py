@@ -10,6 +10,7 @@ import polars as pl
 from tweetstock_dagster.lake.columns import KEY
 from tweetstock_dagster.lake.store import Lake
 from tweetstock_dagster.market import prices
+from tweetstock_dagster.market.intraday import SPAN
 from tweetstock_dagster.sources.files.walk import Problem
 from tweetstock_dagster.sources.ledger import staging
 from tweetstock_dagster.sources.ledger.counting import new_posts, new_rows
@@ -19,16 +20,19 @@ SHOWN = 10
 _NOUNS: dict[Kind, str] = {
     "posts": "Posts",
     "prices": "Price bars",
+    "intraday": "Intraday bars",
     "labels": "Labelled texts",
     "links": "Post-ticker links",
     "splits": "Splits",
 }
 _KEYS: dict[Kind, tuple[str, ...]] = {
     "prices": ("ticker", "session"),
+    "intraday": SPAN,
     "labels": ("text", "label", "created_at"),
     "links": ("post_id", "ticker"),
     "splits": ("ticker", "session"),
 }
+_DATED_BY: dict[Kind, str] = {"prices": "session", "splits": "session", "intraday": "starts_at"}
 
 
 @dataclass(frozen=True)
@@ -110,7 +114,7 @@ class Summary:
 
 def _taken(lake: Lake, kind: Kind, entries: pl.DataFrame, earlier: pl.DataFrame) -> Taken:
     rows = staging.scan(lake, kind, entries)
-    days = pl.col("session") if kind in ("prices", "splits") else pl.col("created_at").dt.date()
+    days = pl.col(_DATED_BY.get(kind, "created_at")).cast(pl.Date)
     tickers = pl.col("source_tickers").explode() if kind == "posts" else pl.col("ticker")
     figures = {"rows": pl.len()}
     if kind != "links":
@@ -125,7 +129,7 @@ def _taken(lake: Lake, kind: Kind, entries: pl.DataFrame, earlier: pl.DataFrame)
         if kind == "posts"
         else new_rows(rows, before, _KEYS[kind])
     )
-    if kind == "prices" and new < row["rows"]:
+    if kind in staging.BAR_KINDS and new < row["rows"]:
         rows, before = (f.with_columns(pl.col("close").round_sig_figs(4)) for f in (rows, before))
         row["differing"] = new_rows(rows, before, (*_KEYS[kind], "close")) - new
     return Taken(duplicates=row["rows"] - new, **row)
