@@ -5,12 +5,16 @@ from types import SimpleNamespace
 from urllib.parse import urlsplit
 
 import pandas as pd
+import polars as pl
 import pytest
 import yfinance
 from curl_cffi.requests import Session
+from polars.testing import assert_frame_equal
 
 from tests.live.server import DROP, Reply, serving
+from tests.market.hours import intraday_bars
 from tweetstock_dagster.errors import UserError
+from tweetstock_dagster.market import intraday
 from tweetstock_dagster.market.prices import merge
 from tweetstock_dagster.sources.ledger import staging
 from tweetstock_dagster.sources.live import SOURCES, TransientError, yahoo
@@ -33,6 +37,7 @@ class Yahoo:
     def __init__(self, lake):
         self.lake, self.history, self.faults, self.starts = lake, {}, {}, []
         self.now = datetime(2021, 3, 10, 22, tzinfo=UTC)
+        self.hours, self.hourly_starts = intraday_bars("2021-03-01", "2021-03-19"), []
 
     def __call__(self, request):
         route, _, name = request.path.rpartition("/")
@@ -43,6 +48,9 @@ class Yahoo:
         if name not in self.history:
             return error(404, "Not Found")
         first = datetime.fromtimestamp(int(request.query.get("period1", 0)), UTC)
+        if request.query.get("interval") == "1h":
+            self.hourly_starts.append(f"{first:%Y-%m-%d}")
+            return Reply(200, {"chart": {"result": [self.hourly(name, first)], "error": None}})
         if "period1" in request.query:
             self.starts.append(f"{first:%Y-%m-%d}")
         return Reply(200, {"chart": {"result": [self.chart(name, first)], "error": None}})
@@ -61,6 +69,22 @@ class Yahoo:
             "timestamp": [int(day.timestamp()) + 34_200 for day in shown.index],
             "indicators": {"quote": [quote if len(shown) else {}], "adjclose": [adjusted]},
         }
+
+    def hourly(self, name, first):
+        """With the bar in progress, and then a row for the latest trade."""
+        shown = self.hours.filter(pl.col("starts_at").is_between(first, self.now))
+        latest = shown[-1].with_columns(
+            starts_at=pl.min_horizontal("ends_at", self.now), volume=pl.lit(0, pl.Int64)
+        )
+        rows = pl.concat([shown, latest])
+        return self.chart(name, first) | {
+            "timestamp": rows["starts_at"].dt.epoch("s").to_list(),
+            "indicators": {"quote": [rows[rows.columns[3:]].to_dict(as_series=False)]},
+        }
+
+    def stored_hours(self):
+        staged = staging.prices(self.lake, ["AAPL"], kind="intraday")
+        return intraday.merge(staged).select(self.hours.columns)
 
     def poll(self, *tickers, **changes):
         changes = {"live": {"yahoo": {"tickers": tickers, **changes}}}
@@ -97,6 +121,26 @@ def test_a_session_that_is_still_open_has_no_bar(source):
     source.now = datetime(2021, 3, 10, 18, tzinfo=UTC)
     source.poll("AAPL")
     assert source.prices()["session"].max() == date(2021, 3, 9)
+
+
+def test_hourly_bars_are_stored_once_they_have_ended(source):
+    source.poll("AAPL")
+    assert source.hourly_starts == []
+    for clock in ("10T17:47:23", "10T20:45:00", "10T22:00:00", "15T13:31:05", "15T14:35:00"):
+        source.now = datetime.fromisoformat(f"2021-03-{clock}Z")
+        assert source.poll("AAPL", hourly=True).failed == {}
+        ended = source.hours.filter(pl.col("ends_at") <= source.now)
+        assert_frame_equal(source.stored_hours(), ended)
+    assert source.hourly_starts[:2] == ["2019-03-13", "2021-03-09"]
+    assert source.prices()["session"].max() == date(2021, 3, 12)
+
+
+def test_a_bar_that_a_delayed_feed_has_not_finished_is_not_stored(source):
+    source.now = datetime(2021, 3, 10, 17, 35, tzinfo=UTC)
+    source.hours = source.hours.filter(pl.col("starts_at") < source.now.replace(minute=20))
+    source.hours[-1, "ends_at"] = source.now.replace(minute=20)
+    source.poll("AAPL", hourly=True)
+    assert_frame_equal(source.stored_hours(), source.hours[:-1])
 
 
 # After an error status, yfinance asks once more at once, with another cookie.

@@ -33,12 +33,14 @@ class StockTwitsSettings(Section):
 
 
 class YahooSettings(Section):
-    """Daily prices from Yahoo, through yfinance."""
+    """Prices from Yahoo, through yfinance."""
 
     tickers: tuple[str, ...] = ()
     """Tickers to keep up to date. With none, the source is off."""
     since: date = date(2010, 1, 1)
     """The first day of their history."""
+    hourly: bool = False
+    """Whether to fetch their hourly bars too. Yahoo keeps those for two years."""
 
 
 class LiveSettings(Section):
