@@ -154,6 +154,24 @@ def test_the_refresh_follows_the_exchanges_calendar(
         assert result.skip_message.startswith(f"No session of {exchange}")
 
 
+@pytest.mark.parametrize(
+    ("exchange", "cron", "session", "holiday"),
+    [
+        ("XNYS", "26 9 * * 1-5", "2025-11-28T09:26", "2025-11-27T09:26"),
+        ("XLON", "56 7 * * 1-5", "2025-12-24T07:56", "2025-12-26T07:56"),
+        ("XKRX", "56 8 * * 1-5", "2025-12-24T08:56", "2025-12-25T08:56"),
+        ("24/5", "56 23 * * 0-4", "2025-12-28T23:56", "2025-12-26T23:56"),
+    ],
+)
+def test_a_refresh_follows_each_pre_open_moment(lake, exchange, cron, session, holiday):
+    lake = lake.configure({"market": {"exchange": exchange}})
+    schedule, result = tick(lake, "before_each_open", session)
+    assert (schedule.cron_schedule, len(result.run_requests)) == (cron, 1)
+    assert "about to open" in tick(lake, "before_each_open", holiday)[1].skip_message
+    lake = lake.configure({"models": {"targets": ["direction_1d"]}})
+    assert tick(lake, "before_each_open", session)[1].skip_message.startswith("No model")
+
+
 def test_a_skipped_tick_says_why(lake, small_lake_template):
     assert (
         tick(lake, "fill_gaps", "2025-01-06T12:07")[1].skip_message == "The lake has no data yet."
