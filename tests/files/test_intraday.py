@@ -20,6 +20,7 @@ SPELLINGS = {
     "naive local": lambda at: at.dt.convert_time_zone(NEW_YORK).dt.strftime("%F %R"),
     "naive utc": lambda at: at.dt.strftime("%F %T"),
     "local marked as utc": lambda at: at.dt.convert_time_zone(NEW_YORK).dt.strftime("%FT%TZ"),
+    "compact": lambda at: at.dt.convert_time_zone(NEW_YORK).dt.strftime("%Y%m%d %H%M%S"),
     "epoch": lambda at: at.dt.epoch("ms"),
     "chicago": lambda at: at.dt.convert_time_zone("America/Chicago").dt.strftime("%F %R"),
 }
@@ -142,6 +143,14 @@ def test_one_corrected_bar_never_passes_for_a_days(lake):
     assert "--interval" in refusal(lake, "AAPL_1.csv", csv(bars[2]))
     take(lake, "AAPL_1.csv", csv(bars[2]), interval=60, stamped="start")
     assert_frame_equal(stored(lake), bars)
+
+
+def test_no_row_is_left_out_in_silence(lake):
+    stamps = ["2021-03-02 20:47:23Z", "2021-03-02", "2021-03-02 17:30", "2021-03-02 25:00Z"]
+    bars = intraday_bars(last="2021-03-05")
+    take(lake, "AAPL.csv", csv(bars) + "".join(f"{stamp},1,1,1,1,1\n" for stamp in stamps))
+    assert [line for line, _ in support.rejected(lake)] == [37, 38, 39, 40]
+    assert stored(lake)["close"].equals(bars["close"])
 
 
 def test_a_bar_that_has_not_ended_is_rejected(lake):

@@ -15,6 +15,8 @@ from tweetstock_dagster.sources.ledger.staging import Rows
 from tweetstock_dagster.sources.options import Options
 
 _LOCAL, _OFFSET, _AT = pl.col("local"), pl.col("offset"), pl.col("at")
+_ARE_ZONED = _OFFSET.is_not_null().mean() >= 0.5
+_CONTENT = pl.format("{} {}", "ticker", "stamp")
 _AS_STATED = "as stated"
 # One zone is likelier than another if it puts this much more of the bars in regular hours.
 _CLEAR_SHARE = 0.1
@@ -31,6 +33,8 @@ def with_clock(bars: pl.DataFrame, date_order: str | None) -> pl.DataFrame:
 
 def are_corrections(bars: pl.DataFrame, market: MarketSettings) -> bool:
     """Whether bars that are alone in their days are timed as intraday ones, and not as a day's."""
+    if bars["local"].has_nulls():
+        return False
     placed = _placed(bars, _zones(bars, market, None)[0], market)
     is_inside = (pl.col("opens_at") < _AT) & (pl.col("closes_at") > _AT)
     timed_so = stamping.IN_REGULAR_HOURS.all() & (is_inside.any() | (pl.len() < 3))
@@ -41,6 +45,14 @@ def read_intraday(
     bars: pl.DataFrame, market: MarketSettings, options: Options, notes: Counter[str]
 ) -> Rows:
     """`bars` are a whole file's, from `with_clock`."""
+    # A stray time with no zone is a bad row, as it is among posts.
+    is_untimed = _LOCAL.is_null() | (_OFFSET.is_null() & _ARE_ZONED)
+    untimed = bars.filter(is_untimed, impossible().is_null()).with_columns(
+        reason=pl.lit("the time of day or its zone is missing or unreadable"), content=_CONTENT
+    )
+    bars = bars.remove(is_untimed)
+    if bars.is_empty():
+        return {"rejected": untimed}
     bars = _with_intervals(_one_for_each_time(bars), options)
     zones = _zones(bars, market, options.timezone)
     placed = {zone: _placed(bars, zone, market) for zone in zones}
@@ -54,8 +66,8 @@ def read_intraday(
     bars = bars.with_columns(reason=pl.coalesce(_unfinished(), unsound()))
     sound = bars.filter(pl.col("reason").is_null())
     notes.update(_how_read(sound, zone, stamped))
-    content = pl.format("{} {}", "ticker", "stamp")
-    return {"intraday": sound, "rejected": bars.drop_nulls("reason").with_columns(content=content)}
+    rejected = bars.drop_nulls("reason").with_columns(content=_CONTENT)
+    return {"intraday": sound, "rejected": pl.concat([untimed, rejected.select(untimed.columns)])}
 
 
 def _one_for_each_time(bars: pl.DataFrame) -> pl.DataFrame:
@@ -67,7 +79,7 @@ def _one_for_each_time(bars: pl.DataFrame) -> pl.DataFrame:
             "It has several bars for one ticker and time. Give each interval a file of its own, "
             "or if it holds several tickers, name their column with --map ticker=COLUMN."
         )
-    return bars.drop_nulls("local").unique(key, keep="last").sort("ticker", "local")
+    return bars.unique(key, keep="last").sort("ticker", "local")
 
 
 def _with_intervals(bars: pl.DataFrame, options: Options) -> pl.DataFrame:
@@ -100,7 +112,7 @@ def _with_intervals(bars: pl.DataFrame, options: Options) -> pl.DataFrame:
 def _zones(bars: pl.DataFrame, market: MarketSettings, stated: str | None) -> list[str]:
     """The ways to read the times. Some tools mark the exchange's own time as UTC."""
     local = stated or calendar.zone(market)
-    if bars["offset"].count() * 2 < len(bars):
+    if not bars.select(_ARE_ZONED).item():
         return [stated] if stated else list(dict.fromkeys([local, "UTC"]))
     return [_AS_STATED, local] if (bars["offset"] == 0).all() else [_AS_STATED]
 
@@ -175,7 +187,7 @@ def _how_read(bars: pl.DataFrame, zone: str, stamped: str) -> Counter[str]:
     """Counts of bars, by what the user should know of them."""
     notes: Counter[str] = Counter()
     clock = "in the zone that they state" if zone == _AS_STATED else f"in {zone} time"
-    if zone not in (_AS_STATED, "UTC") and bars["offset"].count() * 2 >= len(bars):
+    if zone not in (_AS_STATED, "UTC") and bars.select(_ARE_ZONED).item():
         clock += ", though marked as UTC"
     for minutes, count in bars["interval"].dt.total_minutes().value_counts(sort=True).rows():
         notes[f"Read as {minutes}-minute bars, stamped at their {stamped}, {clock}"] = count

@@ -96,8 +96,8 @@ def parse_times(
 
 
 def as_written(values: pl.Series, order: str | None = None) -> pl.DataFrame:
-    """Each value's `local` time, and its `offset` from UTC in seconds if it states one."""
-    return _parts(values, order).select("local", "offset")
+    """Each value's `local` time, if it is more than a date, and any `offset` in seconds."""
+    return _parts(values, order).select(pl.when("timed").then("local"), "offset")
 
 
 def adds_zone(local: pl.Series, other: pl.Series) -> bool:

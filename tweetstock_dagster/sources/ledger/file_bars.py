@@ -11,7 +11,7 @@ from tweetstock_dagster.sources.ledger.batch import Batch
 from tweetstock_dagster.sources.options import Options
 
 # A time of day other than midnight, or a number that is long enough to hold one.
-_HAS_CLOCK = pl.col("stamp").str.replace(r"[ T]00:00\S*", "").str.contains(r":|\d{9}|\d{5}[.,T]\d")
+_HAS_CLOCK = pl.col("stamp").str.replace(r"[ T]00:00\S*", "").str.contains(r":|\d{9}|\d{5}[.,T ]\d")
 
 
 class FileBars:
