@@ -37,7 +37,8 @@ _ROLES = {
     "Q": "strong conviction market sector peer equal in",  # the first word of a rating
     "V": "vs versus v against compared",
     "E": """est ests estimate estimates estimated exp expected expecting expectation expectations
-        consensus cons street forecast forecasts forecasted view analysts wanted whisper""",
+        consensus cons street forecast forecasts forecasted view analysts wanted whisper
+        looking""",
     "A": "actual act got reported came delivered posted printed",
     "F": "from",
     "T": "to",
@@ -56,8 +57,11 @@ _ROLES = {
     ",": ", . :",
     ";": "; ! ? but while",
 }
+_FALLS = ["down", "fell", "fall", "falls", "drop", "drops", "dropped", "decline", "declined"]
 _LETTERS = {word: ord(role) for role, words in _ROLES.items() for word in words.split()}
-_FIGURE = r"^([+-]?[0-9]{1,15}(?:,[0-9]{2,3})*(?:\.[0-9]+)?)(?:-([0-9]+(?:\.[0-9]+)?))?(%|[a-z]*)$"
+_UNITS = "|".join([*SCALES, "%", "e", "x", "bps", ""])
+_NUMBER = r"[0-9]{1,15}(?:,[0-9]{2,3})*(?:\.[0-9]+)?"
+_FIGURE = f"^([+-]?{_NUMBER})(?:-({_NUMBER}))?({_UNITS})$"
 
 _NEW, _OLD = "(?P<new>NS?)", "(?P<old>NS?)"
 _NEW_RATING, _OLD_RATING = "x?(?P<new>Q?R)", "x?(?P<old>Q?R)"
@@ -72,19 +76,17 @@ _PATTERNS = [
         (f"{_NEW}{_}{{0,4}}?V{_}{{0,4}}{_OLD}[xGBLQ]{{0,3}}E", SURPRISE),
         (f"F{_}{{0,2}}{_OLD}[^N;,F\n]{{0,3}}?T{_}{{0,2}}{_NEW}", CHANGE),
         (f"{_NEW}{_}{{0,4}}?[FV]{_}{{0,3}}{_OLD}", CHANGE),
-        (f"{_NEW}[x,AQ]{{0,4}};?E[xEP,]{{0,3}}{_OLD}", SURPRISE),
+        (f"{_NEW}[x,]{{0,2}}{_OLD}E(?![,x]?N[^x])", SURPRISE),
+        (f"{_NEW}[x,AQ]{{0,4}}(?:;x?)?E[xEP,]{{0,4}}{_OLD}", SURPRISE),
         (f"{_NEW}[x,]{{0,2}}P[xGP,]{{0,2}}{_OLD}", CHANGE),
-        (f"{_NEW},?{_OLD}E", SURPRISE),
         (f"{_OLD}>{_NEW}", CHANGE),
         (f"F{_OLD_RATING}x?T{_NEW_RATING}", RERATING),
         (f"(?P<new>Q?R)[x,]{{0,2}}[FP]{_OLD_RATING}", RERATING),
         (f"(?P<old>Q?R)>{_NEW_RATING}", RERATING),
+        ("(?P<old>Q?R)T(?P<new>Q?R)", RERATING),
     )
 ]
 _SUBJECT, SUBJECT_REACH = re.compile(b"([GBL])[^GBL;]*$"), 9
-_LINKS = np.isin(np.arange(256), list(b"VEFP>"))
-_READ = np.isin(np.arange(256), list(b"NYSQR"))
-_COMPARED = np.isin(np.arange(256), list(b"NYR"))
 
 
 def entries_for(terms: pl.Series) -> dict[str, int]:
@@ -107,6 +109,11 @@ def read_into(matches: Matches, words: Words, entries: dict[str, int]) -> Matche
     return matches.take(np.flatnonzero(clear)).join(pairs)
 
 
+def _has(roles: bytes) -> np.ndarray:
+    """For each possible letter, whether it is one of these."""
+    return np.isin(np.arange(256), list(roles))
+
+
 def _readings(split: Split) -> Iterator[tuple[int, int, str]]:
     """The first and last place of each pair, and its term."""
     word = pl.first()
@@ -115,15 +122,20 @@ def _readings(split: Split) -> Iterator[tuple[int, int, str]]:
         .then(ord("Y"))
         .when(word.str.contains(_FIGURE))
         .then(ord("N"))
+        .when(word.str.contains("^[0-9]*[ap]m$"))  # "EST" after it is no estimate
+        .then(ord("z"))
         .otherwise(word.replace_strict(_LETTERS, default=ord("x")))
         .cast(pl.UInt8)
     )
 
-    def count(kind: np.ndarray) -> np.ndarray:
-        at = np.flatnonzero(kind[letter_of].take(split.codes))
-        return np.bincount(split.rows.take(at), minlength=len(split))
+    cues = np.flatnonzero(_has(b"VEFP>NYR")[letter_of].take(split.codes))
+    rows, cue_letters = split.rows.take(cues), letter_of.take(split.codes.take(cues))
 
-    some, places = split.take(np.flatnonzero((count(_LINKS) > 0) & (count(_COMPARED) > 1)))
+    def count(roles: bytes) -> np.ndarray:
+        return np.bincount(rows[_has(roles)[cue_letters]], minlength=len(split))
+
+    has_pair = (count(b"VEFP>") > 0) & (count(b"NY") > 1) | (count(b"R") > 1)
+    some, places = split.take(np.flatnonzero(has_pair))
     ends = some.offsets[1:]
     letters = np.insert(letter_of.take(some.codes), ends, ord("\n"))
     places = np.insert(places, ends, 0)
@@ -137,7 +149,8 @@ class _Reader:
     def __init__(self, letters: np.ndarray, split: Split, places: np.ndarray) -> None:
         self._lines = letters.tobytes()
         codes = split.codes.take(places, mode="clip")
-        at = np.flatnonzero(_READ.take(letters))
+        at = np.flatnonzero(_has(b"NYSQR").take(letters))
+        self._falls = split.among(_FALLS).take(codes)
         self._words = dict(zip(at.tolist(), split.distinct.gather(codes[at]), strict=True))
 
     def pairs(self) -> Iterator[tuple[int, int, str]]:
@@ -157,11 +170,16 @@ class _Reader:
     def _said(self, match: re.Match[bytes], group: str) -> list[str]:
         return [self._words[place] for place in range(*match.span(group))]
 
-    def _rerating(self, match: re.Match[bytes]) -> float:
+    def _rerating(self, match: re.Match[bytes]) -> float | None:
+        """How much higher the new rating is; None for plain words, as in "sell to buy"."""
+
         def level(words: list[str]) -> int:
             return RATINGS[words[-1]] * (2 if words[0] in ("strong", "conviction") else 1)
 
-        return level(self._said(match, "new")) - level(self._said(match, "old"))
+        new, old = self._said(match, "new"), self._said(match, "old")
+        if match[0] == b"RTR" and {*new, *old} <= {"buy", "sell", "hold"}:
+            return None
+        return level(new) - level(old)
 
     def _rise(self, match: re.Match[bytes], terms: tuple[str, str]) -> float | None:
         """How much better the new figure is; None if the two cannot be compared."""
@@ -176,21 +194,25 @@ class _Reader:
         own = _SUBJECT.search(self._lines[match.end(first) : match.start(second)])
         kinds[second] = own[1] if own and b"L" in (own[1], kinds[first]) else kinds[first]
 
-        (new, new_unit), (old, old_unit) = (_value(self._said(match, g)) for g in ("new", "old"))
+        (new, new_unit), (old, old_unit) = (self._figure(match, side) for side in ("new", "old"))
         if (new_unit == "%") != (old_unit == "%") or _are_years(self._said(match, "old")[0], new):
             return None
-        scaled_new, scaled_old = new * SCALES.get(new_unit, 1), old * SCALES.get(old_unit, 1)
         # In "1.2 vs 1.3 billion" the figures share a unit, and in "95c vs $1.02" they do not.
-        if (new_unit and old_unit) or abs(scaled_new) / 20 < abs(scaled_old) < abs(scaled_new) * 20:
-            new, old = scaled_new, scaled_old
+        if (new_unit and old_unit) or not abs(new) / 3 <= abs(old) <= abs(new) * 3:
+            new, old = new * SCALES.get(new_unit, 1), old * SCALES.get(old_unit, 1)
+        # "$50 a share, an estimated $4.4B" compares nothing, though small profits do vary so much.
+        if max(abs(new), abs(old)) > 20 * max(min(abs(new), abs(old)), 1):
+            return None
         return round(_worth(new, kinds["new"]) - _worth(old, kinds["old"]), 9)
 
-
-def _value(words: list[str]) -> tuple[float, str]:
-    """A figure, or the middle of a range, and its unit."""
-    low, high, unit = re.findall(_FIGURE, words[0])[0]
-    number = float(low.replace(",", ""))
-    return (number + float(high or number)) / 2, words[1] if len(words) > 1 else unit
+    def _figure(self, match: re.Match[bytes], group: str) -> tuple[float, str]:
+        """A figure, or the middle of a range, and its unit. "Down 2%" is -2%."""
+        written, *scale = self._said(match, group)
+        low, high, unit = re.findall(_FIGURE, written)[0]
+        middle = (float(low.replace(",", "")) + float((high or low).replace(",", ""))) / 2
+        if unit == "%" and self._falls[match.start(group) - 1]:
+            middle = -abs(middle)
+        return middle, scale[0] if scale else unit
 
 
 def _are_years(old: str, new: float) -> bool:

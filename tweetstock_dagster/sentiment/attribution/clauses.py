@@ -1,6 +1,7 @@
 """Cuts posts into clauses, each of which names one group of tickers at most.
 
-A post is cut after each sentence and line, and once between any two groups of a sentence.
+A post is cut after each sentence and line, once between any two groups of a sentence, and before
+the tickers that are only tagged on at its end.
 """
 
 import numpy as np
@@ -11,7 +12,7 @@ from tweetstock_dagster.sentiment.split import ranges
 
 _EFFECTS = """lifts lift boosts boost helps help supports hits hit hurts hurt drags drag weighs
     weigh pressures dents sinks sends pushes pulls keeps gives brings threatens threat benefits"""
-_PREPOSITIONS = "on with against vs versus v"
+_PREPOSITIONS = "on with by against vs versus v"
 # A clause starts at the best of these between two groups: the last one of the latest line.
 _CUTS = (
     _EFFECTS,
@@ -25,7 +26,7 @@ _RANKS = {word: rank for rank, words in enumerate(_CUTS, 1) for word in words.sp
 # These stay with the ticker before them: "buy $A calls sell $B".
 _FOLLOWERS = "^(?:calls|puts|shares|stock|s|up|down|here|now|today|[+-][0-9].*|[0-9.]+[cp])$"
 # After one of these, a ticker that ends a post is part of its sentence, and no tag.
-_TAKE_AN_OBJECT = f"""{_EFFECTS} {_PREPOSITIONS} to for from of in into at by about like is my the
+_TAKE_AN_OBJECT = f"""{_EFFECTS} {_PREPOSITIONS} to for from of in into at about like is my the
     some more buy buying bought sell selling sold long short shorting shorted add adding added
     hold holding own love hate prefer avoid avoiding dump dumping dumped trim trimming trimmed
     loading grabbed bullish bearish strong stronger weak weaker rising falling higher lower"""
@@ -36,7 +37,8 @@ class Clauses:
 
     def __init__(self, layout: Layout) -> None:
         self.layout = layout
-        cuts = np.sort(np.concatenate([layout.sentences, _cuts_between_groups(layout)]))
+        found = layout.sentences, _cuts_between_groups(layout), _cuts_before_tags(layout)
+        cuts = np.sort(np.concatenate(found))
         self.starts = np.append(cuts, len(layout.split.codes))
         self.rows = layout.split.rows.take(cuts)
         self.of_group = self.starts.searchsorted(layout.groups.first, "right") - 1
@@ -65,6 +67,17 @@ def _cuts_between_groups(layout: Layout) -> np.ndarray:
     is_object = layout.says(_TAKE_AN_OBJECT, ends - 1)
     is_object |= ends - cuts <= np.where(rank > 0, 2 + 2 * view_first, 1)
     return np.where(layout.is_at_end[later] & ~is_object, ends, cuts)
+
+
+def _cuts_before_tags(layout: Layout) -> np.ndarray:
+    """In "$A is weak. The downtrend goes on $B $C", the second sentence is not about its tags."""
+    is_later = (np.diff(layout.rows, prepend=-1) == 0) & layout.is_divided[layout.rows]
+    is_later[layout.followers] = False
+    groups = np.flatnonzero(is_later & layout.is_at_end)
+    first, last = layout.groups.first[groups], layout.groups.last[groups]
+    words = first - layout.sentences[layout.sentence_of_group[groups]]
+    is_tag = layout.is_text(first - 1) & ~layout.says(_TAKE_AN_OBJECT, first - 1)
+    return first[is_tag & (words >= np.where(last > first, 3, 4))]
 
 
 def _past_followers(layout: Layout, starts: np.ndarray, ends: np.ndarray) -> np.ndarray:

@@ -10,8 +10,11 @@ MAX_HEADING = 10
 # Words that state a side where they open a clause, as a label or just before a ticker, and what
 # they are then read as. There, "shorts" are the author's positions and not the other camp.
 LABELS = {"bullish": "longs bulls bull buys in like", "bearish": "shorts bears bear sells out"}
-_VERBS = {"bullish": "longs entered opened started pick", "bearish": "shorts closed dropped cut"}
-_BEFORE = "my our top new current best open favorite todays dont i just , / and"
+_VERBS = {
+    "bullish": "longs entered opened started pick hello",
+    "bearish": "shorts closed dropped cut",
+}
+_BEFORE = "my our top new current best open favorite todays weeks swing dont i just , / and"
 _AFTER_LABEL = ": . - -- — – → list today tomorrow"
 
 

@@ -55,6 +55,10 @@ class Layout:
     def is_ticker(self, places: np.ndarray) -> np.ndarray:
         return self._is(self.marked.is_ticker, places)
 
+    def is_text(self, places: np.ndarray) -> np.ndarray:
+        """Whether a word or a number is at each place, and no emoji or punctuation."""
+        return self._is(self._is_text, places)
+
     def _is(self, flags: np.ndarray, places: np.ndarray) -> np.ndarray:
         return flags.take(self.split.codes.take(places, mode="clip"))
 
@@ -76,7 +80,7 @@ class Layout:
         colons = at[is_colon & ~goes_on]
         later = colons[1:][(np.diff(self.split.rows[colons]) == 0)]
         later = later[self.is_ticker(later + 1)]
-        for distance in (2, 3, 4):
+        for distance in range(2, 7):
             is_start[later[self.is_ticker(later - distance)] - distance + 1] = True
             later = later[~self.is_ticker(later - distance)]
 
@@ -98,7 +102,7 @@ class Layout:
         sentence = self._stops.searchsorted(last, "right")
         start, end = self._stops[sentence - 1], self._stops[sentence]
         is_subject = self.views(last + 1, last + 2) & ~self.says(_HOLDINGS, last + 1)
-        is_subject &= self._is(self._is_text, last + 1)
+        is_subject &= self.is_text(last + 1)
         is_subject |= self.says(_PREDICATES, last + 1)
         is_object = self.views(np.maximum(start, first - 3), first)
         is_object |= self.says(_PREPOSITIONS, first - 1) & (first > start)

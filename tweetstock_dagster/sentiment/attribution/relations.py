@@ -41,7 +41,7 @@ _HELD = (
 _THE = r"(?: (?:the|an?|my|some|more|its|rival|peer|buying|owning|holding|shares of))*$"
 _SWAP = _any(
     """swap switch rotate rotation move shift trade roll flip exchange convert reallocate sell sold
-    dump ditch drop trim exit leave left close liquidate abandon out"""
+    dump ditch drop trim exit leave left close liquidate abandon out rid"""
 )
 _PUT = _any("put move roll rotate switch shift swap go went jump plow reinvest")
 _WIN = _any(
@@ -52,6 +52,7 @@ _WIN = _any(
 _TAKE = _any("take took steal stole win won gain grab poach")
 _LOSE = _any("lose lost cede bleed")
 _LAG = _any("lag trail underperform")
+_BEATS = r"(?:the floor with|(?:circles|rings|laps) around|blows? away|edge (?:on|over)|lunch of)"
 _MONEY = "(?:proceeds|profits|gains|money|cash)"
 _NOT = rf"\b(?:{'|'.join(word for word in NEGATORS if word != 'less')})\b"
 
@@ -59,7 +60,9 @@ _NOT = rf"\b(?:{'|'.join(word for word in NEGATORS if word != 'less')})\b"
 RELATIONS = (
     Relation("swap", rf"{_any('replace swap')}{_FEW} @{_HELD} with{_THE}", -0.8),
     Relation("swap", rf"{_SWAP}{_FEW} @{_HELD} (?:for|(?:, )?into|to|towards?|→){_THE}", -0.8),
-    Relation("swap", rf"\bfrom @{_HELD} (?:into|to|→){_THE}|\bout @(?: ,)? in$", -0.8),
+    Relation(
+        "swap", rf"(?:{_PUT}|{_MONEY}) from @{_HELD} (?:into|to){_THE}|\bout @(?: ,)? in$", -0.8
+    ),
     Relation("swap", rf"@{_FEW}(?: ,{_FEW})? {_PUT}{_FEW} into{_THE}", -0.8),
     Relation("swap", rf"@{_FEW} (?:in favou?r of|to fund){_THE}|\bwhy{_FEW} @{_FEW} when\b", -0.8),
     Relation("swap", rf"\b(?:into|{_SWAP} to) @{_HELD}(?: ,)? (?:from|out of){_THE}", 0.8),
@@ -69,17 +72,22 @@ RELATIONS = (
     Relation("beats", rf"@{_FEW} (?:{_WIN}(?: out)?|>(?: >)*|ahead of|superior to){_THE}", 0.8),
     Relation("beats", rf"@{_FEW} {_TAKE}{_FEW} (?:from|against|over){_THE}", 0.8),
     Relation("beats", rf"@{_FEW} (?:{_NOT}{_FEW} (?:compete|keep up) with|no match for)$", 0.8),
+    Relation("beats", rf"@{_FEW} {_BEATS}{_THE}", 0.8),
+    Relation("loses to", rf"@{_FEW} (?:nothing on|is no|pales next to){_THE}", -0.8),
     Relation("preference", rf"{_any('prefer')}{_FEW} @{_FEW} to{_THE}", 0.8),
     Relation("comparison", rf"@{_FEW}(?: , [^,]+)? than{_FEW}$", 0.6, decides=False),
     Relation("comparison", rf"@{_FEW}(?: ,)? (?:over|instead of){_THE}", 0.6, decides=False),
     Relation("contrast", rf"@.* (?:not|never|unlike|except|expense of){_THE}", 0.3, decides=False),
-    Relation("contrast", r"\b(?:unlike|instead of|rather than) @", 0.3, False, reversed=True),
+    Relation(
+        "contrast", r"\b(?:unlike|instead of|rather than|compared \w+) @", 0.3, False, reversed=True
+    ),
     Relation(
         "pair",
         rf"@{_FEW} (?:vs|versus|against|(?:relative|compared) (?:to|with))(?: \.)?{_THE}",
         0,
         decides=False,
     ),
+    Relation("swap", rf"{_SWAP}{_FEW} @.* (?:for|into|to|with){_THE}", 0, decides=False),
 )
 # "$A earnings beat $B" and "$A is getting crushed $B" only tag $B on.
 _NO_OBJECT = (
@@ -114,6 +122,8 @@ def find_relations(clauses: Clauses) -> pl.DataFrame:
     )
     table = pl.DataFrame(RELATIONS, schema_overrides={"lean": pl.Float64}, orient="row")
     denied = pl.col("decides") & words.str.contains(f"@.*{_NOT}|{_NOT}(?: [^ ,]+){{0,2}} @")
+    # A relation that says "no" itself is not denied by that.
+    denied &= ~words.str.contains(" (?:nothing on|is no)$")
     return pairs.hstack(table[pairs["relation"]]).select(
         "name",
         "words",

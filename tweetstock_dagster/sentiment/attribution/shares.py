@@ -14,7 +14,7 @@ from tweetstock_dagster.sentiment.attribution.relations import find_relations
 # A heading, or the sentences that open a post, count this much for a group with a view of its own.
 HEADING_SHARE = 0.5
 _ECHO = (
-    rf"\b(?:too|also|as well|next|follows?|following)[ .!{NEW_LINE}]*$"
+    rf"\b(?:too|also|as well|next|follows?|following)(?: ,|[ .!{NEW_LINE}]*$)"
     r"|\b(?:same|likewise|ditto|similarly|(?:so|as) (?:is|are|did|does|will|has)|along with)\b"
     r"|\b(?:as well as|just like|followed by|led by|including|especially|such as)\b"
 )
@@ -116,7 +116,8 @@ def _speaker(clauses: Clauses, is_silent: np.ndarray) -> np.ndarray:
     # "Bought $A at 50 and $B at 20", and "$A is crashing. So is $B".
     looks_back = np.zeros(len(own), bool)
     leader = _latest(~is_silent)[later]
-    is_next = layout.says(", and & + /", cut) & (groups.first[later] - cut <= 2)
+    after = cut + 1 + layout.says("also some more even then and", cut + 1)
+    is_next = layout.says(", and & + /", cut) & (groups.first[later] == after)
     view_first = layout.views(starts[own[leader]], groups.first[leader])
     looks_back[later] = is_next & view_first & (leader >= 0) & (rows[leader] == rows[later])
     quiet = np.flatnonzero(is_silent & (np.diff(rows, prepend=-1) == 0) & layout.is_divided[rows])
