@@ -30,9 +30,9 @@ def error(output):
 
 def repeated_rows(ticker=None):
     def fault(output):
-        ((name, rows),) = output.tables.items()
+        name, rows = next(iter(output.tables.items()))
         again = rows.filter(ticker=ticker) if ticker else rows
-        return Output({name: pl.concat([rows, again.head(1)])})
+        return Output({**output.tables, name: pl.concat([rows, again.head(1)])})
 
     return fault
 
