@@ -167,8 +167,10 @@ class Mix:
         self.files.append(ingest_post(Lake.open(), day, self.rng.choice("ABC")))
 
     def add_ticker(self):
-        self.files.append(f"prices-{next(NUMBERS)}")
-        ingest_frames(Lake.open(), self.files[-1], prices=bars(self.rng.choice("DE"), [5, 6]))
+        number = next(NUMBERS)
+        self.files.append(f"prices-{number}")
+        new = bars(self.rng.choice("DE"), [5, 6 + number / 1000])
+        ingest_frames(Lake.open(), self.files[-1], prices=new)
 
     def undo(self):
         if self.files:
