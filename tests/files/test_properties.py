@@ -95,8 +95,10 @@ POST = st.fixed_dictionaries(
 # Where price files disagree the later wins, so these differ only in their days and their basis.
 BARS = st.builds(
     lambda first, count, split: (
-        "Date,Close\n"
-        + "".join(f"2021-03-0{d},{(100 + d) / split}\n" for d in range(first, first + count))
+        "Date,Close,Volume\n"
+        + "".join(
+            f"2021-03-0{d},{(100 + d) / split},{10 * split}\n" for d in range(first, first + count)
+        )
     ),
     st.integers(1, 4),
     st.integers(1, 3),

@@ -1,14 +1,21 @@
 """Staged bars as the rows of `prices`: which are sound, and where the series breaks."""
 
+from math import log
+
 import polars as pl
 
 from tweetstock_dagster.lake.columns import KEY, LEVELS
 from tweetstock_dagster.market import splits
-from tweetstock_dagster.market.bases import TOLERANCE
+from tweetstock_dagster.market.bases import SMALLEST_SPLIT
+from tweetstock_dagster.market.pairs import TOLERANCE
 from tweetstock_dagster.market.stitching import stitch
 
 _CLOSE, _ADJUSTED = pl.col("close"), pl.col("adj_close")
 _VALUES = (*LEVELS, "adj_close", "volume")
+_DISPUTE = pl.element().struct.field
+_IS_FAR_CLOSE = (_DISPUTE("field") == "close") & (
+    (_DISPUTE("value") / _DISPUTE("other_value")).log().abs() >= log(SMALLEST_SPLIT)
+)
 
 
 def impossible(prices: tuple[str, ...] = (*LEVELS, "adj_close")) -> pl.Expr:
@@ -115,10 +122,12 @@ def _with_breaks(bars: pl.DataFrame, listed_splits: pl.DataFrame) -> pl.DataFram
     other_basis = ((factor / factor.shift() - 1).abs() > TOLERANCE) | either(
         pl.col("close_adjusted")
     )
+    # A close that overruled a far other one may be the first on the basis after a split.
+    is_disputed = pl.col("overruled").list.eval(_IS_FAR_CLOSE).list.any().fill_null(False)
     bars = bars.with_columns(
         is_seam=seam.over("ticker"),
         new_basis=(seam & other_basis).over("ticker"),
-        may_hide_split=(seam | either(~pl.col("adjusted"))).over("ticker"),
+        may_hide_split=(seam | is_disputed | either(~pl.col("adjusted"))).over("ticker"),
     )
     return splits.settle(bars, listed_splits).with_columns(
         break_reason=pl.coalesce(

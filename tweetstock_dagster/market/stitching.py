@@ -12,10 +12,11 @@ import polars as pl
 
 from tweetstock_dagster.lake.columns import KEY, LEVELS
 from tweetstock_dagster.market import bases
-from tweetstock_dagster.market.bases import Bar, Pair, Scale
+from tweetstock_dagster.market.pairs import Bar, Pair, Scale, disputed_fields
 
 _FILE = ("ticker", "file_id")
 _CLOSE, _ADJUSTED, _SESSION = pl.col("close"), pl.col("adj_close"), pl.col("session")
+_SCATTERED_DAYS = 3  # From one bar to the next, on average.
 _PLACED = {"row": pl.Int64, **dict.fromkeys(Scale._fields, pl.Float64)}
 
 
@@ -71,6 +72,7 @@ def _described(bars: pl.DataFrame) -> pl.DataFrame:
     between = factor.clip(pl.min_horizontal(around), pl.max_horizontal(around))
     is_inner, off = around[0].is_not_null() & around[1].is_not_null(), (factor / between - 1).abs()
     is_odd = off > pl.when(is_inner).then(0.01).otherwise(bases.SMALLEST_SPLIT - 1)
+    span = (_SESSION.max() - _SESSION.min()).dt.total_days()
     return bars.with_columns(
         pl.col("ingested_at").to_physical(),
         pl.col("close_adjusted", "raw_range").fill_null(False),
@@ -83,7 +85,9 @@ def _described(bars: pl.DataFrame) -> pl.DataFrame:
         neighbours_factor=pl.when(is_odd).then(between).otherwise(factor),
         before=beside(_CLOSE, 1),
         after=beside(_CLOSE, -1),
+        days_before=(_SESSION - _SESSION.min().over(_FILE)).dt.total_days(),
         days_after=(_SESSION.max().over(_FILE) - _SESSION).dt.total_days(),
+        is_patch=((pl.len() <= bases.FEW_BARS) | (span > _SCATTERED_DAYS * pl.len())).over(_FILE),
     ).select(Bar._fields)
 
 
@@ -133,21 +137,26 @@ class _Chainer:
 
     def _join(self, file: list[Bar], chain: dict[int, _Held]) -> None:
         """Settles the shared sessions, and adds the others on the scale of the nearest of those."""
-        pairs = [Pair(bar, *chain[bar.day][:2]) for bar in file if bar.day in chain]
+        pairs = [Pair.of(bar, *chain[bar.day][:2]) for bar in file if bar.day in chain]
         days = [pair.own.day for pair in pairs]
-        scales = dict(zip(days, bases.scales(pairs), strict=True))
-        for pair in pairs:
-            day = pair.own.day
-            chain[day] = self._winner(pair, scales[day], chain[day])
+        found, doubtful = bases.scales(pairs)
+        scales = dict(zip(days, found, strict=True))
+        for place, (day, pair) in enumerate(zip(days, pairs, strict=True)):
+            fields = disputed_fields(pair, scales[day])
+            if place in doubtful and not fields:
+                # An older file that adds no session changes nothing, whatever its basis.
+                matters = len(file) > len(pairs) or pair.own.ingested_at > pair.held.ingested_at
+                fields = ["close"] if matters else []
+            chain[day] = self._winner(pair.own, scales[day], chain[day], fields)
         for bar in file:
             if bar.day not in scales:
                 chain[bar.day] = _Held(bar, scales[bases.nearest(days, bar.day)], bar.ingested_at)
 
-    def _winner(self, pair: Pair, scale: Scale, held: _Held) -> _Held:
+    def _winner(self, bar: Bar, scale: Scale, held: _Held, fields: list[str]) -> _Held:
         """Where they disagree, the later ingest; of one ingest, the better file."""
-        own = _Held(pair.own, scale, pair.own.ingested_at)
+        own = _Held(bar, scale, bar.ingested_at)
         is_later = own.ingested_at > held.ingested_at
-        if not (fields := bases.disputed_fields(pair, scale)):
+        if not fields:
             return _Held(held.bar, held.scale, own.ingested_at) if is_later else held
         winner, loser = (own, held) if is_later else (held, own)
         self.lost.append((loser.bar.row, *loser.scale, fields))
