@@ -57,6 +57,16 @@ def test_a_feed_that_settles_at_a_lower_level_is_up_again_and_can_go_down_again(
     assert down([*counts, *[0] * 5])[-1] == len(counts) + 4
 
 
+def test_a_feed_is_up_at_a_level_that_it_has_held_before():
+    counts = [8] * 100 + [800] * 40 + [3, 12, 7, 5, 10] * 20
+    assert down(counts) == list(range(140, 149))
+
+
+@pytest.mark.parametrize("silence", [15, 100])
+def test_a_trickle_after_a_silence_is_still_an_outage(silence):
+    assert down([500] * 60 + [0] * silence + [2] * 85 + [500]) == list(range(60, 145 + silence))
+
+
 def test_an_opening_burst_does_not_set_the_level_for_good():
     assert down([1000] + [15] * 100) == [1, 2]
 

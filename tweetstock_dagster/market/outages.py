@@ -12,6 +12,10 @@ from tweetstock_dagster.settings.features import MarketSettings
 USUAL_SESSIONS = 60
 # A feed that keeps a level for this many sessions has settled at it.
 SETTLED_SESSIONS = 10
+# A level that was usual over so many sessions is one at which the feed can work.
+HELD_SESSIONS = 20
+# Whatever comes after so many sessions with no posts is a new feed.
+ENDED_SESSIONS = 250
 
 
 def feed_status(
@@ -35,6 +39,7 @@ def _judge(counts: Iterable[int], market: MarketSettings) -> Iterator[tuple[floa
     recent: deque[int] = deque(maxlen=SETTLED_SESSIONS)
     # The unbroken run of sessions with far fewer posts than usual that ends with this one.
     lull: list[int] = []
+    held: set[float] = set()
     down = False
     for posts in counts:
         recent.append(posts)
@@ -42,6 +47,8 @@ def _judge(counts: Iterable[int], market: MarketSettings) -> Iterator[tuple[floa
             # A few sessions long ago were no feed, and say nothing of this one's level.
             working.clear()
         usual = median(working) if working else None
+        if usual and len(working) >= HELD_SESSIONS:
+            held.add(usual)
         due = max(usual or 0, 1)
         if usual is None or posts >= market.outage_share * due:
             if not down:
@@ -49,7 +56,7 @@ def _judge(counts: Iterable[int], market: MarketSettings) -> Iterator[tuple[floa
                 working.extend(lull)
             working.append(posts)
             lull, down = [], False
-        elif _has_settled_lower(recent, lull, due, market):
+        elif _has_settled_lower(recent, lull, held, due, market):
             working = deque(recent, maxlen=USUAL_SESSIONS)
             lull, down = [], False
         else:
@@ -63,14 +70,15 @@ def _judge(counts: Iterable[int], market: MarketSettings) -> Iterator[tuple[floa
 
 
 def _has_settled_lower(
-    recent: Sequence[int], lull: Sequence[int], due: float, market: MarketSettings
+    recent: Sequence[int], lull: Sequence[int], held: set[float], due: float, market: MarketSettings
 ) -> bool:
     """Whether the recent sessions are a working feed of their own, far under the usual level.
 
-    A trickle is not, unless the feed had fallen silent and has come back with it.
+    A trickle is not, unless the feed has worked at about that level before, or had ended.
     """
     level, share = median(recent), market.outage_share
     is_steady = min(recent) > share * level and level > share * max(recent)
     if len(recent) < SETTLED_SESSIONS or not is_steady or level >= share * due:
         return False
-    return level >= market.outage_min_median or median(lull) == 0
+    is_known = any(earlier / 2 <= level <= earlier * 2 for earlier in held)
+    return level >= market.outage_min_median or is_known or lull.count(0) >= ENDED_SESSIONS
