@@ -20,7 +20,7 @@ from tests.files.support import (
 )
 from tweetstock_dagster.errors import UserError
 from tweetstock_dagster.sources.formats.numbers import parse_numbers
-from tweetstock_dagster.sources.formats.tickers import ticker_in_name
+from tweetstock_dagster.sources.formats.tickers import in_cells, ticker_in_name
 from tweetstock_dagster.sources.formats.times import parse_dates, parse_times
 from tweetstock_dagster.sources.ledger import staging
 from tweetstock_dagster.sources.options import Options
@@ -168,10 +168,27 @@ def test_twint_takes_its_zone_from_the_id(lake):
         ("yahoo_classic.csv", None),
         ("excel_de.csv", None),
         ("google_finance_old.csv", None),
+        ("aapl.csv", "aapl"),
+        *((f"{word}.csv", None) for word in ("coke", "shell", "jan", "crsp", "banks", "my-list")),
+        *((f"{word}.csv", None) for word in ("OHLC", "DATA", "NYSE_daily", "USD_data")),
+        *((f"prices_{word}.csv", None) for word in ("USD", "FINAL", "JAN")),
     ],
 )
 def test_ticker_in_name(name, ticker):
     assert ticker_in_name(name) == ticker
+
+
+@pytest.mark.parametrize(
+    ("cells", "want"),
+    [
+        (["F"] * 4 + ["Median", "Avg", "Count", "Summe"], ["F"] * 4 + [None] * 4),
+        (["AAPL", "AAPL", "Aapl", "msft", None], ["AAPL", "AAPL", "AAPL", "MSFT", None]),
+        (["Aapl", "Msft", "F"], ["AAPL", "MSFT", "F"]),
+        (["HKG:700", "HKEX:00005", "HKG:80737"], ["0700.HK", "0005.HK", "80737.HK"]),
+    ],
+)
+def test_tickers_in_cells(cells, want):
+    assert in_cells(pl.Series(cells)).to_list() == want
 
 
 @pytest.mark.parametrize(

@@ -32,18 +32,24 @@ _BESIDE = re.compile(
     r"(?i)[\d-]*|\d+(min|h|d|w|wk|m|mo|y)|adjusted|bars|copy|daily|data|eod|historical|history|"
     r"monthly|ohlcv?|prices?|quotes?|splits|stock|to|weekly|yahoo"
 )
-# Short words that name a file, and companies whose names are as short as symbols.
+# Words in capitals that name a file, and companies whose names are as short as symbols.
 _NO_SYMBOL = re.compile(
-    r"all|bar|book|bulk|close|day|df|excel|file|final|gold|index|input|multi|new|oil|old|out|part|"
-    r"raw|sheet|stooq|table|temp|test|tmp|train|us|"
-    r"(?i:adobe|apple|baidu|cisco|ford|intel|nike|nokia|pepsi|sony|tesla|visa|yahoo)"
+    r"BARS|CLOSE|CSV|DAILY|DATA|EOD|FINAL|INDEX|INPUT|NEW|OHLCV?|OLD|PRICE|QUOTE|RAW|STOCK|TABLE|"
+    r"TEMP|TEST|TRAIN|AMEX|DJIA|LSE|NYSE|TSX|WRDS|UK|US|AUD|CAD|CHF|EUR|GBP|JPY|USD|"
+    r"ADOBE|APPLE|BAIDU|CHASE|CISCO|EXXON|FORD|INTEL|NIKE|NOKIA|PEPSI|SHELL|TESLA|VISA|YAHOO"
 )
+# In lower case a symbol looks like any word, so only these, which can be nothing else, count.
+_WELL_KNOWN = re.compile(r"aapl|amd|amzn|gme|googl?|ibm|intc|jpm|msft|nflx|nvda|qqq|spy|tsla|xom")
+_CAPITALISED_WORD = r"^\s*\p{Lu}\p{Ll}+\s*$"
 
 
 def in_cell(cell: pl.Expr) -> pl.Expr:
     """`NASDAQ:ACME` as `ACME`, `BTC/USDT` as `BTC-USDT`; null for `N/A`, `Total` and the like."""
     bare = cell.str.normalize("NFKC").str.strip_chars()
     upper = pl.when(~bare.str.contains(_NO_TICKER)).then(bare.str.to_uppercase())
+    # Yahoo writes Hong Kong's numbers with four digits.
+    upper = upper.str.replace(r"^(HKG|HKEX):\s*(\d+)$", "${1}:000${2}")
+    upper = upper.str.replace(r"^(HKG|HKEX):0*(\d{4,})$", "${1}:${2}")
     exchange = upper.str.extract(r"^([A-Z]+):").replace_strict(_EXCHANGES, default=None)
     listed = pl.coalesce(upper.str.extract(r":\s*(.+)") + exchange, upper).str.strip_suffix(".")
     for country, suffix in _STOOQ_COUNTRIES.items():
@@ -52,9 +58,14 @@ def in_cell(cell: pl.Expr) -> pl.Expr:
 
 
 def in_cells(cells: pl.Series) -> pl.Series:
-    """As `in_cell`, reading each distinct cell once."""
+    """As `in_cell`, reading each distinct cell once. Among capitals, `Median` is no symbol."""
     distinct = cells.drop_nulls().unique()
     symbols = distinct.to_frame().select(in_cell(pl.first())).to_series()
+    is_word = distinct.str.contains(_CAPITALISED_WORD) & symbols.is_not_null()
+    capitals = distinct.filter(symbols.is_not_null() & (distinct == distinct.str.to_uppercase()))
+    words = distinct.filter(is_word).implode()
+    if is_word.any() and cells.is_in(capitals.implode()).sum() >= cells.is_in(words).sum():
+        symbols = symbols.set(is_word & ~symbols.is_in(capitals.implode()), None)
     return cells.replace_strict(distinct, symbols, default=None, return_dtype=pl.String)
 
 
@@ -78,6 +89,6 @@ def _ticker_in(name: str) -> str | None:
         kept = words
     if len(kept) != 1 or _NO_SYMBOL.fullmatch(word := kept[0]):
         return None
-    # Among other words, only capitals show that one is a symbol.
-    spelled = word.upper() if len(words) == 1 and word.islower() else word
-    return word if SYMBOL.fullmatch(spelled) else None
+    # Exports put the symbol first. Later capitals are as often a currency or a version.
+    is_placed = word == words[0] or not word.isalpha()
+    return word if is_placed and (SYMBOL.fullmatch(word) or _WELL_KNOWN.fullmatch(word)) else None
