@@ -132,8 +132,51 @@ def test_a_character_that_was_cut_after_its_first_byte_is_no_accented_letter(lak
 
 
 def test_windows_1252_json(lake):
-    assert load(lake, "windows_1252.json").formats == {"posts, JSON in cp1252": 1}
+    line = load(lake, "windows_1252.json").lines()[0]
+    assert "posts, JSON in cp1252, as in" in line and "don’t buy" in line
     assert texts(lake) == ["don’t buy $ACME, the café is empty"]
+
+
+def timed(lines):
+    return "time,text\n" + "".join(f"{1615838460 + n},{line}\n" for n, line in enumerate(lines))
+
+
+@pytest.mark.parametrize(
+    "lines",
+    [
+        ["NESTLÉ’s up", "zu groß…", "café"],
+        ["¡¿qué?!", "ÄÖÜß", "don’t sell"],
+        ["€5 up… don’t", "ÄÖÜß", "AÇÃO AÇÕES “AÇÚCAR”", "¡¿qué?!", "CAFÉ…", "NESTLÉ’s", "×2 ±3°"],
+        ["plain", *["it’s up"] * 300, "NESTLÉ’s up"],
+    ],
+)
+def test_a_file_has_one_encoding(lake, lines):
+    take(lake, "a.csv", timed(lines).encode("cp1252"))
+    assert texts(lake) == lines
+
+
+@pytest.mark.parametrize(
+    ("encoding", "lines"),
+    [
+        ("mac_roman", ["$A don’t sell", "$A it’s “great” – buy", "$A café"]),
+        ("gbk", ["$AAPL 涨", "$AAPL 买 now", "$AAPL 好"]),
+        ("cp1251", ["$AAPL да", "$AAPL и MSFT", "$AAPL рост"]),
+        ("cp1250", ["$A świetne wyniki", "Spółka ogłosiła wyższą dywidendę"]),
+    ],
+)
+def test_an_encoding_that_only_passes_for_windows_1252_is_refused(lake, encoding, lines):
+    assert "--encoding" in refusal(lake, "a.csv", timed(lines).encode(encoding))
+
+
+def test_utf8_that_was_appended_to_windows_1252_is_not_garbled(lake):
+    content = timed(["it’s up"] * 3).encode("cp1252") + "1615838500,“up” 👍\n".encode()
+    take(lake, "a.csv", content)
+    assert texts(lake) == [*["it’s up"] * 3, "“up” 👍"]
+
+
+def test_an_unused_byte_of_windows_1252_costs_only_its_row(lake):
+    take(lake, "a.csv", timed(["it’s up"] * 20).encode("cp1252") + b"1615838400,\x81\n")
+    assert (texts(lake), len(rejected(lake))) == (["it’s up"] * 20, 1)
 
 
 CONTAINERS = {

@@ -46,7 +46,7 @@ _CAPITALISED_WORD = r"^\s*\p{Lu}\p{Ll}+\s*$"
 def in_cell(cell: pl.Expr) -> pl.Expr:
     """`NASDAQ:ACME` as `ACME`, `BTC/USDT` as `BTC-USDT`; null for `N/A`, `Total` and the like."""
     bare = cell.str.normalize("NFKC").str.strip_chars()
-    upper = pl.when(~bare.str.contains(_NO_TICKER)).then(bare.str.to_uppercase())
+    upper: pl.Expr = pl.when(~bare.str.contains(_NO_TICKER)).then(bare.str.to_uppercase())
     # Yahoo writes Hong Kong's numbers with four digits.
     upper = upper.str.replace(r"^(HKG|HKEX):\s*(\d+)$", "${1}:000${2}")
     upper = upper.str.replace(r"^(HKG|HKEX):0*(\d{4,})$", "${1}:${2}")
