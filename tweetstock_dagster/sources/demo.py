@@ -22,7 +22,7 @@ def demo_lake(path: Path) -> Lake:
     if not lake.synthetic:
         raise UserError(f"{lake.root} is a lake for real data. Give the demo another with --lake.")
     sample = synthetic.market(
-        tickers=6, sessions=350, accuracy=_ACCURACY, posts=8, noise=True, moments=True
+        tickers=6, sessions=350, accuracy=_ACCURACY, posts=6, noise=True, moments=True
     )
     synthetic.write_files(sample, lake.root / "sample")
     ingest(lake, [lake.root / "sample"])

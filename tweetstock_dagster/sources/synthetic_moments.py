@@ -10,7 +10,7 @@ from tweetstock_dagster.market import calendar
 from tweetstock_dagster.market.intraday import HOUR
 
 # The share of hours that a post foretells. More would drown the day's mood.
-_FORETOLD = 0.6
+_FORETOLD = 0.4
 _HOURLY_MOVE = 0.004
 
 
