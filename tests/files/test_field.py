@@ -57,6 +57,14 @@ def test_weekly_bars_never_reach_daily_ones(lake):
     [
         ("A.csv", "2021-01-29 2021-02-26 2021-03-31 2021-04-06", "monthly"),
         ("A.csv", "2021-05-24 2021-06-01 2021-06-07", "weekly"),
+        ("A.csv", "2021-05-10 2021-05-24 2021-06-07", "fortnightly"),
+        (
+            "A.csv",
+            " ".join(
+                str(date(2021, 1, 4) + timedelta(n)) for n in (*range(0, 84, 7), *range(84, 114))
+            ),
+            "weekly",
+        ),
         ("A_monthly.csv", "2021-01-01 2021-02-01", "monthly"),
         ("A.csv", "2020-03-31 2020-06-30 2020-09-30", "quarterly"),
         ("A.csv", "2021-06-07T09:30 2021-06-07T13:30 2021-06-08T09:30 2021-06-08T13:30", "daily"),

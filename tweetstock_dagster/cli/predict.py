@@ -55,10 +55,12 @@ def predict(
     if left_out:
         problem = (
             f"There is no forecast for {', '.join(left_out)}. A forecast needs a trained model, "
-            "and recent prices from the lake's exchange."
+            "and prices from the lake's exchange within five sessions of the last post."
         )
+        if rows.is_empty() and (span := extent.span(opened)):
+            problem += f" That post belongs to {span.last}."
         if wanted or rows.is_empty():
-            raise UserError(f"{problem} Check the spelling, or ingest posts and prices and run.")
+            raise UserError(f"{problem} Check tickers and dates, or ingest more and run.")
         say(problem)
     if wanted:
         rows = rows.filter(pl.col("ticker").is_in(wanted))

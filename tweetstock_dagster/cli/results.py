@@ -1,5 +1,6 @@
 """What a run prints when it ends."""
 
+from collections.abc import Callable
 from typing import TYPE_CHECKING
 
 from tweetstock_dagster.cli.common import as_text, print_table, say
@@ -10,13 +11,29 @@ if TYPE_CHECKING:
     from tweetstock_dagster.lake.store import Lake
 
 
-def print_results(lake: "Lake", ran: list[str]) -> None:
+def print_results(lake: "Lake", ran: list[str], tell: Callable[[str], None] = say) -> None:
     data = " on synthetic data" if lake.synthetic else ""
+    if "signal_tests" in ran:
+        _print_signals(lake, f"The signal study{data}")
     if "evaluations" in ran:
         _print_verdicts(lake, f"Walk-forward results{data}")
-    _print_failing_checks(lake)
+    _print_failing_checks(lake, tell)
     if "report" in ran:
         print(f"Report{data}: {lake.root / 'report.html'}")
+
+
+def _print_signals(lake: "Lake", title: str) -> None:
+    import polars as pl
+
+    from tweetstock_dagster.evaluation import SIGNAL
+
+    tests = lake.read("signal_tests")
+    found = tests.filter(verdict=SIGNAL).sort("p_value")
+    print(f"{title}: {len(found)} of {len(tests)} tests show a signal. See `tweetstock study`.")
+    if not found.is_empty():
+        figures = pl.col("ic").round(3), pl.col("t_stat").round(1)
+        shown = found.select("signal", "outcome", *figures, "tradable")
+        print_table(shown.columns, shown.iter_rows())
 
 
 def _print_verdicts(lake: "Lake", title: str) -> None:
@@ -48,11 +65,11 @@ def _print_scores(rows: "pl.DataFrame", scores: list[str], title: str) -> None:
     print_table(shown.columns, shown.iter_rows(), title)
 
 
-def _print_failing_checks(lake: "Lake") -> None:
+def _print_failing_checks(lake: "Lake", tell: Callable[[str], None]) -> None:
     """Also after a run that had nothing to do: a feed that stops changes no table."""
     from tweetstock_dagster.engine.quality.results import failing
 
     for check in failing(lake).iter_rows(named=True):
-        say(
+        tell(
             as_text(f"Failing check {check['table_name']}.{check['check_name']}: {check['detail']}")
         )

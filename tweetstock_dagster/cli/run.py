@@ -68,5 +68,5 @@ def demo(
     tell(DESCRIPTION)
     opened = demo_lake(lake)
     update(opened, tell)
-    print_results(opened, ["evaluations", "report"])
+    print_results(opened, ["signal_tests", "evaluations", "report"], tell)
     tell(f"Next: tweetstock ui --lake {lake}, or tweetstock sql --lake {lake}")

@@ -23,7 +23,7 @@ class LiveSource(dg.ConfigurableResource[Any]):
 
     name: str
 
-    def poll(self, lake: Lake) -> live.Summary | None:
+    def poll(self, lake: Lake) -> live.Fetched | None:
         is_on = self.name in live.configured(lake.settings)
         return live.SOURCES[self.name](lake) if is_on else None
 

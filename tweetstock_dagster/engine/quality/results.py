@@ -8,7 +8,6 @@ supersedes it whatever range the pass had.
 from collections.abc import Iterable, Iterator
 from dataclasses import dataclass
 from datetime import UTC, date, datetime
-from typing import Protocol
 
 import polars as pl
 
@@ -16,23 +15,13 @@ from tweetstock_dagster.engine import stamps
 from tweetstock_dagster.engine.catalog import Catalog
 from tweetstock_dagster.engine.quality.checks import Check, Fault, describe, rule_of_test, summary
 from tweetstock_dagster.engine.quality.table import QUALITY_RESULTS
+from tweetstock_dagster.engine.stage import Scope
 from tweetstock_dagster.lake.contract import Contract
 from tweetstock_dagster.lake.registry import contracts
 from tweetstock_dagster.lake.sql_models import load_queries
 from tweetstock_dagster.lake.store import Lake
 
 _FIRST_DAY, _LAST_DAY = pl.col("first_day"), pl.col("last_day")
-
-
-class Scope(Protocol):
-    """What was checked, as a stage's scope gives it. The keys `("",)` stand for all."""
-
-    @property
-    def keys(self) -> tuple[str, ...]: ...
-    @property
-    def first(self) -> date: ...
-    @property
-    def last(self) -> date: ...
 
 
 @dataclass(frozen=True)

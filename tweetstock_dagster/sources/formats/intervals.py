@@ -10,6 +10,7 @@ from tweetstock_dagster.lake.columns import KEY
 # The days from one bar to the next, which holidays make uneven.
 _INTERVALS = {
     "weekly": (6, 8),
+    "fortnightly": (13, 15),
     "monthly": (27, 34),
     "quarterly": (87, 95),
     "yearly": (361, 370),
@@ -30,13 +31,21 @@ def check_daily(bars: pl.DataFrame, name: str) -> None:
     fewest = 1 if _NAMED.search(name.rpartition("/")[2]) else 2
     for interval, (shortest, longest) in _INTERVALS.items():
         alike = pl.col("gap").is_between(shortest, longest)
-        tickers = gaps.group_by("ticker").agg(alike=alike.sum(), share=alike.mean())
+        run = alike.cast(pl.Int8).rolling_sum(_SURE_BARS).max()
+        tickers = gaps.group_by("ticker").agg(alike=alike.sum(), share=alike.mean(), run=run)
+        # Some exports turn daily only for the latest months.
+        for ticker in tickers.filter(run=_SURE_BARS)["ticker"].sort():
+            raise _refusal(ticker, interval)
         found = tickers.filter(pl.col("alike") >= fewest, pl.col("share") > 0.5).sort("ticker")
         if len(found) * 2 >= max(len(tickers), 1) or (found["alike"] >= _SURE_BARS).any():
-            raise UserError(
-                f"Its bars for {found['ticker'][0]} are {interval}, and each would pass for one "
-                "day's. Export daily bars."
-            )
+            raise _refusal(found["ticker"][0], interval)
+
+
+def _refusal(ticker: str, interval: str) -> UserError:
+    return UserError(
+        f"Its bars for {ticker} are {interval}, or a run of them is, and each would pass for one "
+        "day's. Export daily bars."
+    )
 
 
 def _check_one_a_day(bars: pl.DataFrame) -> None:

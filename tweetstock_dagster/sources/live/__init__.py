@@ -7,12 +7,12 @@ from typing import TYPE_CHECKING
 
 from tweetstock_dagster.errors import UserError
 from tweetstock_dagster.settings import Settings
-from tweetstock_dagster.sources.live.outcome import Summary, TransientError
+from tweetstock_dagster.sources.live.outcome import Fetched, TransientError
 
 if TYPE_CHECKING:
     from tweetstock_dagster.lake.store import Lake
 
-__all__ = ["SOURCES", "Summary", "TransientError", "configured"]
+__all__ = ["SOURCES", "Fetched", "TransientError", "configured"]
 
 # The setting that turns each source on.
 SWITCHES = {"x": "queries", "stocktwits": "symbols", "yahoo": "tickers"}
@@ -24,14 +24,14 @@ def configured(settings: Settings) -> list[str]:
     return [name for name, switch in SWITCHES.items() if getattr(getattr(live, name), switch)]
 
 
-def _poll(name: str, lake: "Lake") -> Summary:
+def _poll(name: str, lake: "Lake") -> Fetched:
     """Raises `TransientError` when a later try may succeed, and `UserError` when none will.
 
     Either way, what was fetched before the failure is kept, and the error has the poll's notes.
     """
     if name not in configured(lake.settings):
         raise UserError(f"{name} is off. Set live.{name}.{SWITCHES[name]} in tweetstock.toml.")
-    summary = Summary()
+    summary = Fetched()
     try:
         # Two polls at once would fetch, and pay for, the same posts.
         with lake.lock(f"poll-{name}"):
@@ -43,4 +43,4 @@ def _poll(name: str, lake: "Lake") -> Summary:
     return summary
 
 
-SOURCES: dict[str, Callable[["Lake"], Summary]] = {name: partial(_poll, name) for name in SWITCHES}
+SOURCES: dict[str, Callable[["Lake"], Fetched]] = {name: partial(_poll, name) for name in SWITCHES}

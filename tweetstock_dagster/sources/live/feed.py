@@ -12,7 +12,7 @@ from datetime import timedelta
 from typing import Any, NamedTuple
 
 from tweetstock_dagster.sources.live.journal import Journal
-from tweetstock_dagster.sources.live.outcome import RefusedError, Summary
+from tweetstock_dagster.sources.live.outcome import Fetched, RefusedError
 
 
 @dataclass(frozen=True)
@@ -116,7 +116,7 @@ def open_streams(journal: Journal, names: Iterable[str]) -> list[Stream]:
     return sorted(streams, key=lambda stream: stream.sweeps[-1].done_at or 0)
 
 
-def read_streams(journal: Journal, streams: list[Stream], pages: Pages, summary: Summary) -> None:
+def read_streams(journal: Journal, streams: list[Stream], pages: Pages, summary: Fetched) -> None:
     try:
         _in_turns({stream.name: stream.read_new(pages) for stream in streams}, summary)
         _in_turns({s.name: s.fill_gaps(pages) for s in streams if s.is_up_to_date}, summary)
@@ -124,7 +124,7 @@ def read_streams(journal: Journal, streams: list[Stream], pages: Pages, summary:
         journal.ingest()
 
 
-def _in_turns(readers: dict[str, Iterator[Page]], summary: Summary) -> None:
+def _in_turns(readers: dict[str, Iterator[Page]], summary: Fetched) -> None:
     """Takes a page of each stream in turn, so that a busy one cannot use up the whole allowance."""
     turns = deque(readers.items())
     while turns:

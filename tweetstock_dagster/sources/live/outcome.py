@@ -4,7 +4,7 @@ from dataclasses import dataclass, field
 
 
 @dataclass
-class Summary:
+class Fetched:
     """What a poll fetched. `failed` gives the reason for each query or ticker that was refused."""
 
     posts: int = 0

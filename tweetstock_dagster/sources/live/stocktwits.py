@@ -13,7 +13,7 @@ from tweetstock_dagster.lake.store import Lake
 from tweetstock_dagster.settings.live import LiveSettings
 from tweetstock_dagster.sources.live.feed import Cursor, Page, open_streams, read_streams
 from tweetstock_dagster.sources.live.journal import Journal
-from tweetstock_dagster.sources.live.outcome import RefusedError, Summary, TransientError
+from tweetstock_dagster.sources.live.outcome import Fetched, RefusedError, TransientError
 from tweetstock_dagster.sources.live.retries import TIMEOUT_SECONDS, rate_limited, retrying
 
 RATE_WINDOW_SECONDS = 3_600
@@ -21,7 +21,7 @@ RATE_WINDOW_SECONDS = 3_600
 DEEP = 600
 
 
-def poll(lake: Lake, summary: Summary) -> None:
+def poll(lake: Lake, summary: Fetched) -> None:
     settings, journal = lake.settings.live, Journal(lake, "stocktwits")
     with requests.Session() as session:
         pages = partial(_pages, session, settings, summary)
@@ -29,7 +29,7 @@ def poll(lake: Lake, summary: Summary) -> None:
 
 
 def _pages(
-    session: requests.Session, settings: LiveSettings, summary: Summary, symbol: str, cursor: Cursor
+    session: requests.Session, settings: LiveSettings, summary: Fetched, symbol: str, cursor: Cursor
 ) -> Iterator[Page]:
     """StockTwits' limit looks like the end of the new posts.
 

@@ -17,7 +17,7 @@ from tweetstock_dagster.sources.formats.times import TWITTER_EPOCH_MS
 from tweetstock_dagster.sources.live.budget import Budget, BudgetSpentError
 from tweetstock_dagster.sources.live.feed import Cursor, Page, open_streams, read_streams
 from tweetstock_dagster.sources.live.journal import Journal
-from tweetstock_dagster.sources.live.outcome import RefusedError, Summary, TransientError
+from tweetstock_dagster.sources.live.outcome import Fetched, RefusedError, TransientError
 from tweetstock_dagster.sources.live.retries import TIMEOUT_SECONDS, rate_limited, retrying
 
 TOKEN_VARIABLE = "X_BEARER_TOKEN"
@@ -36,7 +36,7 @@ RATE_WINDOW_SECONDS = 15 * 60
 REACH_SECONDS = 7 * 86_400 - 3_600
 
 
-def poll(lake: Lake, summary: Summary) -> None:
+def poll(lake: Lake, summary: Fetched) -> None:
     settings, journal = lake.settings.live, Journal(lake, "x")
     search = _Search(lake, Budget(journal, settings.x), summary)
     streams = open_streams(journal, settings.x.queries)
@@ -95,7 +95,7 @@ class _Session(requests.Session):
 
 
 class _Search:
-    def __init__(self, lake: Lake, budget: Budget, summary: Summary) -> None:
+    def __init__(self, lake: Lake, budget: Budget, summary: Fetched) -> None:
         self.budget = budget
         self._settings = lake.settings.live
         self._summary = summary

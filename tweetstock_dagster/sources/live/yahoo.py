@@ -22,7 +22,7 @@ from tweetstock_dagster.market.symbols import parse_ticker
 from tweetstock_dagster.settings.features import MarketSettings
 from tweetstock_dagster.sources.ledger import staging
 from tweetstock_dagster.sources.ledger.frames import ingest_frames
-from tweetstock_dagster.sources.live.outcome import RefusedError, Summary, TransientError
+from tweetstock_dagster.sources.live.outcome import Fetched, RefusedError, TransientError
 from tweetstock_dagster.sources.live.retries import TIMEOUT_SECONDS, rate_limited, retrying
 
 OVERLAP = timedelta(days=14)
@@ -36,7 +36,7 @@ RATE_WINDOW_SECONDS = 3_600
 COLUMNS = ("Open", "High", "Low", "Close", "Adj Close", "Volume")
 
 
-def poll(lake: Lake, summary: Summary) -> None:
+def poll(lake: Lake, summary: Fetched) -> None:
     settings = lake.settings.live
     # The name holds `since`, so that an earlier one fetches the whole history again.
     folder = f"live/yahoo/since-{settings.yahoo.since}/"
