@@ -46,7 +46,8 @@ def phrasings(path: Path) -> pl.DataFrame:
 
 def sentfin(path: Path, held_out: bool) -> pl.DataFrame:
     """The scored companies of half of SEntFiN, each written as a cashtag, with their `label`."""
-    texts, labels = [], []
+    texts: list[str] = []
+    labels = []
     for title, decisions in pl.read_csv(path, columns=["Title", "Decisions"]).rows():
         if zlib.crc32(f"0:{title}".encode()) % 2 != held_out:
             continue

@@ -40,6 +40,8 @@ def test_names_count_like_cashtags():
     named = own("APPLE's quarter was awful, coca cola and Best Buy soar. Berkshire", names=NAMES)
     assert named == own("$AAPL's quarter was awful, $KO and $BBY soar. $BRK.B")
     assert named["AAPL"] < named["BRK-B"] == 0 < named["KO"] == named["BBY"]
+    nested = {"A": ["Bank"], "B": ["Bank of Acme"], "C": ["Bankia", "Bank One"]}
+    assert list(own("bank of acme, bankia and a Bank of sorts", names=nested)) == ["B", "C", "A"]
     assert own("pineapple applesauce @apple http://apple.com more $so", names=NAMES) == {}
 
 
@@ -64,8 +66,8 @@ def test_a_tickers_score_depends_on_its_own_text_only_and_is_explained(texts):
 
 
 @settings(max_examples=15, deadline=None)
-@given(st.lists(texts_of(["$AA"]), max_size=20))
-def test_a_lone_ticker_has_the_whole_posts_score(texts):
+@given(st.lists(texts_of(["$AA"]) | st.tuples(texts_of([]), texts_of([])).map(" $AA $BB ".join)))
+def test_a_lone_ticker_or_group_has_the_whole_posts_score(texts):
     found = score(texts, by_ticker=True)
     assert found["sswn"].to_list() == pytest.approx(score(texts)["sswn"][found["row"]].to_list())
 

@@ -2,6 +2,8 @@
 
 import re
 from dataclasses import dataclass, replace
+from itertools import groupby
+from os.path import commonprefix
 
 import numpy as np
 import polars as pl
@@ -54,8 +56,7 @@ def _with_symbols(texts: pl.Series, owners: dict[str, list[str]]) -> pl.Series:
     """The texts with each cashtag and name replaced by the marks of its tickers."""
     pattern = cashtags.CANDIDATE
     if owners:
-        longest_first = sorted(owners, key=len, reverse=True)
-        names = "|".join(_BETWEEN_WORDS.join(map(re.escape, n.split())) for n in longest_first)
+        names = _longest_of(sorted(name.strip() for name in owners))
         pattern += rf"|(?-u:\b{{start-half}})(?i:{names})(?-u:\b{{end-half}})"
     spellings = texts.str.extract_all(pattern).explode().drop_nulls().unique().alias("spelling")
     if spellings.is_empty():
@@ -72,3 +73,15 @@ def _with_symbols(texts: pl.Series, owners: dict[str, list[str]]) -> pl.Series:
     table = spellings.to_frame().select(old=_OPEN + spelling + _CLOSE, new=" " + marks + " ")
     wrapped = texts.str.replace_all(pattern, f"{_OPEN}${{0}}{_CLOSE}")
     return wrapped.str.replace_many(dict(table.rows()))
+
+
+def _longest_of(names: list[str]) -> str:
+    """A pattern for sorted names. Those that start alike share a branch, or thousands are slow."""
+    shared = commonprefix(names)  # noqa: RUF071
+    start = _BETWEEN_WORDS.join(map(re.escape, shared.split(" ")))
+    if len(names) == 1:
+        return start
+    rests = [name.removeprefix(shared) for name in names]
+    branches = [_longest_of(list(alike)) for _, alike in groupby(rests, lambda rest: rest[:1])]
+    # An empty rest sorts first, and must be tried last.
+    return f"{start}(?:{'|'.join(reversed(branches))})"

@@ -8,6 +8,9 @@ from tweetstock_dagster.sentiment.attribution.tickers import score_tickers
 from tweetstock_dagster.sentiment.scorer import Scorer
 from tweetstock_dagster.settings.features import Alias
 from tweetstock_dagster.text.mentions import Names, resolved
+from tweetstock_dagster.text.tokens import CASHTAG
+
+_ONE_GROUP = f"^[^$]*(?:{CASHTAG} +)*{CASHTAG}[^$]*$"
 
 
 def with_own_scores(
@@ -19,11 +22,12 @@ def with_own_scores(
 ) -> pl.DataFrame:
     """The mentions, whose `sswn` is the whole post's, with the ticker's own in its place.
 
-    The whole post's stays where the post has a single cashtag, for which the two are the same, and
-    where only the source gives the ticker.
+    The whole post's stays where the post's cashtags are all in a row, as the two are then the same,
+    and where only the source gives the ticker.
     """
     by_name = mentions.filter(matched_by="name")["post_id"].implode()
-    posts = posts.filter((pl.col("cashtags").list.len() > 1) | pl.col("post_id").is_in(by_name))
+    has_groups = (pl.col("cashtags").list.len() > 1) & ~pl.col("text").str.contains(_ONE_GROUP)
+    posts = posts.filter(has_groups | pl.col("post_id").is_in(by_name))
     own = score_tickers(posts["text"], scorer, names)
     own = own.hstack(posts.select("post_id", day=pl.col("created_at").dt.date())[own["row"]])
     # A name stands for its ticker as it is, and a cashtag for what its symbol meant that day.
