@@ -79,13 +79,13 @@ def _flagged(lake: Lake, forecasts: pl.DataFrame) -> pl.DataFrame:
 
 def _with_flags(lake: Lake, forecasts: pl.DataFrame, moment: Moment) -> pl.DataFrame:
     if moment == "close":
-        flags = lake.scan("feature_panel").select(
+        panel = lake.scan("feature_panel").select(
             *KEY,
             "cutoff",
             stale_posts=pl.col("feed_down") | (RECENT_POSTS == 0),
             stale_prices=~pl.col("has_price"),
         )
-        return forecasts.drop("cutoff").join(flags.collect(), KEY)
+        return forecasts.drop("cutoff").join(panel.collect(), KEY)
     if moment == "hour":
         rows, posts, is_down = hours.load(lake), pl.col("hour_posts"), pl.col("feed_down")
     else:
