@@ -3,6 +3,9 @@
 import subprocess
 import sys
 
-for name in ("pipeline", "history", "ingest", "sentiment", "lstm", "models", "verdicts", "signals"):
+SPEED = ("pipeline", "history", "ingest", "lstm")
+ACCURACY = ("sentiment", "attribution", "vectors", "models", "verdicts", "signals")
+
+for name in (*SPEED, *ACCURACY):
     print(f"## {name}\n", flush=True)
     subprocess.run([sys.executable, "-m", f"benchmarks.{name}"], check=True)

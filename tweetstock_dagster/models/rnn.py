@@ -136,7 +136,8 @@ def learner(recipe: Recipe, columns: Sequence[str]) -> BaseEstimator:
 def post_classifier(recipe: Recipe) -> BaseEstimator:
     """A post has no sessions, so this RNN reads its words."""
     settings = recipe.settings
-    words = settings.lstm.model_dump(include={"vocabulary", "dimensions", "glove_file"})
+    shared = {"vocabulary", "dimensions", "glove_file", "embeddings"}
+    words = settings.lstm.model_dump(include=shared)
     return LSTMClassifier(cell="rnn", batch_size=32, units=64, **words, random_state=settings.seed)
 
 
