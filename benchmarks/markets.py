@@ -46,7 +46,7 @@ def reactive_market(seed: int, tickers: int, sessions: int, ic: float = 0) -> sy
             bullish[half, t] = random.binomial(counts[half, t], 1 / (1 + np.exp(-mood[t] - move)))
         if t + 1 < sessions:
             said = bullish[:, t].sum(axis=0) / counts[:, t].sum(axis=0)
-            day[t + 1] += ic * own[t + 1] * (said - said.mean()) / said.std()
+            day[t + 1] += ic * own[t + 1] * (said - said.mean()) / (said.std() or 1)
 
     days = calendar.sessions(
         MarketSettings(), synthetic.START, synthetic.START + timedelta(2 * sessions + 9)

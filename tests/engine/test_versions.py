@@ -42,7 +42,7 @@ def edit(path, old, new):
             "evaluations backtests leakage_audit stocknet_split",
         ),
         ("stages/models/trained_models.py", '" ".join(', '"; ".join(', "trained_models"),
-        ("stages/sources/prices.py", "TOLERANCE = 0.01", "TOLERANCE = 0.02", "prices"),
+        ("stages/sources/prices.py", "DAYS = 5", "DAYS = 6", "prices"),
         ("report/templates/style.css", "{", "{ ", "report"),
         ("models/elm.py", '"""\n', ' More."""\n# A comment.\n', ""),
     ],

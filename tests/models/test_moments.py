@@ -55,7 +55,7 @@ def test_the_default_plan_and_what_a_user_asks_for():
     def plan(**models):
         return set(planned(Settings().override({"models": models})))
 
-    extra = {(model, target) for model in ("glm", "dt") for target in ("day_volume", "day_range")}
+    extra = {(model, target) for model in ("glm", "flm") for target in ("day_volume", "day_range")}
     assert plan() == {(model, "direction_1d") for model in MODELS} | extra
     assert plan(names=["glm"]) == {("glm", "direction_1d")}
     assert plan(targets=["direction_1d"]) == plan() - extra

@@ -7,7 +7,7 @@ import polars as pl
 
 from tweetstock_dagster.evaluation.metrics import Record
 from tweetstock_dagster.evaluation.study.inference import Estimate
-from tweetstock_dagster.evaluation.study.sample import ACROSS_TICKERS
+from tweetstock_dagster.lake.columns import ACROSS_TICKERS
 
 # A spike is at least this many posts, and this many times the usual.
 SPIKE_POSTS, SPIKE_FACTOR = 5, 3

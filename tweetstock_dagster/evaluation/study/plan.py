@@ -1,26 +1,16 @@
 """The signals, outcomes and controls. The list is fixed, so that every test on it is counted."""
 
 from dataclasses import dataclass
-from typing import Literal
 
-from tweetstock_dagster.lake.columns import LAG_SESSIONS
+from tweetstock_dagster.lake.columns import HAR_FEATURES, LAG_SESSIONS
 from tweetstock_dagster.sentiment.registry import SCORERS
+from tweetstock_dagster.settings.targets import Moment
 
-Moment = Literal["close", "pre_open"]
 # Posts react to the bars before the latest too.
 LAGGED = ("return_1d", "abs_return", "day_volume")
 # What the bars say by themselves: returns and their size, and the HAR model of volume and range.
 PRICE_CONTROLS: tuple[str, ...] = (
-    "return_1d",
-    "diff_5d",
-    "abs_return",
-    "abs_return_month",
-    "day_volume",
-    "volume_week",
-    "volume_month",
-    "day_range",
-    "range_week",
-    "range_month",
+    *HAR_FEATURES,
     *(f"{name}_lag{lag}" for name in LAGGED for lag in LAG_SESSIONS),
 )
 GAP_CONTROLS = ("gap", "abs_gap")

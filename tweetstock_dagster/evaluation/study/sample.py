@@ -7,8 +7,8 @@ from functools import cached_property
 import numpy as np
 import polars as pl
 
-# With fewer tickers in a usual session, each ticker's sessions are compared with each other.
-ACROSS_TICKERS = 10
+from tweetstock_dagster.lake.columns import ACROSS_TICKERS
+
 MIN_RANKED = 3
 QUANTILES = 5
 X, Y = pl.col("x"), pl.col("y")
