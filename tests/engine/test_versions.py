@@ -34,7 +34,14 @@ def edit(path, old, new):
 @pytest.mark.parametrize(
     ("file", "old", "new", "readers"),
     [
-        ("sentiment/__init__.py", "BAND = 0.05", "BAND = 0.1", "daily_sentiment report"),
+        (
+            "sentiment/__init__.py",
+            "BAND = 0.05",
+            "BAND = 0.1",
+            # The models read it for their sentiment-specific word vectors.
+            "daily_sentiment report trained_models next_close post_classification tuning_trials "
+            "leakage_audit stocknet_split predictions",
+        ),
         (
             "evaluation/metrics.py",
             "THRESHOLD = 0.5",

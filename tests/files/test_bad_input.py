@@ -30,7 +30,7 @@ def test_bad_csv_rows_keep_their_lines(lake):
     ]
     take(lake, "posts.csv", b"\n".join(lines))
     assert posts(lake)["text"].to_list() == ["two\nlines 😀", "kept", "last"]
-    causes = {4: "quote", 6: "fields", 7: "1990", 8: "future", 9: "time", 10: "UTF-8", 11: "text"}
+    causes = {4: "quote", 6: "fields", 7: "1990", 8: "future", 9: "time", 10: "coding", 11: "text"}
     assert [line for line, _ in rejected(lake)] == list(causes)
     assert all(causes[line] in reason for line, reason in rejected(lake))
     assert (

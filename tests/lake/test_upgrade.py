@@ -75,7 +75,8 @@ def test_a_released_lake_opens_whole(commit, source_files, tweetstock, tmp_path)
 
     assert "sound" in tweetstock("verify").stdout
     tweetstock("predict")
-    assert_has(lake, "issued_forecasts", live)
+    # Today's rules may revise a forecast, which is then another row.
+    assert live.join(lake.read("issued_forecasts"), on=live.columns, how="anti").is_empty()
     tweetstock("run", "--models", "glm")
     for table in ("raw_tweets", "prices"):
         assert_has(lake, table, before[table])

@@ -104,6 +104,6 @@ def test_forecasts_too_few_for_a_verdict_are_shown_with_the_reason(tmp_path):
     lake = feature_lake(tmp_path / "short", tickers=1, sessions=50, posts=3)
     build(lake.override({"models": {"names": ["glm", "nb"]}}), "report")
     report = saved(lake)
-    assert words(report, "h1") == "Too little data for a verdict"
+    assert words(report, "#verdicts h2") == "Too little data for a verdict"
     assert "and a verdict needs 40" in words(report, "#verdicts details[open]")
     assert not report.select("#verdicts .cards")

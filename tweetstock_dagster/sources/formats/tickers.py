@@ -34,8 +34,8 @@ _BESIDE = re.compile(
 )
 # Words in capitals that name a file, and companies whose names are as short as symbols.
 _NO_SYMBOL = re.compile(
-    r"BARS|CLOSE|CSV|DAILY|DATA|EOD|FINAL|INDEX|INPUT|NEW|OHLCV?|OLD|PRICE|QUOTE|RAW|STOCK|TABLE|"
-    r"TEMP|TEST|TRAIN|AMEX|DJIA|LSE|NYSE|TSX|WRDS|UK|US|AUD|CAD|CHF|EUR|GBP|JPY|USD|"
+    r"BARS|CLOSE|CSV|DAILY|DATA|EOD|FINAL|INDEX|INPUT|OHLCV?|PRICE|QUOTE|STOCK|TABLE|"
+    r"TRAIN|AMEX|DJIA|LSE|NYSE|TSX|WRDS|UK|US|AUD|CAD|CHF|EUR|GBP|JPY|USD|"
     r"ADOBE|APPLE|BAIDU|CHASE|CISCO|EXXON|FORD|INTEL|NIKE|NOKIA|PEPSI|SHELL|TESLA|VISA|YAHOO"
 )
 # In lower case a symbol looks like any word, so only these, which can be nothing else, count.
