@@ -39,7 +39,7 @@ def test_bad_csv_rows_keep_their_lines(lake):
 
 
 def test_bad_json_lines_keep_their_lines(lake):
-    odd = ['{"created_at":', "42", '{"a":' * 5000, GOOD.replace("fine", "x" * 100_001).strip()]
+    odd = ['{"created_at":', "42", "[" * 900_000, GOOD.replace("fine", "x" * 100_001).strip()]
     half_emoji = '{"created_at":1615838461,"text":"cut \\ud83d","lang":NaN}'
     take(lake, "posts.jsonl", "\n".join([*odd, GOOD, half_emoji]))
     assert posts(lake)["text"].to_list() == ["fine", "cut \ufffd"]
