@@ -126,6 +126,8 @@ def _document(parts: Iterator[str]) -> Iterator[Numbered | BadRow]:
         start, line = gap.end(), line + gap[0].count("\n")
         try:
             value, end = decoder.raw_decode(buffer, start)
+            # From Python 3.12 on, the decoder takes more levels than unwrapping them can.
+            records = list(_records(line, value))
         except RecursionError:
             raise UserError(f"At line {line}, {_TOO_DEEP}. Export it again.") from None
         except ValueError as error:
@@ -146,5 +148,5 @@ def _document(parts: Iterator[str]) -> Iterator[Numbered | BadRow]:
         if is_undecoded(source := buffer[start:end]):
             yield BadRow(line, UNDECODED, printable(source[:CONTENT_CHARACTERS]))
         else:
-            yield from _records(line, value)
+            yield from records
         start, line = end, line + buffer.count("\n", start, end)
