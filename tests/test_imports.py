@@ -19,9 +19,13 @@ LAYERS = [
     {"models", "training"},
     {"evaluation"},
     {"engine"},
+    {"experiments"},
+    {"desk"},
     {"report"},
+    {"explorer"},
     {"stages"},
     {"orchestration"},
+    {"api"},
     {"cli", "definitions", "__init__", "__main__"},
 ]
 LAYER = {name: level for level, names in enumerate(LAYERS) for name in names}
