@@ -5,6 +5,7 @@ python -m benchmarks.signals [NULL_MARKETS [PLANTED_MARKETS]]
 
 import contextlib
 import io
+import itertools
 import sys
 import tempfile
 import time
@@ -19,7 +20,8 @@ from tweetstock_dagster.engine.execute import build
 from tweetstock_dagster.engine.request import Request
 from tweetstock_dagster.evaluation.study import figures
 from tweetstock_dagster.evaluation.study.findings import study
-from tweetstock_dagster.evaluation.study.plan import OUTCOMES
+from tweetstock_dagster.evaluation.study.grid import Grid
+from tweetstock_dagster.evaluation.study.plan import OUTCOMES, SIGNALS
 from tweetstock_dagster.evaluation.study.sample import Sample
 from tweetstock_dagster.lake.store import Lake
 from tweetstock_dagster.models.registry import MODELS
@@ -99,27 +101,37 @@ def with_alphalens(panel: pl.DataFrame) -> tuple[np.ndarray, ...]:
 
 def with_ours(panel: pl.DataFrame) -> tuple[np.ndarray, ...]:
     """The same figures, on the same rows."""
-    panel = panel.drop_nulls([outcome.name for outcome in RETURNS])
-    samples = [Sample.of(panel, pl.col("mood"), pl.col(outcome.name)) for outcome in RETURNS]
+    grid = Grid(panel.drop_nulls([outcome.name for outcome in RETURNS]))
+    samples = [Sample(grid.matrix("mood"), grid.matrix(outcome.name)) for outcome in RETURNS]
     quantiles = list(map(figures.quantiles, samples))
     return (
-        np.column_stack([sample.rank_ic() for sample in samples]),
+        np.column_stack([sample.rank_ic for sample in samples]),
         np.column_stack([table["mean_outcome"] for table in quantiles]),
         quantiles[0]["turnover"].to_numpy(),
     )
 
 
 def speed() -> None:
-    panel, pairs = random_panel(500, 750), [("mood", outcome) for outcome in RETURNS]
-    works: dict[str, Callable[[], object]] = {
-        "alphalens-reloaded": lambda: with_alphalens(panel),
-        "The same figures": lambda: with_ours(panel),
-        "With controls, effects and decay": lambda: study(panel, pairs, EvaluationSettings()),
+    """The controls are prepared once for all signals, so several signals are timed too."""
+    moods = [f"mood_{n}" for n in range(len(SIGNALS))]
+    panel = random_panel(500, 750)
+    panel = panel.with_columns(pl.col("mood").shuffle(n).alias(m) for n, m in enumerate(moods))
+
+    def whole(signals: list[str]) -> None:
+        study(panel, list(itertools.product(signals, RETURNS)), EvaluationSettings())
+
+    works: dict[str, tuple[Callable[[], object], int]] = {
+        "alphalens-reloaded": (lambda: with_alphalens(panel), 1),
+        "The same figures": (lambda: with_ours(panel), 1),
+        f"The whole study, of {len(moods)} signals": (lambda: whole(moods), len(moods)),
+        "The whole study, of one signal": (lambda: whole(moods[:1]), 1),
     }
-    seconds = {name: min(_seconds(work) for _ in range(3)) for name, work in works.items()}
+    seconds = {
+        name: min(_seconds(work) for _ in range(3)) / count for name, (work, count) in works.items()
+    }
     theirs = seconds["alphalens-reloaded"]
     rows = [(name, f"{took:.2f} s", f"{theirs / took:.1f}x") for name, took in seconds.items()]
-    print_markdown(["One signal, three returns", "Time", "Speed"], rows)
+    print_markdown(["Against three returns", "Time per signal", "Speed"], rows)
 
 
 def _seconds(work: Callable[[], object]) -> float:

@@ -9,3 +9,4 @@ SKILL, NO_EVIDENCE, TOO_LITTLE, NOT_TRAINED = (
 VERDICTS = (SKILL, NO_EVIDENCE, TOO_LITTLE, NOT_TRAINED)
 NAIVE = ("majority", "base_rate", "persistence")
 SIGNAL = "signal"
+QUANTILES = 5

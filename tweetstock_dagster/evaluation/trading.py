@@ -3,11 +3,11 @@
 import numpy as np
 import polars as pl
 
+from tweetstock_dagster.evaluation import QUANTILES
 from tweetstock_dagster.evaluation.metrics import THRESHOLD
 from tweetstock_dagster.lake.columns import KEY
 
 SESSIONS_A_YEAR = 252
-QUANTILES = 5
 
 
 def positions(forecasts: pl.DataFrame, outcomes: pl.DataFrame, horizon: int) -> pl.DataFrame:

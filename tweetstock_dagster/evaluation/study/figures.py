@@ -1,69 +1,71 @@
 """What the study says of one signal and one outcome."""
 
-from collections.abc import Sequence
-
 import numpy as np
 import polars as pl
 
+from tweetstock_dagster.evaluation import QUANTILES
+from tweetstock_dagster.evaluation.study.controls import Controls
+from tweetstock_dagster.evaluation.study.grid import centred, standard
 from tweetstock_dagster.evaluation.study.inference import Estimate
-from tweetstock_dagster.evaluation.study.sample import QUANTILES, Sample, Y, standard
-
-# One wild value in a control must not use up its weight.
-_CONTROL_LIMIT = 5
+from tweetstock_dagster.evaluation.study.sample import Sample
 
 
-def prepare_controls(panel: pl.DataFrame, names: Sequence[str], group: str) -> pl.DataFrame:
-    """Each control as it is and as a rank, so that it also catches what is not linear in it."""
-    values = pl.col(names).cast(pl.Float64).fill_nan(None)
-    scaled = ((values - values.mean()) / values.std()).clip(-_CONTROL_LIMIT, _CONTROL_LIMIT)
-    ranks = (values.rank() / (values.count() + 1)).over(group) - 0.5
-    controls = panel.select(scaled, ranks.name.suffix("_rank")).fill_nan(0).fill_null(0)
-    if "sector" in panel.columns and group == "session":
-        return controls.with_columns(panel["sector"])
-    return controls
-
-
-def estimates(sample: Sample, controls: pl.DataFrame, horizon: int) -> dict[str, Estimate]:
+def estimates(sample: Sample, controls: Controls, horizon: int) -> dict[str, Estimate]:
     """The rank IC and the effect of a standard deviation, each also after the controls."""
-    rows = sample.rows.with_columns(
-        x=standard(pl.col("x"), sample.group), y=Y - Y.mean().over(sample.group)
-    )
-    sample = Sample(rows, sample.group)
-    x, y, x_rank, y_rank = sample.left_over(("x", "y", "x_rank", "y_rank"), controls)
-    spread = max(x_rank.std() * y_rank.std(), 1e-9)
+    x = standard(sample.x, sample.kept, sample.axis)
+    y = centred(sample.y, sample.kept, sample.axis)
+    left = controls.left_over((x, y, sample.x_rank, sample.y_rank), sample.kept)
+    x_left, y_left, x_rank, y_rank = left
+    spread = max(np.linalg.norm(x_rank) * np.linalg.norm(y_rank) / sample.sizes.sum(), 1e-9)
+    partial_ic = sample.products(x_rank, y_rank) / sample.sizes / spread
     return {
-        "ic": Estimate.of_mean(sample.rank_ic(), horizon),
-        "partial_ic": Estimate.of_mean(sample.mean_by_session(x_rank * y_rank) / spread, horizon),
-        "effect": _slope(sample, sample.column("x"), sample.column("y"), horizon),
-        "partial_effect": _slope(sample, x, y, horizon),
+        "ic": Estimate.of_mean(sample.rank_ic, horizon),
+        "partial_ic": Estimate.of_mean(partial_ic, horizon),
+        "effect": _slope(sample, x, y, horizon),
+        "partial_effect": _slope(sample, x_left, y_left, horizon),
     }
 
 
 def _slope(sample: Sample, x: np.ndarray, y: np.ndarray, horizon: int) -> Estimate:
     """Least squares, with the rows of a session counted as one observation."""
-    variation = max(float(x @ x), 1e-9)
-    slope = x @ y / variation
-    pulls = sample.total_by_session(x * (y - slope * x)) * len(sample.sessions) / variation
+    squares, products = sample.products(x, x), sample.products(x, y)
+    variation = max(float(squares.sum()), 1e-9)
+    slope = products.sum() / variation
+    pulls = (products - slope * squares) * len(sample.sessions) / variation
     return Estimate.of_mean(slope + pulls, horizon)
 
 
 def quantiles(sample: Sample) -> pl.DataFrame:
     """Each quantile's mean outcome, less its group's, and its turnover, as means over sessions."""
-    rows = sample.rows.with_columns(
-        Y - Y.mean().over(sample.group), step=pl.col("session").rle_id()
-    )
-    before = rows.select("ticker", "quantile", pl.col("step") + 1, stayed=True)
+    # Equal values share a quantile, and otherwise these are the cuts of pandas' `qcut`.
+    place = np.ceil(sample.x_place * QUANTILES / (sample.peers - 1).clip(1))
+    quantile = (place.clip(1, QUANTILES).astype(np.int8) * sample.kept)[sample.sessions]
+    # The cells outside the sample are in quantile 0.
+    steps, slots = len(quantile), QUANTILES + 1
+    slot = quantile + slots * np.arange(steps)[:, None]
+
+    def total(slot: np.ndarray, values: np.ndarray | None = None) -> np.ndarray:
+        weights = None if values is None else values.ravel()
+        return np.bincount(slot.ravel(), weights, steps * slots).reshape(steps, slots)[:, 1:]
+
+    rows = total(slot)
+    outcomes = total(slot, centred(sample.y, sample.kept, sample.axis)[sample.sessions])
+    arrivals = total(slot[1:][quantile[1:] != quantile[:-1]])
     # A quantile's first session, or its first after a pause, has no turnover.
-    follows = pl.col("step") - pl.col("step").shift().over("quantile", order_by="step") == 1
-    return (
-        rows.join(before, on=["ticker", "quantile", "step"], how="left")
-        .group_by("quantile", "step")
-        .agg(Y.mean(), rows=pl.len(), turnover=pl.col("stayed").is_null().mean())
-        .with_columns(turnover=pl.when(follows).then("turnover"))
-        .sort("quantile", "step")
-        .group_by("quantile", maintain_order=True)
-        .agg(pl.sum("rows"), pl.mean("turnover"), mean_outcome=Y.mean())
-    )
+    is_held = rows > 0
+    follows = is_held[1:] & is_held[:-1]
+    table = {
+        "quantile": range(1, slots),
+        "rows": rows.sum(axis=0),
+        "turnover": _mean((arrivals / rows.clip(1))[1:], follows),
+        "mean_outcome": _mean(outcomes / rows.clip(1), is_held),
+    }
+    return pl.DataFrame(table).filter(pl.col("rows") > 0)
+
+
+def _mean(values: np.ndarray, counts: np.ndarray) -> pl.Series:
+    means = pl.Series((values * counts).sum(axis=0)) / pl.Series(counts.sum(axis=0))
+    return means.fill_nan(None)
 
 
 def outer_turnover(table: pl.DataFrame) -> float | None:

@@ -1,21 +1,27 @@
 """Tests each signal against each outcome, and corrects for their number."""
 
 from collections.abc import Iterator, Sequence
+from concurrent.futures import ThreadPoolExecutor
 from dataclasses import dataclass, field
-from functools import cache, partial
+from functools import lru_cache
+from threading import Lock
 
 import polars as pl
+from threadpoolctl import threadpool_limits
 
 from tweetstock_dagster.evaluation import NO_EVIDENCE, SIGNAL, TOO_LITTLE
 from tweetstock_dagster.evaluation.bootstrap import holm, sessions_needed
 from tweetstock_dagster.evaluation.metrics import Record
 from tweetstock_dagster.evaluation.study import figures
+from tweetstock_dagster.evaluation.study.controls import Controls
+from tweetstock_dagster.evaluation.study.grid import ACROSS, Grid
 from tweetstock_dagster.evaluation.study.inference import Estimate
 from tweetstock_dagster.evaluation.study.plan import Outcome
 from tweetstock_dagster.evaluation.study.sample import Sample
+from tweetstock_dagster.parallel import THREADS
 from tweetstock_dagster.settings.evaluation import EvaluationSettings
 
-DELAYS = (1, 2, 5)
+DELAYS = (0, 1, 2, 5)
 
 
 @dataclass
@@ -32,32 +38,46 @@ def study(
     panel: pl.DataFrame, pairs: Sequence[tuple[str, Outcome]], settings: EvaluationSettings
 ) -> Study:
     """The panel has a row for each ticker and session, with the pairs' columns and controls."""
-    panel, found = panel.sort("session", "ticker"), Study()
-    controls = cache(partial(figures.prepare_controls, panel))
-    for signal, outcome in pairs:
-        sample = Sample.of(panel, pl.col(signal), pl.col(outcome.name))
+    grid, alpha, found = Grid(panel), settings.alpha / max(len(pairs), 1), Study()
+    lock = Lock()
+
+    # Controls are most of the memory, so the pairs that share them are tested in a row.
+    @lru_cache(maxsize=2)
+    def prepared(names: tuple[str, ...], axis: int) -> Controls:
+        return Controls(grid, names, axis)
+
+    def test(pair: tuple[str, Outcome]) -> Study:
+        signal, outcome = pair
+        sample = Sample(grid.matrix(signal), grid.matrix(outcome.name))
         names = {"signal": signal, "outcome": outcome.name}
         record: Record = names | {
             "moment": outcome.moment,
             "tradable": outcome.tradable,
-            "method": "across tickers" if sample.group == "session" else "along time",
-            "rows": len(sample.rows),
+            "method": "across tickers" if sample.axis == ACROSS else "along time",
+            "rows": int(sample.sizes.sum()),
             "sessions": len(sample.sessions),
         }
-        found.tests.append(record)
         if len(sample.sessions) < sessions_needed(outcome.horizon, settings):
-            continue
-        given = controls(outcome.controls, sample.group)
-        record |= _figures(figures.estimates(sample, given, outcome.horizon))
-        record["detectable_ic"] = _detectable(sample, outcome, settings.alpha / len(pairs))
+            return Study([record])
+        with lock:
+            controls = prepared(outcome.controls, sample.axis)
+        record |= _figures(figures.estimates(sample, controls, outcome.horizon))
+        record["detectable_ic"] = _detectable(sample, outcome, alpha)
         columns = {name: pl.lit(value) for name, value in names.items()}
-        ics = pl.DataFrame({"session": sample.sessions, "ic": sample.rank_ic()})
-        found.by_session.append(ics.with_columns(**columns))
-        found.quantiles.append(figures.quantiles(sample).with_columns(**columns))
-        record["turnover"] = figures.outer_turnover(found.quantiles[-1])
-        if outcome.horizon == 1:
-            found.decay.append(names | {"delay": 0, "ic": record["ic"], "t_stat": record["t_stat"]})
-            found.decay += [names | row for row in _decay(panel, signal, outcome)]
+        ics = pl.DataFrame({"session": grid.sessions[sample.sessions], "ic": sample.rank_ic})
+        quantiles = figures.quantiles(sample).with_columns(**columns)
+        record["turnover"] = figures.outer_turnover(quantiles)
+        decay = [names | row for row in _decay(grid, sample, outcome)]
+        return Study([record], [ics.with_columns(**columns)], [quantiles], decay)
+
+    in_turn = sorted(pairs, key=lambda pair: pair[1].controls)
+    with threadpool_limits(1), ThreadPoolExecutor(THREADS) as pool:
+        tested = dict(zip(in_turn, pool.map(test, in_turn), strict=True))
+    for pair in pairs:
+        found.tests += tested[pair].tests
+        found.by_session += tested[pair].by_session
+        found.quantiles += tested[pair].quantiles
+        found.decay += tested[pair].decay
     _judge(found.tests, settings.alpha)
     return found
 
@@ -74,15 +94,16 @@ def _figures(estimates: dict[str, Estimate]) -> Record:
 
 def _detectable(sample: Sample, outcome: Outcome, alpha: float) -> float | None:
     """None where not even a perfect correlation would be sure to show."""
-    smallest = Estimate.of_mean(sample.rank_ic(), outcome.horizon).detectable(alpha)
+    smallest = Estimate.of_mean(sample.rank_ic, outcome.horizon).detectable(alpha)
     return smallest if smallest <= 1 else None
 
 
-def _decay(panel: pl.DataFrame, signal: str, outcome: Outcome) -> Iterator[Record]:
-    for delay in DELAYS:
-        sample = Sample.of(panel, pl.col(signal), pl.col(outcome.name).shift(-delay).over("ticker"))
-        if len(sample.sessions):
-            estimate = Estimate.of_mean(sample.rank_ic(), outcome.horizon)
+def _decay(grid: Grid, sample: Sample, outcome: Outcome) -> Iterator[Record]:
+    """The IC against the same outcome some sessions later, if it spans one session."""
+    for delay in DELAYS if outcome.horizon == 1 else ():
+        later = Sample(sample.x, grid.matrix(outcome.name, ahead=delay)) if delay else sample
+        if len(later.sessions):
+            estimate = Estimate.of_mean(later.rank_ic, outcome.horizon)
             yield {"delay": delay, "ic": estimate.value, "t_stat": estimate.t}
 
 
