@@ -38,17 +38,17 @@ def factors(words: Words, matches: Matches) -> np.ndarray:
     """
     split = words.split
     ends = split.flags(pl.first().str.contains(_CLAUSE_END))
-    is_negator = split.flags(pl.first().is_in(NEGATORS))
+    is_negator = split.among(NEGATORS)
     negators = is_negator.take(split.codes)
     negators[spans(matches.take(np.flatnonzero(matches.last > matches.first)))] = False
     negated = _following(words, np.flatnonzero(negators), NEGATION_REACH, ends | is_negator)
-    camps = split.places(pl.first().is_in(CAMPS))
+    camps = np.flatnonzero(split.among(CAMPS).take(split.codes))
     hearsay = _following(words, camps, HEARSAY_REACH, ends)
 
     factor = np.ones(len(matches.first))
     factor[negated.take(matches.first)] = NEGATION
     doubts = _doubts(words, is_negator)
-    stops = ends & ~split.flags(pl.first() == "if") | split.flags(pl.first().is_in(_QUESTION_WORDS))
+    stops = ends & ~split.among(["if"]) | split.among(_QUESTION_WORDS)
     doubted = _following(words, doubts, DOUBT_REACH, stops).take(matches.first)
     factor[doubted] = DOUBT
     # "Doubt" is bearish by itself, but says nothing more once it has turned another term.
@@ -61,13 +61,13 @@ def factors(words: Words, matches: Matches) -> np.ndarray:
 def _doubts(words: Words, is_negator: np.ndarray) -> np.ndarray:
     """The places of doubts that are not denied, and of beliefs that are."""
     split = words.split
-    at = split.places(pl.first().is_in(DOUBTS + BELIEFS))
+    at = np.flatnonzero(split.among(DOUBTS + BELIEFS).take(split.codes))
     start = split.offsets[split.rows[at]]
     one_back, two_back = (split.codes.take(np.maximum(at - n, start)) for n in (1, 2))
     denied = is_negator[one_back] | is_negator[two_back] & words.is_filler[one_back]
     is_hard = split.among(["hard", "tough", "difficult"])
     denied |= is_hard[two_back] & split.among(["to"])[one_back]
-    return at[denied != split.flags(pl.first().is_in(DOUBTS))[split.codes[at]]]
+    return at[denied != split.among(DOUBTS)[split.codes[at]]]
 
 
 def _following(words: Words, at: np.ndarray, reach: int, stops: np.ndarray) -> np.ndarray:

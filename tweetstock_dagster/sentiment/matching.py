@@ -69,6 +69,11 @@ class Trie:
 
     def _forms(self, words: Words) -> tuple[np.ndarray, np.ndarray]:
         """The id of each distinct word as written, and of its base form; 0 for none."""
+        if self not in words.forms:
+            words.forms[self] = self._find_forms(words)
+        return words.forms[self]
+
+    def _find_forms(self, words: Words) -> tuple[np.ndarray, np.ndarray]:
         ids = self._ids(pl.concat([words.split.distinct, words.bases["base"]]))
         exact, candidates = np.split(ids, [len(words.split.distinct)])
         known = np.flatnonzero(candidates)

@@ -63,21 +63,41 @@ class Split:
 
     def flags(self, condition: pl.Expr) -> np.ndarray:
         """A condition on `pl.first()`, for each distinct piece."""
-        return self.distinct.to_frame().select(condition).to_series().to_numpy()
+        return applied(self.distinct, condition).to_numpy()
 
     def among(self, pieces: list[str]) -> np.ndarray:
         """Whether each distinct piece is one of these."""
-        return self.distinct.is_in(pieces).to_numpy()
+        hashes, order = self._by_hash
+        asked = _hashes(pl.Series(pieces))
+        found = np.zeros(len(hashes), bool)
+        found[order[ranges(hashes.searchsorted(asked), hashes.searchsorted(asked, "right"))]] = True
+        return found
+
+    @cached_property
+    def _by_hash(self) -> tuple[np.ndarray, np.ndarray]:
+        hashes = _hashes(self.distinct)
+        order = hashes.argsort()
+        return hashes.take(order), order
 
     def places(self, condition: pl.Expr) -> np.ndarray:
         """Where the pieces are that meet a condition on `pl.first()`."""
         return np.flatnonzero(self.flags(condition).take(self.codes))
 
 
+def applied(values: pl.Series, expression: pl.Expr) -> pl.Series:
+    """An expression of `pl.first()`. Streamed, it would queue behind the other batches."""
+    return pl.LazyFrame(values).select(expression).collect(engine="in-memory").to_series()
+
+
 def ranges(starts: np.ndarray, ends: np.ndarray) -> np.ndarray:
     """Every number from each start up to its end."""
     sizes = ends - starts
     return np.arange(sizes.sum()) + np.repeat(starts - (np.cumsum(sizes) - sizes), sizes)
+
+
+def _hashes(pieces: pl.Series) -> np.ndarray:
+    """64 bits each, so two pieces of a batch share one about once in a billion batches."""
+    return pieces.hash().to_numpy().view(np.int64)
 
 
 # These two go through Polars: Arrow's own conversions import pandas, which takes half a second.
@@ -97,13 +117,13 @@ def of_lists(lists: pl.Series) -> Split:
     return Split(distinct, _numbers(encoded.indices), _numbers(array.offsets))
 
 
-def at_spaces(texts: pl.Series, merge: bool = True) -> Split:
+def at_spaces(texts: pl.Series, merge: bool = True, space: str = " ") -> Split:
     """Splits at each space, and nowhere else. Each scorer refines the pieces by its own rules.
 
     With `merge`, nearly all equal pieces share a code. That is all that speed needs, and takes
     half the time of an exact dictionary.
     """
-    lists = texts.str.split(" ")
+    lists = applied(texts, pl.first().str.split(space))
     pieces = lists.explode().alias("piece")
     offsets = np.append(0, lists.list.len().to_numpy().cumsum(dtype=np.int64))
     places = np.arange(len(pieces), dtype=np.int32)
@@ -111,10 +131,11 @@ def at_spaces(texts: pl.Series, merge: bool = True) -> Split:
         return Split(pieces, places, offsets)
     # Each piece points to the last one in its slot of a hash table, if the two are equal.
     table = np.empty(2 ** (len(pieces) // 2).bit_length(), np.int32)
-    slots = pieces.hash().to_numpy().view(np.int64) & (len(table) - 1)
+    hashes = _hashes(pieces)
+    slots = hashes & (len(table) - 1)
     table[slots] = places
     twins = table.take(slots)
-    strangers = (pieces != pieces.gather(twins)).arg_true().to_numpy()
+    strangers = np.flatnonzero(hashes != hashes.take(twins))
     twins[strangers] = strangers
     kept = np.flatnonzero(twins == places)
     places[kept] = np.arange(len(kept))

@@ -1,13 +1,13 @@
 """The words that a lexicon sees, and the base forms that they may stand for."""
 
-from dataclasses import dataclass
+from dataclasses import dataclass, field
 from functools import cached_property
 from string import ascii_lowercase
 
 import numpy as np
 import polars as pl
 
-from tweetstock_dagster.sentiment.split import Split, of_lists
+from tweetstock_dagster.sentiment.split import Split, applied, of_lists
 
 _NUMBER = r"[0-9]+(?:[.,][0-9]+)*"
 TOKEN = "|".join(
@@ -86,15 +86,17 @@ class Words:
     """Texts as lower-case words, numbers, emoji and punctuation, shared by every lexicon."""
 
     split: Split
+    # What each lexicon has made of the distinct words.
+    forms: dict[object, tuple[np.ndarray, np.ndarray]] = field(default_factory=dict)
 
     @classmethod
     def of(cls, pieces: Split) -> "Words":
-        tokens = pieces.distinct.to_frame().select(words_of(pl.first())).to_series()
+        tokens = applied(pieces.distinct, words_of(pl.first()))
         return cls(pieces.refine(of_lists(tokens)))
 
     def rearranged(self, split: Split) -> "Words":
         """Other texts made of the same distinct words, whose base forms need no second search."""
-        words = Words(split)
+        words = Words(split, self.forms)
         vars(words).update(bases=self.bases)
         return words
 
@@ -125,7 +127,7 @@ class Words:
                 stretched.select("code", base=word.str.replace_all(_STRETCHED, _ANY_LETTER * n))
                 for n in (2, 1)
             ]
-        ).collect()
+        ).collect(engine="in-memory")
 
     @cached_property
     def is_filler(self) -> np.ndarray:

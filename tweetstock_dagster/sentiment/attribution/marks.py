@@ -8,13 +8,13 @@ from os.path import commonprefix
 import numpy as np
 import polars as pl
 
-from tweetstock_dagster.sentiment.split import Split, at_spaces, of_lists
+from tweetstock_dagster.sentiment.split import Split, applied, at_spaces, of_lists
 from tweetstock_dagster.sentiment.words import TOKEN, words_of
 from tweetstock_dagster.text import cashtags
 from tweetstock_dagster.text.mentions import Names, owners_of, spaced
 
 # Control characters, which are taken out of the texts first. The last follows a line's full stop.
-_OPEN, _CLOSE, NEW_LINE = "\x02", "\x03", "\x04"
+_OPEN, _CUT, NEW_LINE = "\x02", "\x03", "\x04"
 _LAYOUT = rf"[{NEW_LINE}<>/|&•—–]|^#|^[-+]+$"
 _BETWEEN_WORDS = r"[[:space:][:punct:]’–—]+"
 
@@ -31,36 +31,44 @@ class Marked:
 
 def read_marked(texts: pl.Series, names: Names) -> Marked:
     """`texts` have no links or handles."""
-    texts = texts.str.replace_many([_OPEN, _CLOSE, NEW_LINE], [" "])
+    texts = texts.str.replace_many([_OPEN, _CUT, NEW_LINE], [" "])
     # A cashtag is looked for once in each distinct piece, but a name may span several pieces.
     if owners := owners_of(names):
-        pieces = at_spaces(_with_symbols(texts, owners))
+        pieces = _with_symbols(texts, owners)
+        split = pieces.refine(_words(at_spaces(pieces.distinct)))
     else:
         pieces = at_spaces(texts)
-        pieces = replace(pieces, distinct=_with_symbols(pieces.distinct, {}))
-    parts = at_spaces(pieces.distinct.str.replace_all("\n", "\n" + NEW_LINE, literal=True), False)
-    found = words_of(pl.first(), f"^{_OPEN}.+|{TOKEN}|{_LAYOUT}")
-    split = pieces.refine(parts.refine(of_lists(parts.distinct.to_frame().select(found)[:, 0])))
+        split = pieces.refine(_words(_with_symbols(pieces.distinct, {})))
 
     is_ticker = pl.first().str.starts_with(_OPEN)
     symbol = pl.when(is_ticker).then(pl.first().str.slice(1).str.to_uppercase())
     return Marked(
         split,
-        split.distinct.to_frame().select(symbol).to_series(),
+        applied(split.distinct, symbol),
         split.flags(is_ticker),
         split.flags(~is_ticker & ~pl.first().str.contains(f"^(?:{_LAYOUT})$")),
     )
 
 
-def _with_symbols(texts: pl.Series, owners: dict[str, list[str]]) -> pl.Series:
-    """The texts with each cashtag and name replaced by the marks of its tickers."""
+def _words(pieces: Split) -> Split:
+    lines = pl.first().str.replace_all("\n", "\n" + NEW_LINE, literal=True)
+    parts = at_spaces(applied(pieces.distinct, lines), merge=False)
+    found = applied(parts.distinct, words_of(pl.first(), f"^{_OPEN}.+|{TOKEN}|{_LAYOUT}"))
+    return pieces.refine(parts.refine(of_lists(found)))
+
+
+def _with_symbols(texts: pl.Series, owners: dict[str, list[str]]) -> Split:
+    """The texts cut around each cashtag and name, which become the marks of their tickers."""
     pattern = cashtags.CANDIDATE
     if owners:
         names = _longest_of(sorted(name.strip() for name in owners))
         pattern += rf"|(?-u:\b{{start-half}})(?i:{names})(?-u:\b{{end-half}})"
-    spellings = texts.str.extract_all(pattern).explode().drop_nulls().unique().alias("spelling")
-    if spellings.is_empty():
-        return texts
+    wrapped = applied(texts, pl.first().str.replace_all(pattern, f"{_CUT}{_OPEN}${{0}}{_CUT}"))
+    cut = at_spaces(wrapped, space=_CUT)
+    at = cut.distinct.str.starts_with(_OPEN).arg_true()
+    if at.is_empty():
+        return cut
+    spellings = cut.distinct.gather(at).str.slice(1).alias("spelling")
     spelling = pl.col("spelling")
     tickers = (
         pl.when(spelling.str.starts_with("$"))
@@ -70,9 +78,7 @@ def _with_symbols(texts: pl.Series, owners: dict[str, list[str]]) -> pl.Series:
         )
     )
     marks = tickers.list.eval(_OPEN + pl.element()).list.join(" ").fill_null("")
-    table = spellings.to_frame().select(old=_OPEN + spelling + _CLOSE, new=" " + marks + " ")
-    wrapped = texts.str.replace_all(pattern, f"{_OPEN}${{0}}{_CLOSE}")
-    return wrapped.str.replace_many(dict(table.rows()))
+    return replace(cut, distinct=cut.distinct.scatter(at, applied(spellings, marks)))
 
 
 def _longest_of(names: list[str]) -> str:

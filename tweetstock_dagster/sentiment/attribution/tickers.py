@@ -14,7 +14,7 @@ from tweetstock_dagster.sentiment.attribution.shares import share_out
 from tweetstock_dagster.sentiment.registry import SCORERS
 from tweetstock_dagster.sentiment.scorer import Scorer, squeeze
 from tweetstock_dagster.sentiment.scoring import score_texts
-from tweetstock_dagster.sentiment.split import Split
+from tweetstock_dagster.sentiment.split import Split, applied
 from tweetstock_dagster.sentiment.words import Words
 from tweetstock_dagster.text.mentions import Names
 from tweetstock_dagster.text.tokens import without_links
@@ -28,8 +28,10 @@ class Attribution:
 
     def __init__(self, texts: pl.Series, scorer: Scorer, names: Names) -> None:
         # Reposts and bots' posts often differ only in their links, and are read once.
-        plain = texts.to_frame().select(text=without_links(pl.first()).str.strip_chars(" "))
-        copies = plain.with_row_index("row").group_by("text", maintain_order=True).agg("row")
+        plain = applied(texts, without_links(pl.first()).str.strip_chars(" ")).alias("text")
+        copies = (
+            plain.to_frame().with_row_index("row").group_by("text", maintain_order=True).agg("row")
+        )
         self._copies, texts = copies["row"], copies["text"]
         # One more text puts the words that labels are read as among the distinct ones.
         marked = read_marked(pl.concat([texts, pl.Series([" ".join(LABELS)])]), names)
@@ -62,12 +64,12 @@ class Attribution:
         shares, group = self._shares, self._members["group"].to_numpy()
         weights = self.weights.take(shares.source) * shares.share
         totals = np.bincount(shares.group, weights, len(self._rows)) * self._brevity
-        members = self._members.with_columns(row=self._rows.take(group), total=totals.take(group))
-        key = pl.col("row").cast(pl.Int64) * len(self._symbols) + pl.col("code")
-        sums = members.group_by(key.alias("key"), maintain_order=True).agg(
-            pl.col("row", "code").first(), pl.col("total").sum()
-        )
-        scores = sums.select("row", "code", sswn=squeeze(sums["total"].to_numpy()))
+        members = self._members.select("code", row=self._rows.take(group))
+        keys = members["row"].to_numpy() * np.int64(len(self._symbols)) + members["code"].to_numpy()
+        _, first, key = np.unique(keys, return_index=True, return_inverse=True)
+        sums = np.bincount(first.take(key), totals.take(group))
+        first.sort()
+        scores = members[first].with_columns(sswn=squeeze(sums.take(first)))
         return self._for_each_copy(scores).select("row", "ticker", "sswn")
 
     def shares(self) -> pl.DataFrame:
