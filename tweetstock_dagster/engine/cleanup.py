@@ -13,14 +13,20 @@ from tweetstock_dagster.training import saved
 
 def clean_up(lake: Lake) -> int:
     """Returns how many files it deleted. It leaves a damaged table, and all that is the user's."""
-    hours, deleted = lake.settings.operations.keep_versions_hours, 0
+    hours = lake.settings.operations.keep_versions_hours
+    deleted = sum(_delete_superseded(results, hours) for results in lake.all_results())
+    deleted += staging.delete_unlisted(lake, timedelta(hours=hours))
+    return deleted + saved.delete_unnamed(lake, timedelta(hours=hours))
+
+
+def _delete_superseded(lake: Lake, hours: int) -> int:
+    deleted = 0
     publish(lake)
-    for table in (folder.name for folder in lake.root.glob("tables/*")):
+    for table in (folder.name for folder in lake.results.glob("tables/*")):
         is_ours = table in contracts() or stamps.path(lake, table).exists()
         with lake.lock():
             if is_ours and lake.version(table) is not None and not lake.fault(table):
                 deleted += lake.folder(table).delete_superseded(hours)
                 if table in contracts() and contracts()[table].is_record:
-                    spare.renew(lake.root, table)
-    deleted += staging.delete_unlisted(lake, timedelta(hours=hours))
-    return deleted + saved.delete_unnamed(lake, timedelta(hours=hours))
+                    spare.renew(lake.home(table), table)
+    return deleted

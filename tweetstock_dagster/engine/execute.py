@@ -9,7 +9,7 @@ from itertools import groupby
 import polars as pl
 from filelock import Timeout
 
-from tweetstock_dagster.engine import orphans
+from tweetstock_dagster.engine import borrowing, orphans
 from tweetstock_dagster.engine.commit import CheckFailed, Committer, Outcome
 from tweetstock_dagster.engine.planner import Planner, in_scope
 from tweetstock_dagster.engine.progress import Progress
@@ -53,6 +53,8 @@ def build(
         try:
             # A stage is planned when its turn comes, so that unchanged inputs cause no work.
             with _turn(lake, stage, progress):
+                if lake.experiment and not catalog.is_stopped_by(errors, stage):
+                    borrowing.borrow(planner, stage, lake.all_results())
                 dropped = orphans.drop_orphans(planner, stage)
                 if dropped:
                     progress.removed(stage)
@@ -75,8 +77,8 @@ def build(
 
 @contextmanager
 def _turn(lake: Lake, stage: Stage, progress: Progress) -> Iterator[None]:
-    """One process at a time works on a stage, so the second finds the work done."""
-    lock = lake.lock(f"stage-{stage.name}")
+    """One process at a time works on a stage or an experiment, so the second finds it done."""
+    lock = lake.lock(f"experiment-{lake.experiment}" if lake.experiment else f"stage-{stage.name}")
     try:
         held = lock.acquire(timeout=1)
     except Timeout:

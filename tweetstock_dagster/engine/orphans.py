@@ -54,7 +54,7 @@ def drop_removed(planner: Planner) -> None:
                 lake.clear_damage(table.name)
         checked = lake.scan("quality_results").remove("passed").select("table_name").collect()
         # A folder with no stamps is not the lake's own, and stays.
-        stamped = {path.stem for path in lake.root.glob("state/[!.]*.parquet")}
+        stamped = {path.stem for path in lake.results.glob("state/[!.]*.parquet")}
         for name in {*checked.to_series(), *stamped} - {*contracts(), *planner.catalog.stages}:
             results.forget_outside(lake, name, None)
             if name in stamped:

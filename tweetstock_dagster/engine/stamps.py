@@ -45,11 +45,11 @@ def read(lake: Lake, stage: Stage) -> pl.DataFrame:
         is_whole = (
             all(lake.version(table.name) is not None for table in stage.tables)
             and not any(lake.fault(table.name) for table in stage.tables)
-            and all((lake.root / name).exists() for name in stage.files)
+            and all((lake.results / name).exists() for name in stage.files)
         )
         if not is_whole:
             return pl.DataFrame(schema=SCHEMA)
-        stamps = _saved(lake, stage)
+        stamps = saved(lake, stage)
         if stamps is None:
             return _unknown(lake, stage)
         is_spoiled = pl.col("key").is_in(list(stage.spoiled(lake)))
@@ -59,7 +59,7 @@ def read(lake: Lake, stage: Stage) -> pl.DataFrame:
 def are_lost(lake: Lake, stage: Stage) -> bool:
     """Whether the stage has rows, and no stamps that describe them."""
     has_rows = any(lake.version(table.name) is not None for table in stage.tables)
-    return has_rows and _saved(lake, stage) is None
+    return has_rows and saved(lake, stage) is None
 
 
 def write(lake: Lake, stage: Stage, stamps: pl.DataFrame) -> None:
@@ -68,7 +68,7 @@ def write(lake: Lake, stage: Stage, stamps: pl.DataFrame) -> None:
 
 
 def path(lake: Lake, stage: str) -> Path:
-    return lake.root / "state" / f"{stage}.parquet"
+    return lake.results / "state" / f"{stage}.parquet"
 
 
 def with_content(
@@ -100,7 +100,7 @@ def _cell(stage: Stage, table: Contract) -> dict[str, pl.Expr]:
     }
 
 
-def _saved(lake: Lake, stage: Stage) -> pl.DataFrame | None:
+def saved(lake: Lake, stage: Stage) -> pl.DataFrame | None:
     try:
         return pl.read_parquet(path(lake, stage.name).read_bytes())
     except (FileNotFoundError, pl.exceptions.PolarsError):

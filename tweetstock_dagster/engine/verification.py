@@ -1,7 +1,7 @@
 """Reads every file of a lake, and says what is damaged and how it is mended."""
 
 from collections.abc import Callable, Iterator
-from dataclasses import dataclass
+from dataclasses import dataclass, replace
 from functools import partial
 from pathlib import Path
 
@@ -13,6 +13,7 @@ from tweetstock_dagster.engine.stage import Stage
 from tweetstock_dagster.errors import Damaged
 from tweetstock_dagster.lake import dagster_home, spare
 from tweetstock_dagster.lake.files import set_aside
+from tweetstock_dagster.lake.location import experiment_names
 from tweetstock_dagster.lake.registry import contracts
 from tweetstock_dagster.lake.store import Lake
 from tweetstock_dagster.sources.ledger import integrity, staging
@@ -30,26 +31,39 @@ class Finding:
 
 def findings(lake: Lake) -> Iterator[Finding]:
     """The records come first, because reading one would restore it."""
-    for contract in contracts().values():
-        if contract.is_record:
-            yield from _record(lake, contract.name)
+    yield from _records(lake)
     yield from _staged(lake)
-    planner = Planner(lake)
-    for stage in planner.catalog.stages.values():
-        yield from _made(planner, stage)
-    yield from _fits(planner)
+    yield from _results(lake)
+    for name in () if lake.experiment else experiment_names(lake.root):
+        experiment = lake.open_experiment(name)
+        yield from _records(experiment)
+        # Its next run makes again what was set aside.
+        yield from (replace(finding, stage=None) for finding in _results(experiment))
     for path in dagster_home.damaged(lake.root):
         problem = f"{path} is damaged, and with it a part of the run history"
         yield Finding(problem, partial(dagster_home.set_aside, lake.root, path))
 
 
+def _records(lake: Lake) -> Iterator[Finding]:
+    for table, contract in contracts().items():
+        if contract.is_record and lake.home(table) == lake.results:
+            yield from _record(lake, table)
+
+
+def _results(lake: Lake) -> Iterator[Finding]:
+    planner = Planner(lake)
+    for stage in planner.catalog.stages.values():
+        yield from _made(planner, stage)
+    yield from _fits(planner)
+
+
 def _record(lake: Lake, table: str) -> Iterator[Finding]:
-    own, copy = spare.folders(lake.root, table)
+    own, copy = spare.folders(lake.results, table)
 
     def renew() -> None:
         with lake.lock():
             set_aside(lake.root, copy.path)
-            spare.renew(lake.root, table)
+            spare.renew(lake.results, table)
 
     if fault := lake.fault(table):
         yield Finding(fault, partial(lake.clear_damage, table))
@@ -96,7 +110,7 @@ def _made(planner: Planner, stage: Stage) -> Iterator[Finding]:
         problem = f"{stamped} is missing or damaged"
         yield Finding(problem, partial(set_aside, lake.root, stamped), stage)
     elif _has_other_rows(planner, stage):
-        problem = f"The rows of {stage.name} are not those that were committed"
+        problem = f"The rows of {stage.name} under {lake.results} are not those that were committed"
         yield Finding(problem, partial(set_aside, lake.root, stamped), stage)
 
 

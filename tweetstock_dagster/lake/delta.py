@@ -1,6 +1,8 @@
 """One Delta table's folder: its current files, whether they are whole, and its old ones."""
 
 import json
+import time
+import uuid
 from collections.abc import Mapping
 from contextlib import suppress
 from dataclasses import dataclass
@@ -11,8 +13,9 @@ from urllib.parse import unquote
 
 import polars as pl
 from deltalake import ColumnProperties, DeltaTable, WriterProperties, write_deltalake
+from deltalake.transaction import AddAction, create_table_with_add_actions
 
-from tweetstock_dagster.lake.files import read_json, set_aside, write_text
+from tweetstock_dagster.lake.files import read_json, set_aside, share, write_text
 
 # DuckDB gives each row group to one thread.
 ROW_GROUP = 65_536
@@ -79,6 +82,25 @@ class Folder:
         write_deltalake(
             table, rows, mode="overwrite", writer_properties=_parquet(frame.schema), **options
         )
+
+    def take(self, source: "Folder", keep_hours: int, part: Mapping[str, str]) -> None:
+        """Commits another table's files as its own: those of one partition, or all."""
+        theirs, now, added = DeltaTable(source.path), int(time.time() * 1000), []
+        for name, size in source.sizes().items():
+            values = dict(folder.split("=") for folder in Path(name).parent.parts)
+            if not part or values == part:
+                # Under a new name, because one commit cannot both remove and add a file.
+                path = Path(name).with_name(f"part-00000-{uuid.uuid4()}-c000.snappy.parquet")
+                share(source.path / name, self.path / path)
+                added.append(AddAction(path.as_posix(), size, values, now, True, "{}"))
+        schema, partition_by = theirs.schema(), theirs.metadata().partition_columns
+        if self.version() < 0:
+            self.path.mkdir(parents=True, exist_ok=True)
+            create_table_with_add_actions(str(self.path), schema, added, partition_by=partition_by)
+            return
+        replaced = [(column, "=", value) for column, value in part.items()] or None
+        table = self._keeping(keep_hours)
+        table.create_write_transaction(added, "overwrite", schema, partition_by, replaced)
 
     def delete_superseded(self, keep_hours: int) -> int:
         """Deletes the files that no version has needed for that long, and counts them."""

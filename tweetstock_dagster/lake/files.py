@@ -1,6 +1,7 @@
 """Files that are replaced whole or not at all."""
 
 import json
+import shutil
 import uuid
 from collections.abc import Iterator
 from contextlib import contextmanager
@@ -24,6 +25,15 @@ def replacing(path: Path) -> Iterator[Path]:
 def write_text(path: Path, text: str) -> None:
     with replacing(path) as aside:
         aside.write_text(text, "utf-8")
+
+
+def share(source: Path, path: Path) -> None:
+    """Gives a file that never changes a second name, which takes no room."""
+    path.parent.mkdir(parents=True, exist_ok=True)
+    try:
+        path.hardlink_to(source)
+    except OSError:  # Not every file system has hard links.
+        shutil.copyfile(source, path)
 
 
 def read_json(path: Path) -> dict[str, Any] | None:

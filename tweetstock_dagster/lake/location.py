@@ -8,6 +8,8 @@ from tweetstock_dagster.errors import UserError
 
 LAKE_VARIABLE = "TWEETSTOCK_LAKE"
 MARKER = "lake.json"
+SETTINGS_FILE = "tweetstock.toml"
+EXPERIMENTS = "experiments"
 
 
 def lake_root(path: Path | str | None = None) -> Path:
@@ -27,3 +29,13 @@ def check_path(root: Path) -> None:
 
 def is_lake(folder: Path) -> bool:
     return (folder / MARKER).exists()
+
+
+def is_experiment(folder: Path) -> bool:
+    """Whether the folder is where a lake keeps an experiment, or would keep one."""
+    return folder.parent.name == EXPERIMENTS and is_lake(folder.parents[1]) and not is_lake(folder)
+
+
+def experiment_names(root: Path) -> list[str]:
+    folders = (path.parent for path in root.glob(f"{EXPERIMENTS}/[!.]*/{SETTINGS_FILE}"))
+    return sorted(folder.name for folder in folders if is_experiment(folder))

@@ -19,29 +19,44 @@ from tweetstock_dagster.lake import dagster_home, marker, spare
 from tweetstock_dagster.lake.contract import Contract
 from tweetstock_dagster.lake.delta import Folder, folder_of
 from tweetstock_dagster.lake.files import write_text
-from tweetstock_dagster.lake.location import check_path, lake_root
+from tweetstock_dagster.lake.location import (
+    EXPERIMENTS,
+    SETTINGS_FILE,
+    check_path,
+    experiment_names,
+    is_experiment,
+    lake_root,
+)
 from tweetstock_dagster.lake.migration import migrate
 from tweetstock_dagster.lake.registry import contracts
+from tweetstock_dagster.settings.base import RUNNING
 
 # Delta keeps a partition column out of its files, so it gets a column of its own.
 PART = "part"
-SETTINGS_FILE = "tweetstock.toml"
+# The records that a lake and its experiments have in common.
+_SHARED = ("ingested_files", "rejected_rows", "tries")
 FIRST_SETTINGS = "# This lake's settings. `tweetstock settings` lists them all.\n"
 
 
 @dataclass(frozen=True)
 class Lake:
-    """Reads see whole commits only. Picklable, so that workers can read it."""
+    """Reads see whole commits only. Picklable, so that workers can read it.
+
+    An `experiment` has settings and `results` of its own. All else under `root` is shared.
+    """
 
     root: Path
     settings: config.Settings
     synthetic: bool = False
+    experiment: str | None = None
 
     @classmethod
     def open(cls, path: Path | str | None = None, *, synthetic: bool = False) -> "Lake":
-        """Opens the lake, and creates it on first use."""
+        """Opens the lake, and creates it on first use. An experiment's folder opens that."""
         root = lake_root(path)
         check_path(root)
+        if is_experiment(root):
+            return cls.open(root.parents[1]).open_experiment(root.name)
         found = marker.read(root)
         if found is None:
             (root / "landing").mkdir(parents=True, exist_ok=True)
@@ -56,6 +71,27 @@ class Lake:
                 marker.write(root, found.synthetic)
         return lake
 
+    def open_experiment(self, name: str) -> "Lake":
+        """Where data comes from and where work runs stay as this lake has them."""
+        if name not in (names := experiment_names(self.root)):
+            others = f"These exist: {', '.join(names)}." if names else "It has none yet."
+            raise UserError(f"The lake has no experiment {name}. {others}")
+        kept = config.load(self.root / EXPERIMENTS / name / SETTINGS_FILE)
+        running = {section: getattr(self.settings, section) for section in RUNNING}
+        return replace(self, settings=kept.model_copy(update=running), experiment=name)
+
+    @property
+    def results(self) -> Path:
+        """The folder with the settings, and all that stages make but the saved fits."""
+        return self.root / EXPERIMENTS / self.experiment if self.experiment else self.root
+
+    def all_results(self) -> list["Lake"]:
+        """The lake's own and each experiment's, to read tables from. The settings stay these."""
+        return [replace(self, experiment=name) for name in (None, *experiment_names(self.root))]
+
+    def home(self, table: str) -> Path:
+        return self.root if table in _SHARED else self.results
+
     def override(self, changes: Mapping[str, Any]) -> "Lake":
         """The same lake with nested settings changed, in memory only."""
         return replace(self, settings=self.settings.override(changes))
@@ -64,7 +100,7 @@ class Lake:
         """Saves nested settings to `tweetstock.toml`, keeping the user's comments."""
         import tomlkit
 
-        changed, path = self.override(changes), self.root / SETTINGS_FILE
+        changed, path = self.override(changes), self.results / SETTINGS_FILE
         with self.lock():
             document = tomlkit.parse(path.read_text("utf-8-sig") if path.exists() else "")
             write_text(path, tomlkit.dumps(config.merge(document, changes)))
@@ -75,11 +111,11 @@ class Lake:
         return FileLock(self.root / "locks" / name, is_singleton=True)
 
     def folder(self, table: str) -> Folder:
-        return folder_of(self.root, table)
+        return folder_of(self.home(table), table)
 
     def fault(self, table: str) -> str | None:
         """What is wrong with a table's files, if anything. It changes nothing."""
-        record = partial(spare.fault, self.root, table)
+        record = partial(spare.fault, self.home(table), table)
         find = record if _is_record(table) else self.folder(table).fault
         if find() is None:
             return None
@@ -92,7 +128,7 @@ class Lake:
             return
         with self.lock():
             if _is_record(table):
-                spare.restore(self.root, table)
+                spare.restore(self.home(table), table)
             elif fault := self.fault(table):
                 self.folder(table).set_aside(self.root)
                 logging.getLogger(__name__).warning("%s, so %s is made again.", fault, table)
@@ -180,7 +216,15 @@ class Lake:
                 schema_mode=None if predicate else "overwrite",
             )
             if contract.is_record:
-                spare.renew(self.root, contract.name)
+                spare.renew(self.home(contract.name), contract.name)
+            folder.note_version(folder.version())
+
+    def take(self, table: str, source: "Lake", part: str | None = None) -> None:
+        """Replaces a table, or one of its parts, with that of other results, in one commit."""
+        with self.lock():
+            self.clear_damage(table)
+            folder, hours = self.folder(table), self.settings.operations.keep_versions_hours
+            folder.take(source.folder(table), hours, {PART: _part_name(part)} if part else {})
             folder.note_version(folder.version())
 
     def _conform_stored(self, contract: Contract) -> None:

@@ -24,7 +24,7 @@ STORAGE = "v1.0.0"
 
 def publish(lake: Lake) -> Path:
     """Renews the views of the tables that have changed, and all of them if the lake has moved."""
-    path, record = lake.root / NAME, lake.root / "state" / "warehouse.json"
+    path, record = lake.results / NAME, lake.results / "state" / "warehouse.json"
     if _published(record).get("views") == _states(lake) and _is_ours(path, record):
         return path
     with lake.lock():
@@ -51,7 +51,7 @@ def _published(record: Path) -> dict[str, Any]:
 
 def _states(lake: Lake) -> dict[str, int]:
     """For each table, a hash of its latest commit, its description and any damage."""
-    others = (path.parent.name for path in lake.root.glob("tables/*/_delta_log"))
+    others = (path.parent.name for path in lake.results.glob("tables/*/_delta_log"))
     sql = [path.read_bytes() for _, path in sql_files(lake.root) if path.is_file()]
     states = {}
     for table in sorted({*contracts(), *others}):

@@ -14,9 +14,9 @@ from tweetstock_dagster.engine.progress import Say
 from tweetstock_dagster.errors import UserError
 from tweetstock_dagster.lake.dagster_home import DAGSTER_HOME
 from tweetstock_dagster.lake.files import write_text
-from tweetstock_dagster.lake.location import LAKE_VARIABLE
+from tweetstock_dagster.lake.location import LAKE_VARIABLE, SETTINGS_FILE
 from tweetstock_dagster.lake.sql_models import sql_files
-from tweetstock_dagster.lake.store import SETTINGS_FILE, Lake
+from tweetstock_dagster.lake.store import Lake
 from tweetstock_dagster.orchestration import command
 from tweetstock_dagster.orchestration.automation import schedules
 from tweetstock_dagster.orchestration.instance import LOCATION

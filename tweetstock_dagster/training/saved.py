@@ -70,12 +70,13 @@ def libraries() -> dict[str, str]:
 
 
 def delete_unnamed(lake: Lake, older_than: timedelta) -> int:
-    """Deletes old fits that no row names, and counts them. Young ones may await their commit."""
+    """Deletes old fits that no results name, and counts them. Young ones may await a commit."""
     deadline = time.time() - older_than.total_seconds()
     with lake.lock():
-        if lake.fault(TABLE) or lake.version(TABLE) is None:
+        users = lake.all_results()
+        if any(u.fault(TABLE) for u in users) or all(u.version(TABLE) is None for u in users):
             return 0
-        named = {lake.root / file for file in lake.read(TABLE, ["file"])["file"]}
+        named = {lake.root / file for user in users for file in user.read(TABLE, ["file"])["file"]}
         ours = (lake.root / FOLDER).glob(f"*-{'[0-9a-f]' * _DIGITS}.pickle")
         old = [path for path in ours if path not in named and path.stat().st_mtime < deadline]
         for path in old:

@@ -35,7 +35,7 @@ def build(lake: Lake) -> Path:
     ]
     view = DefaultJinjaPageView(custom_views_directory=Path(__file__).parent)
     page = view.env.get_template("data_docs.html").render(tables=tables, synthetic=lake.synthetic)
-    path = lake.root / "data_docs" / "index.html"
+    path = lake.results / "data_docs" / "index.html"
     write_text(path, page)
     return path
 

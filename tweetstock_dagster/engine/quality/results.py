@@ -97,6 +97,14 @@ def forget_outside(lake: Lake, table: str, scope: Scope | None) -> None:
         lake.write(QUALITY_RESULTS, QUALITY_RESULTS.empty(), where=gone)
 
 
+def take(lake: Lake, source: Lake, tables: list[str], key: str | None) -> None:
+    """Gives tables, or one key of them, the outcomes that their rows had in other results."""
+    theirs = pl.col("table_name").is_in(tables)
+    if key:
+        theirs &= pl.col("keys").list.contains(key)
+    lake.write(QUALITY_RESULTS, source.read(QUALITY_RESULTS.name).filter(theirs), where=theirs)
+
+
 def _superseded(table: str, extent: _Extent, checks: list[Check]) -> pl.Expr:
     timely = pl.col("check_name").is_in([check.name for check in checks if check.rule.timely])
     days = timely | extent.has_days(_FIRST_DAY, _LAST_DAY)

@@ -20,7 +20,7 @@ SHOWN_TABLES = (*DATA_TABLES, *RESULT_TABLES, *ONLY_CHECKED)
 def compute(lake: Lake, scope: Scope) -> Output:
     from tweetstock_dagster.report.page import render
 
-    path = lake.root / REPORT_FILE
+    path = lake.results / REPORT_FILE
     write_text(path, render(lake, _outdated(lake), _unfinished(lake)))
     return Output({}, {"path": path})
 
@@ -52,7 +52,7 @@ def _has_old_warning(lake: Lake) -> tuple[str, ...]:
 
     As one of its inputs, this would make every `status` plan the whole lake twice.
     """
-    path = lake.root / REPORT_FILE
+    path = lake.results / REPORT_FILE
     named = _UNFINISHED.search(path.read_bytes()) if path.exists() else None
     if named and named[1].decode().split() != _unfinished(lake):
         return ("",)
