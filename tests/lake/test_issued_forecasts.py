@@ -4,6 +4,7 @@ import shutil
 from datetime import UTC, datetime, timedelta
 
 import polars as pl
+import pytest
 
 from tests.support import bars, posts
 from tweetstock_dagster.engine.cleanup import clean_up
@@ -52,6 +53,20 @@ def test_a_ticker_without_present_prices_gets_no_forecast(used, tweetstock):
 
 
 def test_posts_that_go_on_long_after_all_prices_get_no_forecast(used):
-    ingest_frames(used, "later", posts(("2021-05-20T15:00:00", "$ZZAA is back")))
-    build(used, stages=["predictions"])
+    days = [(f"2021-05-{day}T15:00:00", f"$ZZAA is back on day {day}") for day in range(17, 22)]
+    ingest_frames(used, "later", posts(*days))
+    build(used, stages=["predictions"], skip=["trained_models"])
     assert latest.forecasts(used, datetime.now(UTC)).is_empty()
+
+
+@pytest.mark.parametrize("day", ["2021-04-27", "2021-08-20"])
+def test_a_stray_post_after_the_end_changes_no_forecast(used, day):
+    before = latest.forecasts(used, datetime.now(UTC))
+    ingest_frames(used, "stray", posts((f"{day}T15:00:00", "$ZZAA is back")))
+    build(used, stages=["predictions"], skip=["trained_models"])
+    assert len(before) == 2 and latest.forecasts(used, datetime.now(UTC)).equals(before)
+
+
+def test_a_test_folds_row_is_never_issued(used):
+    tested = used.read("predictions").drop_nulls("fold")
+    assert latest.forecasts(used, tested["cutoff"].max()).is_empty()

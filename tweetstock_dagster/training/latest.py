@@ -8,16 +8,23 @@ from tweetstock_dagster.lake.columns import BEFORE_OPEN
 from tweetstock_dagster.lake.contract import UTC
 from tweetstock_dagster.lake.store import Lake
 from tweetstock_dagster.market import calendar
+from tweetstock_dagster.market.gaps import MIN_SESSIONS_WITH_POSTS
 from tweetstock_dagster.settings import targets
 from tweetstock_dagster.settings.targets import Moment
 
+# A ticker is forecast while it has a price in this many of the latest sessions.
+PRICED_SESSIONS = 5
 _HOUR = timedelta(hours=1)
 _MOMENTS = {name: target.moment for name, target in targets.BY_NAME.items()}
 
 
 def forecasts(lake: Lake, now: datetime) -> pl.DataFrame:
-    """Rows of `predictions`. A moment that is still to come is left out: so are its posts."""
-    rows = lake.read("predictions", parts=lake.settings.models.names)
+    """The final fits' rows of `predictions`, from the last moments that have come.
+
+    After an undo the last moment may have only a test fold's rows, which are not for issuing.
+    """
+    rows = lake.scan("predictions", parts=lake.settings.models.names)
+    rows = rows.filter(pl.col("fold").is_null()).collect()
     sessions = calendar.sessions(
         lake.settings.market,
         now.date() - calendar.LONGEST_CLOSURE,
@@ -56,9 +63,10 @@ def _daily(
     last_moment = sessions.filter(has_come)["session"].max()
     last_close = sessions.filter(pl.col("closes_at") <= priced_by)["session"].max()
     priced = lake.scan("prices").group_by("ticker").agg(priced_until=pl.max("session"))
+    heard = lake.scan(feed).filter(has_come).join(_stray_tail(lake).lazy(), "session", "anti")
     return (
         rows.lazy()
-        .join(lake.scan(feed).filter(has_come).select(pl.max("session")), "session", "semi")
+        .join(heard.select(pl.max("session")), "session", "semi")
         .join(priced, "ticker", "left")
         .with_columns(
             stale_posts=pl.col("stale_posts") | (pl.col("session") < last_moment),
@@ -67,3 +75,16 @@ def _daily(
         .drop("priced_until")
         .collect()
     )
+
+
+def _stray_tail(lake: Lake) -> pl.DataFrame:
+    """The sessions by which a few posts, too long after all prices to forecast, stretch the feed.
+
+    More such posts are a feed that goes on, whose prices are missing.
+    """
+    feed = lake.read("feed_sessions", ["session", "posts"]).sort("session")
+    last_price = lake.scan("stg_prices").select(pl.max("session")).collect().item()
+    session, has_posts = pl.col("session"), pl.col("posts") > 0
+    is_unpriced = (session > pl.lit(last_price, pl.Date)).cum_sum() >= PRICED_SESSIONS
+    has_strays = (has_posts & is_unpriced).sum() < MIN_SESSIONS_WITH_POSTS
+    return feed.filter(has_strays, session > session.filter(has_posts & ~is_unpriced).max())

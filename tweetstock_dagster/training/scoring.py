@@ -11,10 +11,9 @@ from tweetstock_dagster.lake.store import Lake
 from tweetstock_dagster.settings import targets
 from tweetstock_dagster.settings.targets import Moment
 from tweetstock_dagster.training import hours, panels, saved
+from tweetstock_dagster.training.latest import PRICED_SESSIONS
 from tweetstock_dagster.training.walk_forward import forecast
 
-# A ticker is forecast while it has a price in this many of the latest sessions.
-PRICED_SESSIONS = 5
 RECENT_POSTS = pl.sum_horizontal("post_count", "post_count_lag1", "post_count_lag2")
 
 
