@@ -1,12 +1,31 @@
 """Turn social posts into stock signals."""
 
-from collections.abc import Iterable, Mapping, Sequence
+from collections.abc import Callable, Iterable, Mapping, Sequence
 from typing import TYPE_CHECKING
+
+from tweetstock_dagster.errors import UserError
 
 if TYPE_CHECKING:
     from pathlib import Path
 
     import polars as pl
+
+    from tweetstock_dagster.api.open_lake import OpenLake
+
+__all__ = ["UserError", "open_lake", "score"]
+
+
+def open_lake(
+    path: "Path | str | None" = None, *, progress: bool | Callable[[str], None] = True
+) -> "OpenLake":
+    """The lake in `path`, else in $TWEETSTOCK_LAKE, else in ./data_lake. A new one is created.
+
+    Its methods do what the commands do. They print their progress and notes, unless `progress` is
+    False, or a function to be given each line instead.
+    """
+    from tweetstock_dagster.api.open_lake import OpenLake
+
+    return OpenLake(path, progress=progress)
 
 
 def score(

@@ -3,12 +3,12 @@
 import gc
 import importlib
 import os
-import re
 import sys
 
 import typer
 
-from tweetstock_dagster.cli.common import as_text, say
+from tweetstock_dagster.api.failures import plain_errors
+from tweetstock_dagster.cli.common import say
 from tweetstock_dagster.errors import UserError
 
 _INTERRUPTED = 130
@@ -40,23 +40,14 @@ def main() -> None:
     # Imports make millions of lasting objects, which the default would keep scanning.
     gc.set_threshold(200_000, 50, 100)
     try:
-        build_app()(prog_name="tweetstock")
+        with plain_errors():
+            build_app()(prog_name="tweetstock")
     except SystemExit as stop:
         if stop.code == _INTERRUPTED:
             os._exit(_INTERRUPTED)  # Python would wait for the threads' abandoned work.
         raise
-    except Exception as error:
-        # Delta, Polars, DuckDB and SQLite each have an error of their own for a full disk.
-        if re.search("No space left on device|disk is full", str(error)):
-            say("Error: The disk is full. Nothing was lost: make room, then repeat the command.")
-        elif isinstance(error, OSError) and error.filename and error.strerror:
-            say(as_text(f"Error: {error.filename}: {error.strerror}."))
-        elif isinstance(error, UserError | OSError):
-            say(f"Error: {error}")
-        elif re.match("parquet: File out of specification", str(error)):
-            say(f"Error: A file of the lake is damaged. `tweetstock verify` finds it. ({error})")
-        else:
-            raise
+    except UserError as error:
+        say(f"Error: {error}")
         sys.exit(1)
     finally:
         # Collecting them all on the way out would take over a second.

@@ -5,7 +5,8 @@ from typing import TYPE_CHECKING, Annotated, Literal
 
 import typer
 
-from tweetstock_dagster.cli.common import LakeOption, open_lake, say, update
+from tweetstock_dagster.api.running import update
+from tweetstock_dagster.cli.common import LakeOption, open_lake, say
 from tweetstock_dagster.cli.output import Format, print_rows
 from tweetstock_dagster.errors import UserError
 
@@ -45,7 +46,7 @@ def evaluate(
 
     forecasts = own_forecasts.parse(read_table(file), file.stem, target, date_order)
     opened = open_lake(lake)
-    update(opened, stages=outcomes.TABLES)
+    update(opened, say, stages=outcomes.TABLES)
     labels = outcomes.daily(opened)
     if len(unknown := own_forecasts.unmatched(forecasts, labels)):
         example = f"such as {unknown['ticker'][0]} on {unknown['session'][0]}"

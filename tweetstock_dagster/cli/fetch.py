@@ -5,6 +5,7 @@ from typing import Annotated, Literal
 
 import typer
 
+from tweetstock_dagster.api import intake
 from tweetstock_dagster.cli.common import LakeOption, open_lake, say
 
 app = typer.Typer()
@@ -28,11 +29,9 @@ def fetch(
     lake: LakeOption = None,
 ) -> None:
     """Download a public resource, pinned and checked, and print its path."""
-    from tweetstock_dagster.sources.live import fetch as resources
-
-    downloads = open_lake(lake).root / "downloads"
-    say(f"Fetching {resource} into {downloads}")
-    path = getattr(resources, resource)(downloads, mirror)
+    opened = open_lake(lake)
+    say(f"Fetching {resource} into {opened.root / 'downloads'}")
+    path = intake.fetch(opened, resource, mirror)
     print(path)
     option = f" --lake {shlex.quote(str(lake))}" if lake else ""
     say(f"Next: {NEXT[resource].format(path=shlex.quote(str(path)), lake=option)}")

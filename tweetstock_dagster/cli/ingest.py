@@ -5,6 +5,7 @@ from typing import Annotated
 
 import typer
 
+from tweetstock_dagster.api import intake
 from tweetstock_dagster.cli.common import LakeOption, as_text, open_lake, say
 from tweetstock_dagster.errors import UserError
 
@@ -49,9 +50,6 @@ def ingest(
     """Take in posts, prices, splits and labelled text. Formats are recognised from the content."""
     from rich.console import Console
 
-    from tweetstock_dagster.lake.warehouse import publish
-    from tweetstock_dagster.sources.ledger import ingest as intake
-    from tweetstock_dagster.sources.ledger.undo import undo as take_out
     from tweetstock_dagster.sources.options import Options
 
     mapped, meanings = _pairs("--map", columns), _pairs("--labels", labels)
@@ -59,28 +57,24 @@ def ingest(
         ticker, mapped, meanings, timezone, date_order, decimal, encoding, stamped, interval
     )
     lake = open_lake(lake_path)
-    if lake.synthetic:
-        raise UserError("Your data never goes into a synthetic lake. Name another with --lake.")
     if undo:
-        removed = take_out(lake, paths)
-        publish(lake)
+        removed, notes = intake.undo(lake, paths)
         print(f"Files taken out: {len(removed):,}. `tweetstock run` updates the tables.")
-        for name in sorted({*removed} & {*lake.read("ingested_files", ["file"])["file"]}):
-            print(as_text(f"An earlier version of {name} stays. Undo it again to take that out."))
+        for note in notes:
+            print(as_text(note))
         return
     with Console(stderr=True).status("Reading") as status:
         summary = intake.ingest(
             lake, paths, options, lambda files: status.update(f"Read {files:,} files")
         )
-    publish(lake)
     for line in summary.lines():
         print(as_text(line))
     for name, reason, _ in summary.failed:
         say(as_text(f"Error: {name}: {reason}"))
     if summary.taken:
         say("Next: `tweetstock run` builds the tables.")
-    elif not (summary.failed or summary.known or summary.formats):
-        raise UserError("Found no posts, prices or labelled text there.")
+    elif intake.is_fruitless(summary):
+        raise UserError(intake.NOTHING_FOUND)
     raise typer.Exit(1 if summary.failed else 0)
 
 

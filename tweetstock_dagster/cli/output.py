@@ -10,7 +10,8 @@ from decimal import Decimal
 from enum import StrEnum
 from itertools import islice
 
-from tweetstock_dagster.cli.common import CONTROLS, print_table, say, without_codes
+from tweetstock_dagster.api.display import CONTROLS, without_codes
+from tweetstock_dagster.cli.common import print_table, say
 
 _TABLE_ROWS = 500
 # What a spreadsheet would work out or run: anything after "=", a call, a link, a sum or a cell.

@@ -4,8 +4,8 @@ from typing import Annotated
 
 import typer
 
+from tweetstock_dagster.api import intake
 from tweetstock_dagster.cli.common import LakeOption, open_lake, say
-from tweetstock_dagster.errors import UserError
 
 app = typer.Typer()
 
@@ -19,31 +19,14 @@ def poll(
     lake: LakeOption = None,
 ) -> None:
     """Take in new posts and prices from the live sources."""
-    from tweetstock_dagster.sources.live import SOURCES, TransientError, configured
-
-    opened = open_lake(lake)
-    names = sources or configured(opened.settings)
-    if unknown := [name for name in names if name not in SOURCES]:
-        raise UserError(f"There is no source {unknown[0]!r}. Choose from {', '.join(SOURCES)}.")
-    if not names:
-        raise UserError(
-            "No live source is on. Set live.x.queries, live.stocktwits.symbols or "
-            f"live.yahoo.tickers in {opened.root / 'tweetstock.toml'}."
-        )
     failed = False
-    for name in names:
-        try:
-            summary = SOURCES[name](opened)
-        except (TransientError, UserError) as error:
-            resume = " What was fetched is kept: poll again later."
-            say(f"Error: {name}: {error}{resume if isinstance(error, TransientError) else ''}")
-            failed = True
-            continue
-        print(f"{name}: {summary.posts:,} posts, {summary.prices:,} price bars")
-        for note in summary.notes:
-            say(f"{name}: {note}")
-        for item, reason in summary.failed.items():
-            say(f"Error: {name}: {item} failed. {reason}")
+    for polled in intake.poll(open_lake(lake), sources or []):
+        if polled.posts is not None:
+            print(f"{polled.source}: {polled.posts:,} posts, {polled.prices:,} price bars")
+        for note in polled.notes:
+            say(note)
+        for error in polled.errors:
+            say(f"Error: {error}")
             failed = True
     if failed:
         raise typer.Exit(1)

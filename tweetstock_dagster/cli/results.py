@@ -3,6 +3,7 @@
 from collections.abc import Callable
 from typing import TYPE_CHECKING
 
+from tweetstock_dagster.api.running import failing_checks
 from tweetstock_dagster.cli.common import as_text, print_table, say
 
 if TYPE_CHECKING:
@@ -17,7 +18,8 @@ def print_results(lake: "Lake", ran: list[str], tell: Callable[[str], None] = sa
         _print_signals(lake, f"The signal study{data}")
     if "evaluations" in ran:
         _print_verdicts(lake, f"Walk-forward results{data}")
-    _print_failing_checks(lake, tell)
+    for line in failing_checks(lake):
+        tell(as_text(line))
     if "report" in ran:
         print(f"Report{data}: {lake.root / 'report.html'}")
 
@@ -63,13 +65,3 @@ def _print_scores(rows: "pl.DataFrame", scores: list[str], title: str) -> None:
         mark = pl.when(pl.col("stale_fits").is_not_null()).then(pl.lit("stale"))
         shown = shown.hstack(rows.select(fits=mark))
     print_table(shown.columns, shown.iter_rows(), title)
-
-
-def _print_failing_checks(lake: "Lake", tell: Callable[[str], None]) -> None:
-    """Also after a run that had nothing to do: a feed that stops changes no table."""
-    from tweetstock_dagster.engine.quality.results import failing
-
-    for check in failing(lake).iter_rows(named=True):
-        tell(
-            as_text(f"Failing check {check['table_name']}.{check['check_name']}: {check['detail']}")
-        )

@@ -5,16 +5,10 @@ from typing import Annotated, Literal
 
 import typer
 
-from tweetstock_dagster.cli.common import (
-    LakeOption,
-    load_runner,
-    open_lake,
-    say,
-    split_names,
-    update,
-)
+from tweetstock_dagster.api import running
+from tweetstock_dagster.api.arguments import as_names
+from tweetstock_dagster.cli.common import LakeOption, open_lake, say
 from tweetstock_dagster.cli.results import print_results
-from tweetstock_dagster.errors import UserError
 
 app = typer.Typer()
 
@@ -38,20 +32,19 @@ def run(
     lake: LakeOption = None,
 ) -> None:
     """Make what is out of date. The run shows in Dagster."""
-    if force and not only:
-        raise UserError("--force needs the assets to recompute, as in --only trained_models.")
-    run_stages = load_runner()
-    from tweetstock_dagster.engine.request import parse_request
-    from tweetstock_dagster.sources.ledger import extent
-
-    opened, request = parse_request(
-        open_lake(lake), split_names(tickers), split_names(models), first, last
+    running.load_runner()  # First, so that its worker starts while the lake is opened.
+    opened = open_lake(lake)
+    ran = running.run(
+        opened,
+        say,
+        until=until,
+        tickers=as_names(tickers),
+        models=as_names(models),
+        first=first,
+        last=last,
+        only=as_names(only),
+        force=force,
     )
-    if extent.is_empty(opened):
-        say("The lake has no data yet. Add posts and prices with `tweetstock ingest PATH`.")
-    ran = run_stages(opened, until, split_names(only), force, request, say=say)
-    if not ran:
-        say("Nothing to do: all that was asked for is up to date.")
     print_results(opened, ran)
 
 
@@ -67,6 +60,6 @@ def demo(
 
     tell(DESCRIPTION)
     opened = demo_lake(lake)
-    update(opened, tell)
+    running.update(opened, tell)
     print_results(opened, ["signal_tests", "evaluations", "report"], tell)
     tell(f"Next: tweetstock ui --lake {lake}, or tweetstock sql --lake {lake}")

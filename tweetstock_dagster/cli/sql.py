@@ -7,6 +7,7 @@ from typing import TYPE_CHECKING, Annotated
 
 import typer
 
+from tweetstock_dagster.api import querying
 from tweetstock_dagster.cli.common import LakeOption, open_lake, say
 from tweetstock_dagster.cli.output import Format, print_rows
 from tweetstock_dagster.errors import UserError
@@ -24,13 +25,7 @@ def sql(
     lake: LakeOption = None,
 ) -> None:
     """Query the warehouse. Times are in UTC."""
-    import duckdb
-
-    from tweetstock_dagster.lake.duck import SESSION_SETTINGS
-    from tweetstock_dagster.lake.warehouse import publish
-
-    with duckdb.connect(publish(open_lake(lake)), read_only=True) as connection:
-        connection.execute(SESSION_SETTINGS)
+    with querying.connect(open_lake(lake)) as connection:
         if query is not None:
             return _answer(connection, query, style)
         failed = False
@@ -70,15 +65,8 @@ def _statements() -> Iterator[str]:
 
 
 def _answer(connection: "DuckDBPyConnection", query: str, style: Format) -> None:
-    import duckdb
-
-    try:
+    with querying.explained():
         result = connection.execute(query)
         if result and result.description:
             rows = (row for batch in iter(lambda: result.fetchmany(10_000), []) for row in batch)
             print_rows([column[0] for column in result.description], rows, style)
-    except duckdb.Error as error:
-        hint = ""
-        if "read-only" in str(error):
-            hint = " Keep your own tables in a file of your own: ATTACH 'mine.duckdb' (READ_WRITE)."
-        raise UserError(f"{error}{hint}") from None

@@ -4,7 +4,8 @@ from typing import Annotated
 
 import typer
 
-from tweetstock_dagster.cli.common import LakeOption, open_lake, say, update
+from tweetstock_dagster.api.running import update
+from tweetstock_dagster.cli.common import LakeOption, open_lake, say
 from tweetstock_dagster.cli.output import Format, print_rows
 
 app = typer.Typer()
@@ -34,7 +35,7 @@ def study(
     from tweetstock_dagster.evaluation import SIGNAL
 
     opened = open_lake(lake)
-    update(opened, stages=["signal_tests"])
+    update(opened, say, stages=["signal_tests"])
     tests = opened.read("signal_tests").sort("p_holm", "p_value", "signal", nulls_last=True)
     if style is Format.table:
         figures = pl.col("^.*ic$").round(3), pl.col("t_stat", "partial_ic_t").round(1)

@@ -4,14 +4,9 @@ from typing import Annotated
 
 import typer
 
-from tweetstock_dagster.cli.common import (
-    LakeOption,
-    open_lake,
-    print_table,
-    say,
-    split_names,
-    update,
-)
+from tweetstock_dagster.api import trials
+from tweetstock_dagster.api.arguments import as_names
+from tweetstock_dagster.cli.common import LakeOption, open_lake, print_table, say
 
 app = typer.Typer()
 SHOWN = 10
@@ -40,21 +35,8 @@ def tune(
     lake: LakeOption = None,
 ) -> None:
     """Tune the LSTM on validation dates. Run it again to carry on where it stopped."""
-    from tweetstock_dagster.training import tuning
-
-    opened = open_lake(lake)
-    given = {"minutes": minutes, "sweeps": split_names(sweeps) or None}
-    changes = {name: value for name, value in given.items() if value is not None}
-    update(opened.override({"models": {"tuning": changes}}), stages=["tuning_trials"], force=True)
-
-    trials = opened.read("tuning_trials")
-    if trials.is_empty():
-        raise typer.Exit(1)
-    best = tuning.ranked(trials).head(SHOWN).select(COLUMNS)
-    title = f"The best of {trials.height} trials. Validation figures flatter the winner."
-    print_table(COLUMNS, best.iter_rows(), title)
-    if apply:
-        opened.configure({"models": tuning.winner(trials).as_settings()})
-        say("The winner is now in tweetstock.toml. `tweetstock run` trains and tests it.")
-    else:
+    ranked = trials.tune(open_lake(lake), say, minutes, as_names(sweeps), apply)
+    title = f"The best of {ranked.height} trials. Validation figures flatter the winner."
+    print_table(COLUMNS, ranked.head(SHOWN).select(COLUMNS).iter_rows(), title)
+    if not apply:
         say("`tweetstock tune --apply --minutes 0` makes the winner the lake's setting.")

@@ -1,14 +1,11 @@
 """`tweetstock verify`."""
 
-from typing import TYPE_CHECKING, Annotated
+from typing import Annotated
 
 import typer
 
-from tweetstock_dagster.cli.common import LakeOption, as_text, open_lake, say, update
-from tweetstock_dagster.errors import UserError
-
-if TYPE_CHECKING:
-    from tweetstock_dagster.lake.store import Lake
+from tweetstock_dagster.api import mending
+from tweetstock_dagster.cli.common import LakeOption, as_text, open_lake, say
 
 app = typer.Typer()
 
@@ -25,7 +22,7 @@ def verify(
 
     opened = open_lake(lake)
     if repair:
-        _repair(opened)
+        mending.repair(opened, say, lambda line: print(as_text(line)))
     found = []
     for finding in findings(opened):
         found.append(finding)
@@ -37,25 +34,3 @@ def verify(
     else:
         say("Next: `tweetstock ingest` those files. If one is gone, `ingest --undo` it.")
     raise typer.Exit(1 if found else 0)
-
-
-def _repair(lake: "Lake") -> None:
-    from tweetstock_dagster.engine.verification import findings
-
-    stages = {}
-    for finding in findings(lake):
-        if finding.mend:
-            finding.mend()
-            print(as_text(f"Repairing: {finding.problem}."))
-        if finding.stage:
-            stages[finding.stage.name] = finding.stage
-    for name in [name for name, stage in stages.items() if stage.step is None]:
-        say(f"{name} runs on request: `tweetstock run --only {name}` makes it again.")
-        del stages[name]
-    if stages:
-        try:
-            update(lake, stages=list(stages))
-        except UserError as error:
-            say(f"Not all could be made again: {error}")
-            if all(finding.mend for finding in findings(lake)):
-                raise typer.Exit(1) from None

@@ -1,0 +1,24 @@
+"""Messages for a person, in a terminal or a notebook."""
+
+import re
+import sys
+from typing import Any
+
+CONTROLS = r"[\x00-\x08\x0b-\x1f\x7f-\x9f]"
+
+
+def say(message: str) -> None:
+    """Progress goes to standard error, except in a notebook, which paints that as a failure."""
+    print(without_codes(message), file=sys.stdout if notebook() else sys.stderr, flush=True)
+
+
+def without_codes(text: str) -> str:
+    """Lines of text, with a space for each character that a terminal would take for a command."""
+    return re.sub(CONTROLS, " ", text)
+
+
+def notebook() -> Any:
+    """The IPython shell of the notebook that is running this, or None."""
+    ipython = sys.modules.get("IPython")
+    shell = ipython and ipython.get_ipython()
+    return shell if hasattr(shell, "kernel") else None

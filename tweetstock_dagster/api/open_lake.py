@@ -1,0 +1,229 @@
+"""What `tweetstock_dagster.open_lake` returns."""
+
+from collections.abc import Iterable, Mapping
+from datetime import date as Date
+from pathlib import Path
+from typing import Any, Literal
+
+import polars as pl
+
+from tweetstock_dagster.api import (
+    Say,
+    display,
+    explaining,
+    forecasting,
+    intake,
+    mending,
+    querying,
+    running,
+    status,
+    trials,
+)
+from tweetstock_dagster.api.arguments import Names, as_day, as_names
+from tweetstock_dagster.api.failures import plain_errors
+from tweetstock_dagster.api.frames import Frame, Given, as_polars
+from tweetstock_dagster.errors import UserError
+from tweetstock_dagster.lake.store import Lake
+
+
+class OpenLake:
+    """A lake, with a method for each command. Tables come back as Polars frames.
+
+    It holds nothing but the lake's place, so each call sees the data and settings as they are
+    then. What a user can fix is raised as a `UserError`, in the command's words.
+    """
+
+    @plain_errors()
+    def __init__(self, path: Path | str | None = None, *, progress: bool | Say = True) -> None:
+        if callable(progress):
+            self._say = progress
+        else:
+            self._say = display.say if progress else lambda message: None
+        self.path = running.open_store(path, self._say).root
+
+    def __repr__(self) -> str:
+        return f"open_lake({str(self.path)!r})"
+
+    @property
+    def store(self) -> Lake:
+        """The tables and settings as they are now. `store.scan(table)` is a lazy frame."""
+        return Lake.open(self.path)
+
+    @plain_errors()
+    def ingest(
+        self,
+        *paths: Given,
+        ticker: str | None = None,
+        map: Mapping[str, str] | None = None,
+        labels: Mapping[Any, str] | None = None,
+        timezone: str | None = None,
+        date_order: Literal["dmy", "mdy", "ymd"] | None = None,
+        decimal: Literal["point", "comma"] | None = None,
+        encoding: str | None = None,
+        stamped: Literal["start", "end"] | None = None,
+        interval: int | None = None,
+    ) -> pl.DataFrame:
+        """Takes in files, folders, archives and frames, and gives a row for each kind of data.
+
+        `map` names a field's column, as in `{"text": "body"}`, and `labels` says what codes mean,
+        as in `{0: "bearish"}`. If a file cannot be read, the others are taken in, and then its
+        error is raised.
+        """
+        from tweetstock_dagster.sources.options import Options
+
+        meanings = {str(code): meaning for code, meaning in (labels or {}).items()}
+        options = Options(
+            ticker, map or {}, meanings, timezone, date_order, decimal, encoding, stamped, interval
+        )
+        summary = intake.ingest(self.store, paths, options)
+        self._say_each(summary.lines())
+        if intake.is_fruitless(summary):
+            raise UserError(intake.NOTHING_FOUND)
+        _raise_any(f"{name}: {reason}" for name, reason, _ in summary.failed)
+        return intake.as_frame(summary)
+
+    @plain_errors()
+    def undo(self, *paths: Given) -> pl.DataFrame:
+        """Takes files or frames out of the lake again, and names them. `run` updates the tables."""
+        removed, notes = intake.undo(self.store, paths)
+        self._say_each(notes)
+        return pl.DataFrame({"file": removed}, {"file": pl.String})
+
+    @plain_errors()
+    def poll(self, *sources: Literal["x", "stocktwits", "yahoo"]) -> pl.DataFrame:
+        """Takes in what is new at the live sources, by default all that are on, and counts it.
+
+        If one fails, the others are polled, and then its error is raised.
+        """
+        polls = list(intake.poll(self.store, sources))
+        self._say_each(note for polled in polls for note in polled.notes)
+        _raise_any(error for polled in polls for error in polled.errors)
+        return pl.DataFrame(polls, orient="row").select("source", "posts", "prices")
+
+    @plain_errors()
+    def fetch(
+        self, resource: Literal["stocknet", "glove", "nltk"], *, mirror: str | None = None
+    ) -> Path:
+        """Downloads a public resource, pinned and checked, and gives its path."""
+        return intake.fetch(self.store, resource, mirror)
+
+    @plain_errors()
+    def run(
+        self,
+        until: Literal["lexicon", "features", "models", "report"] | None = None,
+        *,
+        tickers: Names = (),
+        models: Names = (),
+        first: Date | str | None = None,
+        last: Date | str | None = None,
+        only: Names = (),
+        force: bool = False,
+    ) -> pl.DataFrame:
+        """Makes what is out of date, and gives the `stage`s that ran."""
+        lake = self.store
+        ran = running.run(
+            lake,
+            self._say,
+            until=until,
+            tickers=as_names(tickers),
+            models=as_names(models),
+            first=str(as_day(first) or ""),
+            last=str(as_day(last) or ""),
+            only=as_names(only),
+            force=force,
+        )
+        self._say_each(running.failing_checks(lake))
+        return pl.DataFrame({"stage": ran}, {"stage": pl.String})
+
+    @plain_errors()
+    def sql(self, query: str, /, *parameters: object, **frames: Frame) -> pl.DataFrame:
+        """Queries the warehouse. `parameters` fill each `?`, and `frames` are tables by name."""
+        with querying.connect(self.store) as connection, querying.explained():
+            for name, frame in frames.items():
+                connection.register(name, as_polars(frame))
+            return querying.as_frame(connection, query, parameters)
+
+    @plain_errors()
+    def status(self) -> pl.DataFrame:
+        """A `name` and `detail` for each `kind`: fact, out of date, failed check and advice."""
+        return status.status(self.store).as_frame()
+
+    @plain_errors()
+    def settings(self) -> dict[str, Any]:
+        """Every setting with its present value, shaped like `tweetstock.toml`."""
+        return self.store.settings.model_dump(mode="json")
+
+    @plain_errors()
+    def configure(self, settings: Mapping[str, Any]) -> None:
+        """Saves settings in `tweetstock.toml`. The next run replaces what they outdate."""
+        self.store.configure(settings)
+
+    @plain_errors()
+    def predict(self, *, tickers: Names = (), models: Names = ()) -> pl.DataFrame:
+        """Each ticker's latest forecasts, which are put on record. Nothing is retrained."""
+        rows = forecasting.predict(self.store, self._say, as_names(tickers), as_names(models))
+        self._say_each(forecasting.warnings(rows))
+        return rows
+
+    @plain_errors()
+    def audit(self, *, stocknet_split: bool = False, models: Names = ()) -> pl.DataFrame:
+        """How much of each paper's score is leakage, or the models on StockNet's standard split.
+
+        The audit also fills the table `planted_signals`.
+        """
+        return trials.audit(self.store, self._say, stocknet_split, as_names(models))
+
+    @plain_errors()
+    def tune(
+        self, *, minutes: float | None = None, sweeps: Names = (), apply: bool = False
+    ) -> pl.DataFrame:
+        """Tunes the LSTM, and gives every trial, the best first. `apply` saves the winner."""
+        return trials.tune(self.store, self._say, minutes, as_names(sweeps), apply)
+
+    @plain_errors()
+    def explain(
+        self,
+        text: str | None = None,
+        *,
+        ticker: str | None = None,
+        date: Date | str | None = None,
+        posts: bool = False,
+    ) -> pl.DataFrame:
+        """The terms behind a text's score, or behind a ticker's session; or else its `posts`.
+
+        A text's rows with no `ticker` are for the whole of it. The `date` is by default the
+        latest with posts.
+        """
+        lake = self.store
+        if text is not None and not (ticker or date or posts):
+            return explaining.text_terms(lake, text)
+        if text is not None or not ticker:
+            raise UserError(explaining.EITHER)
+        session = explaining.of_session(lake, ticker, as_day(date))
+        return session.posts if posts else explaining.terms(lake, session)
+
+    @plain_errors()
+    def verify(self, *, repair: bool = False) -> pl.DataFrame:
+        """Reads every file, and gives each `problem` that is left, and whether it `can_repair`."""
+        from tweetstock_dagster.engine.verification import findings
+
+        if repair:
+            mending.repair(self.store, self._say, self._say)
+        rows = [(found.problem, found.mend is not None) for found in findings(self.store)]
+        return pl.DataFrame(rows, {"problem": pl.String, "can_repair": pl.Boolean}, orient="row")
+
+    @plain_errors()
+    def cleanup(self) -> int:
+        """Deletes the table versions that are past their grace period, and counts the files."""
+        from tweetstock_dagster.engine.cleanup import clean_up
+
+        return clean_up(self.store)
+
+    def _say_each(self, lines: Iterable[str]) -> None:
+        for line in lines:
+            self._say(line)
+
+
+def _raise_any(errors: Iterable[str]) -> None:
+    if text := "\n".join(errors):
+        raise UserError(text)

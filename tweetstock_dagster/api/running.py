@@ -1,0 +1,79 @@
+"""Opening a lake, and bringing it up to date."""
+
+from collections.abc import Callable, Sequence
+from functools import cache
+from pathlib import Path
+from typing import TYPE_CHECKING, Any
+
+from tweetstock_dagster.api import Say
+from tweetstock_dagster.engine import quality
+from tweetstock_dagster.errors import UserError
+from tweetstock_dagster.lake.location import is_lake, lake_root
+from tweetstock_dagster.workers import LIBRARIES, lasting_objects
+
+if TYPE_CHECKING:
+    from tweetstock_dagster.engine.stage import Step
+    from tweetstock_dagster.lake.store import Lake
+
+
+def open_store(path: Path | str | None, say: Say) -> "Lake":
+    """Opens or creates the lake, and says if it is new or synthetic."""
+    from tweetstock_dagster.lake.store import Lake
+
+    existed = is_lake(lake_root(path))
+    lake = Lake.open(path)
+    if not existed:
+        say(f"Created a new lake in {lake.root}. To use another, name it with --lake.")
+    if lake.synthetic:
+        say("This lake holds synthetic data: invented tickers, posts and prices.")
+    return lake
+
+
+def run(
+    lake: "Lake",
+    say: Say,
+    *,
+    until: "Step | None" = None,
+    tickers: Sequence[str] = (),
+    models: Sequence[str] = (),
+    first: str | None = None,
+    last: str | None = None,
+    only: Sequence[str] = (),
+    force: bool = False,
+) -> list[str]:
+    """Makes what is asked for and out of date, and returns the stages that ran."""
+    from tweetstock_dagster.engine.request import parse_request
+    from tweetstock_dagster.sources.ledger import extent
+
+    if force and not only:
+        raise UserError("--force needs the assets to recompute, as in --only trained_models.")
+    lake, request = parse_request(lake, tickers, models, first, last)
+    if extent.is_empty(lake):
+        say("The lake has no data yet. Add posts and prices with `tweetstock ingest PATH`.")
+    ran = update(lake, say, until=until, stages=only, force=force, request=request)
+    if not ran:
+        say("Nothing to do: all that was asked for is up to date.")
+    return ran
+
+
+def failing_checks(lake: "Lake") -> list[str]:
+    """To be said also after a run that had nothing to do: a feed that stops changes no table."""
+    from tweetstock_dagster.engine.quality.results import failing
+
+    checks = failing(lake).select("table_name", "check_name", "detail")
+    return [f"Failing check {table}.{check}: {detail}" for table, check, detail in checks.rows()]
+
+
+def update(lake: "Lake", say: Say, **what: Any) -> list[str]:
+    """Runs the stages that are out of date, and returns their names."""
+    return load_runner()(lake, say=say, **what)
+
+
+@cache
+def load_runner() -> Callable[..., list[str]]:
+    """Gives `runner.run`. Meanwhile a worker loads the checks and the stemmer."""
+    LIBRARIES.start(quality.ENGINE, "nltk.stem.porter")
+    with lasting_objects():
+        from tweetstock_dagster.orchestration import runner
+
+    return runner.run
