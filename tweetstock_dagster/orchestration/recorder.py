@@ -1,5 +1,6 @@
 """Watches the run loop, and records in a Dagster run what it does to each partition."""
 
+import gc
 from collections.abc import Iterator
 from contextlib import contextmanager
 from typing import Self
@@ -81,6 +82,9 @@ class Recorder(Progress):
     def _store(self, events: list[dg.EventLogEntry]) -> None:
         with self._lake.lock(mirror.LOCK):
             internals.store(self._instance, events)
+        # Dagster catches an error for each asset that it already knows. Its traceback is a cycle
+        # that holds our callers' frames, and with them the rows of every piece.
+        gc.collect(1)
 
     def _keep(self, events: list[dg.EventLogEntry]) -> None:
         if self._target:
