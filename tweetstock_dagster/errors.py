@@ -1,5 +1,8 @@
 """The errors whose messages are meant for the user."""
 
+from collections.abc import Iterator
+from contextlib import contextmanager
+
 
 class UserError(Exception):
     """A problem that the user can fix. The message names the cause and the fix."""
@@ -11,3 +14,18 @@ class TooLittleData(UserError):
 
 class Damaged(UserError):
     """A file of the lake is missing or unreadable. The message names it, and the way back."""
+
+
+class FailedAlone(UserError):
+    """The user's estimator or scorer failed. A run makes all that can do without it."""
+
+
+@contextmanager
+def blaming(failure: str, hint: str = "Fix it, or take it out of the settings.") -> Iterator[None]:
+    """Turns whatever the user's code raises into one sentence, which starts with `failure`."""
+    try:
+        yield
+    except (Exception, SystemExit) as error:
+        said = " ".join(str(error).split())[:300].rstrip(".")
+        cause = f"{type(error).__name__}: {said}" if said else type(error).__name__
+        raise FailedAlone(f"{failure}: {cause}. {hint}") from error

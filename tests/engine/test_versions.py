@@ -10,7 +10,7 @@ from tweetstock_dagster.lake.registry import stage_modules
 
 
 def stage_versions(package):
-    code = versions.Code(package)
+    code = versions.Code.of_package(package)
     modules = [m.__name__ for m in stage_modules() if hasattr(m, "STAGE")]
     return {name.rpartition(".")[2]: code.version(name) for name in modules}
 
@@ -38,9 +38,7 @@ def edit(path, old, new):
             "sentiment/__init__.py",
             "BAND = 0.05",
             "BAND = 0.1",
-            # The models read it for their sentiment-specific word vectors.
-            "daily_sentiment report trained_models next_close post_classification tuning_trials "
-            "leakage_audit stocknet_split predictions",
+            "daily_sentiment report",
         ),
         (
             "evaluation/metrics.py",

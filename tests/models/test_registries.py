@@ -9,13 +9,12 @@ import pytest
 from tests.engine.test_versions import edit, stage_versions
 from tweetstock_dagster.engine import versions
 from tweetstock_dagster.engine.execute import build
+from tweetstock_dagster.engine.planner import Planner
+from tweetstock_dagster.lake.store import Lake
 from tweetstock_dagster.models.registry import MODELS
 from tweetstock_dagster.report.figures.canvas import colours
 from tweetstock_dagster.sentiment.registry import SCORERS
 from tweetstock_dagster.settings import Settings, targets
-
-FITTERS = {"trained_models", "predictions", "next_close", "post_classification", "tuning_trials"}
-AUDITS = {"leakage_audit", "stocknet_split"}
 
 
 def test_the_stages_and_registries_import_no_heavy_library():
@@ -28,7 +27,7 @@ print(*{"sklearn", "tensorflow", "scipy", "matplotlib"} & set(sys.modules), end=
     assert subprocess.check_output([sys.executable, "-c", script]) == b""
 
 
-def test_a_models_or_a_scorers_code_is_in_the_version_of_the_stages_that_run_it(tmp_path):
+def test_a_scorers_code_is_in_the_version_of_the_stages_that_run_it(tmp_path):
     package = shutil.copytree(versions.PACKAGE, tmp_path / versions.PACKAGE.name)
     before = stage_versions(package)
 
@@ -36,11 +35,24 @@ def test_a_models_or_a_scorers_code_is_in_the_version_of_the_stages_that_run_it(
         after = stage_versions(package)
         return {name for name in before if before[name] != after[name]}
 
-    edit(package / "models/classic.py", "C=0.6", "C=0.7")
-    assert changed() == {*FITTERS, *AUDITS, "report"}
     edit(package / "sentiment/vader.py", "def scores(", "ADDED = 1\n\n\ndef scores(")
     assert "tweet_sentiment" in changed()
     assert not changed() & {"raw_tweets", "clean_tweets", "prices", "feed_sessions"}
+
+
+def test_editing_a_models_code_makes_only_that_files_models_stale(lake, tmp_path, monkeypatch):
+    def stamps(root):
+        planner = Planner(Lake.open(root))
+        stages = planner.catalog.stages
+        studies = {name: planner.version(stages[name]) for name in ("next_close", "stocknet_split")}
+        return studies | {name: planner.version(stages["trained_models"], name) for name in MODELS}
+
+    before = stamps(lake.root)
+    package = shutil.copytree(versions.PACKAGE, tmp_path / versions.PACKAGE.name)
+    edit(package / "models/elm.py", "alpha=30", "alpha=31")
+    monkeypatch.setattr(versions, "PACKAGE", package)
+    after = stamps(tmp_path / "other")
+    assert {n for n in before if before[n] != after[n]} == {"elm", "next_close", "stocknet_split"}
 
 
 @pytest.mark.parametrize("name", MODELS)

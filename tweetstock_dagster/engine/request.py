@@ -8,7 +8,7 @@ from tweetstock_dagster.errors import UserError
 from tweetstock_dagster.lake.store import Lake
 from tweetstock_dagster.market.calendar import month_end
 from tweetstock_dagster.market.symbols import parse_ticker
-from tweetstock_dagster.settings.models import MODEL_NAMES
+from tweetstock_dagster.settings import Settings
 from tweetstock_dagster.sources.ledger import extent
 from tweetstock_dagster.sources.ledger.merge import merged_posts
 from tweetstock_dagster.text.cashtags import cashtags_of
@@ -33,7 +33,7 @@ def parse_request(
 ) -> tuple[Lake, Request]:
     """Checks what was asked for. A ticker or model that is new to the settings is added to them."""
     first, last = _day(start), _day(end)
-    models = parse_models(models)
+    models = parse_models(models, lake)
     if first and last and first > last:
         raise UserError(f"The first day, {first}, is after the last, {last}. Swap them.")
     span = extent.span(lake)
@@ -58,10 +58,11 @@ def parse_request(
     return lake, Request(tuple(tickers), tuple(models), first, last)
 
 
-def parse_models(names: Sequence[str]) -> list[str]:
-    models = [name.lower() for name in names]
-    if unknown := [name for name in models if name not in MODEL_NAMES]:
-        raise UserError(f"There is no model {unknown[0]}. Choose from {', '.join(MODEL_NAMES)}.")
+def parse_models(names: Sequence[str], lake: Lake | None = None) -> list[str]:
+    known = (lake.settings if lake else Settings()).models.all_models
+    models = [name if name in known else name.lower() for name in names]
+    if unknown := [name for name in models if name not in known]:
+        raise UserError(f"There is no model {unknown[0]}. Choose from {', '.join(known)}.")
     return models
 
 

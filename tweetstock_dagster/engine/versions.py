@@ -8,9 +8,11 @@ import ast
 import hashlib
 import json
 from collections import defaultdict
-from collections.abc import Iterator
+from collections.abc import Iterator, Mapping
 from functools import cache
+from importlib.util import resolve_name
 from pathlib import Path
+from typing import Self
 
 from tweetstock_dagster.lake.files import read_json, write_text
 from tweetstock_dagster.lake.registry import stage_modules
@@ -24,18 +26,19 @@ _ON_IMPORT = ""
 
 
 def of_modules(lake: Lake) -> dict[str, str]:
-    """The version of each module under `stages/`."""
+    """The version of each module under `stages/` and `models/`."""
     return _remembered(lake.root / "state" / "code.json")
 
 
 @cache
 def _remembered(path: Path) -> dict[str, str]:
     """Kept in the lake, because parsing the package takes longer than the rest of `status`."""
-    package = _digest(*(file.read_bytes() for file in _files(PACKAGE)))
+    package = digest(*(file.read_bytes() for file in _files(PACKAGE)))
     if saved := (read_json(path) or {}).get(package):
         return saved
-    code = Code(PACKAGE)
-    found = {module.__name__: code.version(module.__name__) for module in stage_modules()}
+    code = Code.of_package(PACKAGE)
+    models = [f"{PACKAGE.name}.models.{file.stem}" for file in PACKAGE.glob("models/[!_]*.py")]
+    found = {name: code.version(name) for name in (*models, *(m.__name__ for m in stage_modules()))}
     write_text(path, json.dumps({package: found}))
     return found
 
@@ -43,16 +46,24 @@ def _remembered(path: Path) -> dict[str, str]:
 class Code:
     """A package's top-level definitions, each under its module's dotted name and its own."""
 
-    def __init__(self, package: Path) -> None:
+    def __init__(self, files: Mapping[str, Path]) -> None:
         self._folders: dict[str, Path] = {}
         self._texts: dict[str, dict[str, list[str]]] = {}
         self._uses: dict[str, set[str]] = defaultdict(set)
+        for module, file in files.items():
+            self._read(module, file)
+
+    @classmethod
+    def of_package(cls, package: Path) -> Self:
+        files = {}
         for file in package.rglob("*.py"):
             parts = file.relative_to(package.parent).with_suffix("").parts
-            self._read(".".join(parts).removesuffix(".__init__"), file)
+            files[".".join(parts).removesuffix(".__init__")] = file
+        return cls(files)
 
-    def version(self, module: str) -> str:
-        seen, waiting, texts = set(), [module], []
+    def version(self, start: str) -> str:
+        """Of a module, or of one of its definitions."""
+        seen, waiting, texts = set(), [start], []
         while waiting:
             if (name := waiting.pop()) not in seen:
                 seen.add(name)
@@ -60,10 +71,14 @@ class Code:
         for name in seen:
             owner, _, last = name.rpartition(".")
             texts += [text.encode() for text in self._texts.get(owner, {}).get(last, ())]
-            if last in _FINDS_FILES and owner in self._folders:
-                data = (file for file in _files(self._folders[owner]) if file.suffix != ".py")
-                texts += [file.read_bytes() for file in data]
-        return _digest(*sorted(texts))
+            texts += self._beyond_the_text(name)
+        return digest(*sorted(texts))
+
+    def _beyond_the_text(self, name: str) -> list[bytes]:
+        owner, _, last = name.rpartition(".")
+        if last not in _FINDS_FILES or owner not in self._folders:
+            return []
+        return [file.read_bytes() for file in _files(self._folders[owner]) if file.suffix != ".py"]
 
     def _reached_from(self, name: str) -> Iterator[str]:
         """A module leads to all that it defines, and `module.name.attribute` to `module.name`."""
@@ -79,17 +94,13 @@ class Code:
 
     def _read(self, module: str, file: Path) -> None:
         tree = _Bare().visit(ast.parse(file.read_bytes()))
-        imported = {
-            alias.asname or alias.name: f"{node.module}.{alias.name}"
-            for node in ast.walk(tree)
-            if isinstance(node, ast.ImportFrom)
-            for alias in node.names
-        }
+        origins = list(imports(tree, module, file))
+        imported = dict(origins)
         self._folders[module], self._texts[module] = file.parent, defaultdict(list)
-        for name, origin in imported.items():
+        for name, origin in origins:
             self._uses[f"{module}.{name}"].add(origin)
         for statement in tree.body:
-            if isinstance(statement, ast.Import | ast.ImportFrom):
+            if isinstance(statement, ast.Import | ast.ImportFrom) or _is_script(statement):
                 continue
             used = {
                 ".".join([imported.get(first, f"{module}.{first}"), *rest])
@@ -98,6 +109,35 @@ class Code:
             for name in _defined(statement) or [_ON_IMPORT]:
                 self._texts[module][name].append(ast.unparse(statement))
                 self._uses[f"{module}.{name}"] |= used
+
+
+class OwnCode(Code):
+    """The user's modules. Their folder may be a lake, so its data files are left out."""
+
+    def _beyond_the_text(self, name: str) -> list[bytes]:
+        """The name itself, because an import can give a library's other class the same alias."""
+        return [name.encode()]
+
+
+def imports(tree: ast.AST, module: str, file: Path) -> Iterator[tuple[str, str]]:
+    """Each name that the module's imports bind, with the dotted name that it stands for."""
+    package = module if file.stem == "__init__" else module.rpartition(".")[0]
+    for node in ast.walk(tree):
+        if isinstance(node, ast.ImportFrom) and (package or not node.level):
+            source = resolve_name("." * node.level + (node.module or ""), package)
+            for alias in node.names:
+                if alias.name == "*":
+                    yield _ON_IMPORT, source
+                else:
+                    yield alias.asname or alias.name, f"{source}.{alias.name}"
+        elif isinstance(node, ast.Import):
+            for alias in node.names:
+                is_plain = alias.asname or "." not in alias.name
+                yield (alias.asname or alias.name) if is_plain else _ON_IMPORT, alias.name
+
+
+def _is_script(statement: ast.stmt) -> bool:
+    return isinstance(statement, ast.If) and ast.unparse(statement.test) == "__name__ == '__main__'"
 
 
 class _Bare(ast.NodeTransformer):
@@ -139,5 +179,5 @@ def _files(folder: Path) -> list[Path]:
     return sorted(filter(Path.is_file, found))
 
 
-def _digest(*contents: bytes) -> str:
+def digest(*contents: bytes) -> str:
     return hashlib.sha256(b"\0".join(contents)).hexdigest()[:16]

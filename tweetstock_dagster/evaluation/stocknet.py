@@ -8,7 +8,6 @@ from tweetstock_dagster.errors import UserError
 from tweetstock_dagster.evaluation import metrics
 from tweetstock_dagster.lake.columns import KEY
 from tweetstock_dagster.lake.store import Lake
-from tweetstock_dagster.models.registry import MODELS
 from tweetstock_dagster.training import dataset, walk_forward
 from tweetstock_dagster.training.folds import Fold
 
@@ -31,7 +30,7 @@ def standard_split(lake: Lake) -> list[metrics.Record]:
     Empty unless the lake covers the split's dates.
     """
     settings = dataset.settings_for(lake)
-    reads_words = any(MODELS[name].reads_words for name in settings.models.names)
+    reads_words = any(settings.models.model(name).reads_words for name in settings.models.names)
     rows = dataset.load(lake, text=reads_words, since=FIRST_SESSION)
     rows = rows.drop_nulls(TARGET)
     filtered = rows.filter(~SMALL_MOVE)

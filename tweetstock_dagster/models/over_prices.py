@@ -14,7 +14,7 @@ from sklearn.linear_model import RidgeCV
 
 from tweetstock_dagster.lake.columns import ACROSS_TICKERS
 from tweetstock_dagster.models import features, inputs
-from tweetstock_dagster.models.registry import MODELS, Recipe
+from tweetstock_dagster.models.registry import Recipe
 
 
 class OverPrices(RegressorMixin, BaseEstimator):
@@ -91,7 +91,7 @@ class OverPrices(RegressorMixin, BaseEstimator):
 
 
 def build(recipe: Recipe) -> OverPrices:
-    model = MODELS[recipe.name]
+    model = recipe.settings.model(recipe.name)
     prices = features.of_ticker(recipe.moment)
     posts = features.added(recipe.moment, recipe.features, recipe.settings.features)
     if model.reads_sequences:

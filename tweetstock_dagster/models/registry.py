@@ -5,11 +5,12 @@ for rows of `training.dataset`. For continuous targets it has `learner(recipe, c
 regressor on those columns of a frame. To take part in a study, it has `regressor(recipe)` for the
 next close, or `post_classifier(recipe)` for labelled posts.
 
-Every command imports this, so it imports no model's module until that model is built.
+Every command imports this, so it imports no model's module until that model is built. A stage
+that builds one takes that module's version from `stages.models.code`.
 """
 
-from collections.abc import Callable
 from dataclasses import dataclass
+from importlib import import_module
 from types import ModuleType
 from typing import TYPE_CHECKING, Any, Literal
 
@@ -24,7 +25,7 @@ FeatureSet = Literal["posts", "prices", "swn"]
 
 @dataclass(frozen=True)
 class Model:
-    """`sections` are the tables under `[models]` that it reads.
+    """`file` is its module, and `sections` are the tables under `[models]` that it reads.
 
     A model that `reads_words` gets each session's posts, and no sentiment scores. One that
     `reads_sequences` gets each feature's two earlier values too. One that `regresses` has a
@@ -32,12 +33,19 @@ class Model:
     """
 
     title: str
-    module: Callable[[], ModuleType]
+    file: str
     sections: tuple[str, ...] = ()
     reads_words: bool = False
     reads_sequences: bool = False
     regresses: bool = False
     is_cheap: bool = False
+
+    @property
+    def module_name(self) -> str:
+        return f"tweetstock_dagster.models.{self.file}"
+
+    def module(self) -> ModuleType:
+        return import_module(self.module_name)
 
     def takes(self, target: "Target") -> bool:
         if target.is_continuous:
@@ -47,25 +55,25 @@ class Model:
 
 
 MODELS = {
-    "lstm": Model(
-        "LSTM", lambda: models.lstm, sections=("lstm", "rnn", "subsets"), reads_words=True
-    ),
-    "elm": Model("Extreme learning machine", lambda: models.elm, sections=("elm",), regresses=True),
+    "lstm": Model("LSTM", "lstm", sections=("lstm", "rnn", "subsets"), reads_words=True),
+    "elm": Model("Extreme learning machine", "elm", sections=("elm",), regresses=True),
     "rnn": Model(
         "Recurrent network",
-        lambda: models.rnn,
+        "rnn",
         sections=("rnn",),
         reads_sequences=True,
         regresses=True,
     ),
-    "nb": Model("Naive Bayes", lambda: models.classic),
-    "glm": Model("Generalised linear model", lambda: models.classic, regresses=True, is_cheap=True),
-    "flm": Model("Fast large margin", lambda: models.classic, regresses=True, is_cheap=True),
-    "dt": Model("Decision tree", lambda: models.classic, regresses=True),
-    "rf": Model("Random forest", lambda: models.classic, regresses=True),
-    "gbt": Model("Gradient-boosted trees", lambda: models.classic, regresses=True),
-    "svm": Model("Support vector machine", lambda: models.classic, regresses=True),
+    "nb": Model("Naive Bayes", "classic"),
+    "glm": Model("Generalised linear model", "classic", regresses=True, is_cheap=True),
+    "flm": Model("Fast large margin", "classic", regresses=True, is_cheap=True),
+    "dt": Model("Decision tree", "classic", regresses=True),
+    "rf": Model("Random forest", "classic", regresses=True),
+    "gbt": Model("Gradient-boosted trees", "classic", regresses=True),
+    "svm": Model("Support vector machine", "classic", regresses=True),
 }
+# Each of the user's, which `[models.custom]` names.
+CUSTOM = Model("Your estimator", "custom", regresses=True)
 
 
 @dataclass(frozen=True)
@@ -83,7 +91,7 @@ def classifier(
     name: str, settings: "ModelSettings", features: FeatureSet = "posts", horizon: int = 1
 ) -> Any:
     """A model with `predict_proba`, to be fitted on rows in date order and outcomes of 0 and 1."""
-    return MODELS[name].module().classifier(Recipe(name, settings, features, horizon))
+    return settings.model(name).module().classifier(Recipe(name, settings, features, horizon))
 
 
 def estimator(name: str, settings: "ModelSettings", features: FeatureSet, target: "Target") -> Any:
@@ -91,7 +99,7 @@ def estimator(name: str, settings: "ModelSettings", features: FeatureSet, target
     recipe = Recipe(name, settings, features, target.horizon, target.moment)
     if target.is_continuous:
         return models.over_prices.build(recipe)
-    return MODELS[name].module().classifier(recipe)
+    return settings.model(name).module().classifier(recipe)
 
 
 def regressors(settings: "ModelSettings") -> dict[str, Any]:

@@ -86,6 +86,8 @@ def _fields(model: type[BaseModel]) -> dict[str, dg.Field]:
 
 
 def _type(kind: Any) -> Any:
+    if kind is Any:
+        return dg.Any
     origin, arguments = get_origin(kind), get_args(kind)
     if origin in (Union, UnionType):
         others = [argument for argument in arguments if argument is not NoneType]

@@ -1,25 +1,26 @@
 """Which models are trained, and how."""
 
-import re
 from collections.abc import Iterable
 from importlib import import_module
-from typing import TYPE_CHECKING, Any, Literal, get_args
+from typing import Any, Literal, Self, get_args
 
-from pydantic import Field, field_validator
+from pydantic import Field, field_validator, model_validator
 
 from tweetstock_dagster.settings import targets
 from tweetstock_dagster.settings.base import Section
+from tweetstock_dagster.settings.custom import (
+    CustomTarget,
+    check_column,
+    check_names,
+    check_references,
+)
+from tweetstock_dagster.settings.targets import Target
 
-# Found by name: the models import these settings, and a stage that reads a setting must not go
-# stale with every model's code.
-_MODELS = import_module("tweetstock_dagster.models.registry").MODELS
+# Found by name, because the models import these settings.
+_REGISTRY = import_module("tweetstock_dagster.models.registry")
+_MODELS = _REGISTRY.MODELS
 MODEL_NAMES: tuple[str, ...] = tuple(_MODELS)
 TARGETS = tuple(targets.BY_NAME)
-if TYPE_CHECKING:
-    ModelName = str
-    TargetName = str
-else:
-    ModelName, TargetName = Literal[MODEL_NAMES], Literal[TARGETS]
 Sweep = Literal["dropout", "batch_size", "units", "layers", "subsets", "grid"]
 
 
@@ -38,13 +39,14 @@ def _quoted(names: Iterable[str]) -> str:
 
 
 _ABOUT_NAMES = _listing(
-    "The models that `tweetstock run` trains, of these:",
+    "The models that `tweetstock run` trains, of those in `custom` and these:",
     {name: model.title for name, model in _MODELS.items()},
 )
 _ABOUT_TARGETS = _listing(
     f"What every model forecasts, if it has a form for it. Unset, that is `{targets.DEFAULT}`. "
     f"While `names` is left as it is too, {_quoted(n for n, m in _MODELS.items() if m.is_cheap)} "
-    f"also forecast {_quoted(targets.CHEAP_DEFAULTS)}. The targets are:",
+    f"also forecast {_quoted(targets.CHEAP_DEFAULTS)}. The targets are those in "
+    "`custom_targets`, and:",
     {name: target.title for name, target in targets.BY_NAME.items()},
 )
 
@@ -123,12 +125,8 @@ class TuningSettings(Section):
 class ModelSettings(Section):
     """Which models are trained, and how."""
 
-    names: tuple[ModelName, ...] = Field(
-        default=MODEL_NAMES, min_length=1, description=_ABOUT_NAMES
-    )
-    targets: tuple[TargetName, ...] | None = Field(
-        default=None, min_length=1, description=_ABOUT_TARGETS
-    )
+    names: tuple[str, ...] = Field(default=MODEL_NAMES, min_length=1, description=_ABOUT_NAMES)
+    targets: tuple[str, ...] | None = Field(default=None, min_length=1, description=_ABOUT_TARGETS)
     folds: int = Field(default=3, ge=1)
     """The number of walk-forward test periods."""
     first_train_share: float = Field(default=0.5, gt=0, lt=1)
@@ -144,6 +142,13 @@ class ModelSettings(Section):
     features: tuple[str, ...] = ()
     """More features, each as `sql_model.column`. The SQL model has one row per ticker and session,
     with only what was known at that session's cutoff."""
+    custom: dict[str, str] = Field(default_factory=dict)
+    """Your scikit-learn estimators, such as `knn = "sklearn.neighbors:KNeighborsClassifier"`."""
+    parameters: dict[str, dict[str, Any]] = Field(default_factory=dict)
+    """Their parameters, such as `knn = {n_neighbors = 50}`."""
+    custom_targets: dict[str, CustomTarget] = Field(default_factory=dict)
+    """Your targets, such as `jump = {column = "moves.jump", moment = "close", horizon = 3}`. With
+    `continuous = true` it is any number, and else 0 or 1."""
     max_labelled_posts: int = Field(default=50_000, ge=100)
     """`post_classification` draws a random sample of this size from a larger labelled set."""
     subsets: SubsetSettings = SubsetSettings()
@@ -161,18 +166,60 @@ class ModelSettings(Section):
     @classmethod
     def _table_and_column(cls, features: tuple[str, ...]) -> tuple[str, ...]:
         for feature in features:
-            if not re.fullmatch(r"\w+\.\w+", feature):
-                raise ValueError(f"write {feature!r} as sql_model.column")
+            check_column(feature)
             if feature.startswith("labels.") and not feature.startswith("labels.past_"):
                 raise ValueError(f"{feature} is not known at the cutoff, so it is no feature")
         return features
 
+    @field_validator("custom")
+    @classmethod
+    def _named_estimators(cls, custom: dict[str, str]) -> dict[str, str]:
+        check_names(custom, taken=MODEL_NAMES)
+        check_references(custom, "module:Class")
+        return custom
+
+    @model_validator(mode="after")
+    def _all_is_known(self) -> Self:
+        check_names(self.custom_targets, taken=TARGETS)
+        listed = (
+            ("names", self.names, self.all_models, "custom"),
+            ("targets", self.targets or (), self.all_targets, "custom_targets"),
+            ("parameters", self.parameters, self.custom, "custom"),
+        )
+        for setting, names, known, section in listed:
+            if unknown := [name for name in names if name not in known]:
+                others = f", or choose from {', '.join(known)}" if known else ""
+                raise ValueError(
+                    f"models.{setting} has {unknown[0]}. Define it in [models.{section}]{others}"
+                )
+        for name, target in self.custom_targets.items():
+            if target.column in self.features:
+                raise ValueError(f"{target.column} is the outcome of {name}, so it is no feature")
+        return self
+
+    @property
+    def all_models(self) -> dict[str, Any]:
+        """Each `Model` of the registry, and then the user's."""
+        return _MODELS | dict.fromkeys(self.custom, _REGISTRY.CUSTOM)
+
+    @property
+    def all_targets(self) -> dict[str, Target]:
+        own = {name: target.as_target(name) for name, target in self.custom_targets.items()}
+        return targets.BY_NAME | own
+
+    def model(self, name: str) -> Any:
+        return self.all_models[name]
+
+    def target(self, name: str) -> Target:
+        return self.all_targets[name]
+
     def targets_of(self, model: str, has_hours: bool = False) -> tuple[str, ...]:
         """What a model forecasts. The hourly defaults apply if the lake `has_hours`."""
-        about = _MODELS[model]
+        about = self.model(model)
         if self.targets:
-            return tuple(name for name in self.targets if about.takes(targets.BY_NAME[name]))
-        if not about.is_cheap or self.names != MODEL_NAMES:
+            return tuple(name for name in self.targets if about.takes(self.target(name)))
+        built_in = tuple(name for name in self.names if name not in self.custom)
+        if not about.is_cheap or built_in != MODEL_NAMES:
             return (targets.DEFAULT,)
         more = (name for name in targets.CHEAP_DEFAULTS if has_hours or name not in targets.HOURLY)
         return (targets.DEFAULT, *more)
@@ -180,9 +227,16 @@ class ModelSettings(Section):
     def fit_settings(self, model: str) -> dict[str, Any]:
         """The settings that a model's fits depend on."""
         sections = {name for name, value in self if isinstance(value, Section)}
-        unread = {"names", "max_labelled_posts", *sections} - set(_MODELS[model].sections)
-        read = self.model_dump(mode="json", exclude=unread)
-        return read | {"targets": list(self.targets_of(model))}
+        unread = {"names", "max_labelled_posts", *sections} - set(self.model(model).sections)
+        read, forecast = self.model_dump(mode="json", exclude=unread), self.targets_of(model)
+        for setting, names in (
+            ("custom", [model]),
+            ("parameters", [model]),
+            ("custom_targets", forecast),
+        ):
+            if own := {name: value for name, value in read.pop(setting).items() if name in names}:
+                read[setting] = own
+        return read | {"targets": list(forecast)}
 
     @property
     def feature_tables(self) -> tuple[str, ...]:

@@ -12,7 +12,7 @@ class Target:
 
     It is 0 or 1, unless it `is_continuous`. A direction has a `move`: the column with the return
     whose sign it is. A target with a `flag` is in `labels`, and the flag is the column of
-    `price_features` that holds the outcome once it is known.
+    `price_features` that holds the outcome once it is known. The user's is in a `column` of theirs.
     """
 
     title: str
@@ -22,6 +22,7 @@ class Target:
     horizon: int = 1
     flag: str | None = None
     move: str | None = None
+    column: str | None = None
 
     @property
     def is_direction(self) -> bool:

@@ -9,7 +9,6 @@ import polars as pl
 from tweetstock_dagster.errors import TooLittleData
 from tweetstock_dagster.lake.store import Lake
 from tweetstock_dagster.models import inputs
-from tweetstock_dagster.models.registry import MODELS
 from tweetstock_dagster.training import dataset, folds, hours, panels, saved, walk_forward
 from tweetstock_dagster.training.walk_forward import Fit, Task
 
@@ -29,7 +28,7 @@ def train(lake: Lake, model: str) -> tuple[list[dict[str, Any]], list[pl.DataFra
         "settings": as_fitted.model_dump_json(),
         "table_versions": json.dumps({table: lake.version(table) for table in tables}),
     }
-    reads_words = MODELS[model].reads_words
+    reads_words = settings.models.model(model).reads_words
     load = panels.loader(lake, model)
     tasks: list[Task] = []
     reasons: list[str] = []

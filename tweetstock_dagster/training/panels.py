@@ -10,7 +10,6 @@ from tweetstock_dagster.lake.columns import HAR_FEATURES, KEY, LAG_SESSIONS
 from tweetstock_dagster.lake.store import Lake
 from tweetstock_dagster.market.gaps import OUTAGE
 from tweetstock_dagster.models import features
-from tweetstock_dagster.models.registry import MODELS
 from tweetstock_dagster.settings import targets
 from tweetstock_dagster.settings.targets import Moment
 from tweetstock_dagster.training import dataset, hours, outcomes
@@ -30,12 +29,13 @@ TABLES = (
 
 def loader(lake: Lake, model: str, since: date = date.min) -> Callable[[str], pl.DataFrame]:
     """Gives the model's rows for a target. Targets that share their rows load them once."""
+    about = lake.settings.models.model(model)
 
     @cache
     def load(moment: Moment, in_labels: bool) -> pl.DataFrame:
         if in_labels:
-            return dataset.load(lake, text=MODELS[model].reads_words, since=since)
-        rows = at(lake, moment, lags=MODELS[model].reads_sequences)
+            return dataset.load(lake, text=about.reads_words, since=since)
+        rows = at(lake, moment, lags=about.reads_sequences)
         return rows.filter(pl.col("session") >= since)
 
     return lambda name: load(targets.BY_NAME[name].moment, targets.BY_NAME[name].in_labels)

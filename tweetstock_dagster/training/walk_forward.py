@@ -66,6 +66,9 @@ def plan(
 
 def run(tasks: Sequence[Task], settings: Settings) -> Iterator[Fit | TooLittleData]:
     """The tasks' fits in order, or for one with too little data the reason."""
+    if any(task.model in settings.models.custom for task in tasks):
+        # A cluster's workers need not have the user's code.
+        settings = settings.override({"operations": {"dask_address": None}})
     return side_by_side(_attempt, tasks, settings)
 
 

@@ -78,6 +78,7 @@ def lexicons(results: pl.DataFrame) -> str:
 
 
 def _line_per_model(axes: Axes, rows: pl.DataFrame, x: str, y: str) -> None:
+    colours = canvas.colours(dict.fromkeys([*MODEL_COLOURS, *rows["model"].unique().sort()]))
     for line in rows.sort("model", x, y).partition_by("model"):
         model = line["model"][0]
-        axes.plot(line[x], line[y], color=MODEL_COLOURS[model], lw=1.1, label=model.upper())
+        axes.plot(line[x], line[y], color=colours[model], lw=1.1, label=model.upper())

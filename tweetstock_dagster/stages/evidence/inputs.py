@@ -1,6 +1,7 @@
 """The settings that the stages of evidence depend on."""
 
 from tweetstock_dagster.lake.store import Lake
+from tweetstock_dagster.stages.models.code import model_versions
 
 
 def statistics_settings(lake: Lake) -> object:
@@ -9,4 +10,5 @@ def statistics_settings(lake: Lake) -> object:
 
 def fitting_settings(lake: Lake) -> object:
     settings = lake.settings
-    return settings.evaluation.model_dump(exclude={"cost_bps"}), settings.models, settings.lexicon
+    evaluation = settings.evaluation.model_dump(exclude={"cost_bps"})
+    return evaluation, settings.models, settings.lexicon, model_versions(lake)

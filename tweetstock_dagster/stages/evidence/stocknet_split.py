@@ -5,6 +5,7 @@ from tweetstock_dagster.lake.contract import Contract
 from tweetstock_dagster.lake.store import Lake
 from tweetstock_dagster.stages.evidence.columns import ACCURACY, MCC, MODEL, ROWS, SESSIONS, choice
 from tweetstock_dagster.stages.evidence.inputs import fitting_settings
+from tweetstock_dagster.stages.models.code import import_model
 
 STOCKNET_SPLIT = Contract(
     "stocknet_split",
@@ -25,6 +26,8 @@ STOCKNET_SPLIT = Contract(
 def compute(lake: Lake, scope: Scope) -> Output:
     from tweetstock_dagster.evaluation.stocknet import standard_split
 
+    for name in lake.settings.models.names:
+        import_model(lake, name)
     return Output({"stocknet_split": STOCKNET_SPLIT.from_records(standard_split(lake))})
 
 

@@ -3,10 +3,9 @@
 import polars as pl
 
 from tweetstock_dagster.lake.contract import UTC, Column
-from tweetstock_dagster.settings.models import MODEL_NAMES, TARGETS
 
-MODEL = Column("model", pl.String, "The model's name.", required=True, values=MODEL_NAMES)
-TARGET = Column("target", pl.String, "The outcome that is forecast.", required=True, values=TARGETS)
+MODEL = Column("model", pl.String, "The model's name.", required=True)
+TARGET = Column("target", pl.String, "The outcome that is forecast.", required=True)
 FEATURES = Column(
     "features",
     pl.String,

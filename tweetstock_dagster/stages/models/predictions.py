@@ -6,6 +6,7 @@ from tweetstock_dagster.engine.stage import Output, Scope, Stage
 from tweetstock_dagster.lake.columns import MOMENT_KEY, SESSION, TICKER
 from tweetstock_dagster.lake.contract import Column, Contract
 from tweetstock_dagster.lake.store import Lake
+from tweetstock_dagster.stages.models.code import import_model
 from tweetstock_dagster.stages.models.columns import (
     CUTOFF,
     FIT_ID,
@@ -48,6 +49,9 @@ def compute(lake: Lake, scope: Scope) -> Output:
     from tweetstock_dagster.training import scoring
 
     (model,) = scope.keys
+    # A fit holds a notebook's classes themselves, and only names those of a module.
+    if not lake.settings.models.custom.get(model, "").startswith("__main__:"):
+        import_model(lake, model)
     return Output({"predictions": PREDICTIONS.concat(scoring.predictions(lake, model))})
 
 

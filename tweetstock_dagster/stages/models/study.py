@@ -6,6 +6,7 @@ from tweetstock_dagster.engine.stage import Output, Scope, Stage
 from tweetstock_dagster.errors import TooLittleData
 from tweetstock_dagster.lake.contract import Contract
 from tweetstock_dagster.lake.store import Lake
+from tweetstock_dagster.stages.models.code import built_in_versions
 from tweetstock_dagster.training import dataset
 
 
@@ -36,5 +37,6 @@ def study(
 
 def _inputs(lake: Lake) -> object:
     """Without the tuning budget and sweeps, which change no trial's result."""
-    models = lake.settings.models.model_dump(exclude={"tuning"})
-    return models, lake.settings.lexicon.learn_until, dataset.glove_identity(lake)
+    models = lake.settings.models.model_dump(exclude={"tuning", "custom", "parameters"})
+    code = built_in_versions(lake)
+    return code, models, lake.settings.lexicon.learn_until, dataset.glove_identity(lake)

@@ -6,7 +6,7 @@ from tweetstock_dagster.engine.stage import Output, Scope, Stage
 from tweetstock_dagster.lake.columns import MOMENT_KEY, SESSION, TICKER
 from tweetstock_dagster.lake.contract import Column, Contract
 from tweetstock_dagster.lake.store import Lake
-from tweetstock_dagster.models.registry import MODELS
+from tweetstock_dagster.stages.models.code import import_model, model_versions
 from tweetstock_dagster.stages.models.columns import (
     CUTOFF,
     EMBEDDINGS,
@@ -64,6 +64,7 @@ def compute(lake: Lake, scope: Scope) -> Output:
     from tweetstock_dagster.training import fitting
 
     (model,) = scope.keys
+    import_model(lake, model)
     fits, forecasts, reasons = fitting.train(lake, model)
     tables = {
         "trained_models": TRAINED_MODELS.from_records(fits),
@@ -76,10 +77,10 @@ def fit_inputs(lake: Lake) -> dict[str, object]:
     """What each model's fits depend on, so that a change to one model retrains no other."""
     models = lake.settings.models
     shared = lake.settings.lexicon.learn_until, saved.libraries()
-    glove = dataset.glove_identity(lake)
+    glove, code = dataset.glove_identity(lake), model_versions(lake)
     return {
-        name: (models.fit_settings(name), shared, glove if model.reads_words else None)
-        for name, model in MODELS.items()
+        name: (models.fit_settings(name), code[name], shared, glove if model.reads_words else None)
+        for name, model in models.all_models.items()
     }
 
 

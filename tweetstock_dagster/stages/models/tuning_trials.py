@@ -9,6 +9,7 @@ from tweetstock_dagster.engine import versions
 from tweetstock_dagster.engine.stage import Output, Scope
 from tweetstock_dagster.lake.contract import Column, Contract
 from tweetstock_dagster.lake.store import Lake
+from tweetstock_dagster.stages.models.code import model_versions
 from tweetstock_dagster.stages.models.columns import (
     EMBEDDINGS,
     TARGET,
@@ -55,7 +56,8 @@ TUNING_TRIALS = Contract(
 def compute(lake: Lake, scope: Scope) -> Iterator[Output]:
     from tweetstock_dagster.training.tuning import Study
 
-    return _outputs(Study.of(lake, code=versions.of_modules(lake)[__name__]))
+    code = f"{versions.of_modules(lake)[__name__]} {model_versions(lake)['lstm']}"
+    return _outputs(Study.of(lake, code=code))
 
 
 def _outputs(search: "Study") -> Iterator[Output]:
