@@ -1,6 +1,6 @@
 """The errors whose messages are meant for the user."""
 
-from collections.abc import Iterator
+from collections.abc import Iterator, Sequence
 from contextlib import contextmanager
 
 
@@ -17,7 +17,14 @@ class Damaged(UserError):
 
 
 class FailedAlone(UserError):
-    """The user's estimator or scorer failed. A run makes all that can do without it."""
+    """The user's estimator or scorer failed. A run makes all that can do without it.
+
+    Raised by a run, it has the stages that `ran`.
+    """
+
+    def __init__(self, message: str, ran: Sequence[str] = ()) -> None:
+        super().__init__(message)
+        self.ran = list(ran)
 
 
 @contextmanager

@@ -49,10 +49,11 @@ class Raises(Answers):
 
 
 @pytest.fixture
-def mine(tmp_path):
-    """The user's module, where a test's lake will be."""
-    folder = tmp_path / "lake"
-    folder.mkdir(exist_ok=True)
+def mine(tmp_path, monkeypatch):
+    """The user's module, in the working folder."""
+    folder = tmp_path / "work"
+    folder.mkdir()
+    monkeypatch.chdir(folder)
     (folder / "my_parts.py").write_text("PENALTY = 1\n")
     (folder / "my_models.py").write_text(MINE)
     return folder / "my_models.py"
@@ -134,17 +135,17 @@ def test_an_edit_makes_exactly_its_readers_stale_and_planning_runs_nothing(mine,
     changes = {"models": {"parameters": {"linear": {"C": 3}}}}
     assert stale_after(lambda: lake.override(changes)) == {"linear"}
     assert stale_after(mine.unlink) == {"linear", "bare"}
-    assert not list(lake.root.glob("*.ran"))
+    assert not list(mine.parent.glob("*.ran"))
 
 
 def test_one_process_runs_the_code_as_it_is_now(mine, tmp_path, monkeypatch):
-    monkeypatch.chdir(mine.parent)
-    assert own_code.load("my_models:linear", tmp_path, "It")().C == 1
+    monkeypatch.chdir(tmp_path)
+    assert own_code.load("my_models:linear", mine.parent, "It")().C == 1
     edit(mine.with_name("my_parts.py"), "1", "2")
-    assert own_code.load("my_models:linear", tmp_path, "It")().C == 2
+    assert own_code.load("my_models:linear", mine.parent, "It")().C == 2
     mine.unlink()
     with pytest.raises(FailedAlone, match="No module named 'my_models'"):
-        own_code.load("my_models:linear", tmp_path, "It")
+        own_code.load("my_models:linear", mine.parent, "It")
 
 
 def test_a_notebooks_model_is_trained_renewed_and_usable_elsewhere(trained, monkeypatch):
@@ -178,3 +179,22 @@ class Mine(Ridge):
     monkeypatch.setitem(sys.modules, "__main__", ModuleType("__main__"))
     build(lake, stages=["predictions"], skip=["trained_models"], force=True)
     assert lake.read("predictions").sort(made.columns).equals(made.sort(made.columns))
+
+
+@pytest.mark.slow
+def test_faulty_models_fail_alone_and_the_run_goes_on(mine, small_lake, tweetstock):
+    custom = {"good": "my_models:pipeline", "bad": "my_models:Raises", "gone": "nowhere:Model"}
+    targets = ["direction_1d", "day_volume"]
+    small_lake.configure(
+        {"models": {"custom": custom, "names": ["bad", "glm"], "targets": targets}}
+    )
+    done = tweetstock("run", "--models", "bad,gone,good,glm", status=1)
+    assert done.stderr.count("The model bad (my_models:Raises) failed to fit") == 1
+    assert done.stderr.count("The model gone (nowhere:Model) cannot be imported") == 1
+    judged = small_lake.read("evaluations").filter(target="direction_1d")
+    verdicts = dict(judged["model", "verdict"].rows())
+    assert verdicts["bad"] == verdicts["gone"] == "not trained" != verdicts["good"]
+    assert set(small_lake.read("predictions").filter(model="good")["target"]) == set(targets)
+    assert ">GOOD<" in (small_lake.root / "report.html").read_text()
+    mine.unlink()
+    assert "good" in tweetstock("status").stdout

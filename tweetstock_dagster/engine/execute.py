@@ -15,7 +15,7 @@ from tweetstock_dagster.engine.planner import Planner, in_scope
 from tweetstock_dagster.engine.progress import Progress
 from tweetstock_dagster.engine.request import Request
 from tweetstock_dagster.engine.stage import Output, Scope, Stage, Step
-from tweetstock_dagster.errors import UserError
+from tweetstock_dagster.errors import FailedAlone, UserError
 from tweetstock_dagster.lake.store import Lake
 from tweetstock_dagster.parallel import map_tasks
 from tweetstock_dagster.sources.ledger import extent
@@ -39,40 +39,56 @@ def build(
     """Brings the stages up to a step, and the named ones, up to date. Returns those that ran.
 
     With `force`, the named stages are computed even if they are fresh. A stage that fails stops
-    only those that read it, and its error is raised at the end.
+    only those that read it, and a user's model stops nothing. The errors are raised at the end.
     """
     planner, progress = Planner(lake), progress or Progress()
     catalog = planner.catalog
     selection = catalog.select(until, stages, skip)
     forced = {catalog.maker(name).name for name in stages} if force else set()
     requests = planner.requests(selection, request or Request())
-    errors: dict[str, UserError] = {}
+    errors: list[UserError] = []
+    failed: set[str] = set()
     ran: list[str] = []
     orphans.drop_removed(planner)
     for stage in selection:
         try:
             # A stage is planned when its turn comes, so that unchanged inputs cause no work.
             with _turn(lake, stage, progress):
-                if lake.experiment and not catalog.is_stopped_by(errors, stage):
+                if lake.experiment and not catalog.is_stopped_by(failed, stage):
                     borrowing.borrow(planner, stage, lake.all_results())
                 dropped = orphans.drop_orphans(planner, stage)
                 if dropped:
                     progress.removed(stage)
                 scopes = []
-                if not catalog.is_stopped_by(errors, stage):
+                if not catalog.is_stopped_by(failed, stage):
                     scopes = planner.work(stage, requests[stage.name], stage.name in forced)
                 for scope in scopes:
-                    materialize(planner, stage, scope, progress)
+                    try:
+                        materialize(planner, stage, scope, progress)
+                    except FailedAlone as error:
+                        if stage.key_column != "model":
+                            raise
+                        errors.append(error)
             if dropped or scopes:
                 ran.append(stage.name)
         except UserError as error:
-            errors[stage.name] = error
+            errors.append(error)
+            failed.add(stage.name)
     if errors:
-        first, *others = errors.values()
-        if others:
-            raise UserError("\n".join(dict.fromkeys(map(str, errors.values())))) from first
-        raise first
+        raise _together(errors, ran)
     return ran
+
+
+def _together(errors: list[UserError], ran: list[str]) -> UserError:
+    message = "\n".join(dict.fromkeys(map(str, errors)))
+    if all(isinstance(error, FailedAlone) for error in errors):
+        joined: UserError = FailedAlone(message, ran)
+    elif len(errors) == 1:
+        return errors[0]
+    else:
+        joined = UserError(message)
+    joined.__cause__ = errors[0]
+    return joined
 
 
 @contextmanager
