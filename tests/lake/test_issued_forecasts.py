@@ -11,7 +11,7 @@ from tweetstock_dagster.engine.cleanup import clean_up
 from tweetstock_dagster.engine.execute import build
 from tweetstock_dagster.sources.ledger.frames import ingest_frames
 from tweetstock_dagster.sources.ledger.undo import undo
-from tweetstock_dagster.training import issuing, latest
+from tweetstock_dagster.training import issuing, latest, saved
 
 
 def issued(lake):
@@ -70,3 +70,24 @@ def test_a_stray_post_after_the_end_changes_no_forecast(used, day):
 def test_a_test_folds_row_is_never_issued(used):
     tested = used.read("predictions").drop_nulls("fold")
     assert latest.forecasts(used, tested["cutoff"].max()).is_empty()
+
+
+def test_cleanup_keeps_the_fits_that_issued_a_forecast(used):
+    def files():
+        return set(used.read("trained_models")["file"])
+
+    def issuers():
+        return set(used.read("trained_models").filter(pl.col("fold").is_null())["file"])
+
+    first, kept = files(), issuers()
+    each = used.override({"models": {"per_ticker": True}})
+    build(each, stages=["predictions"])
+    assert issuing.issue(each) == 2
+    kept |= issuers()
+    build(
+        used.override({"models": {"folds": 1, "features": ["activity.gap"]}}),
+        stages=["predictions"],
+    )
+    assert saved.delete_unnamed(used, timedelta(0)) > 0
+    left = {f"fits/{path.name}" for path in (used.root / "fits").iterdir()}
+    assert left == files() | kept and first - left

@@ -10,6 +10,8 @@ from importlib import metadata
 from pathlib import Path
 from typing import Any
 
+import polars as pl
+
 from tweetstock_dagster.errors import Damaged
 from tweetstock_dagster.lake.files import replacing, write_text
 from tweetstock_dagster.lake.store import Lake
@@ -70,19 +72,31 @@ def libraries() -> dict[str, str]:
 
 
 def delete_unnamed(lake: Lake, older_than: timedelta) -> int:
-    """Deletes old fits that no results name, and counts them. Young ones may await a commit."""
+    """Deletes old fits that no results name, and counts them. Young ones may await a commit.
+
+    A fit that issued a forecast stays, because nothing could make it again.
+    """
     deadline = time.time() - older_than.total_seconds()
     with lake.lock():
         users = lake.all_results()
         if any(u.fault(TABLE) for u in users) or all(u.version(TABLE) is None for u in users):
             return 0
         named = {lake.root / file for user in users for file in user.read(TABLE, ["file"])["file"]}
+        named = named.union(*map(_issuers, users))
         ours = (lake.root / FOLDER).glob(f"*-{'[0-9a-f]' * _DIGITS}.pickle")
         old = [path for path in ours if path not in named and path.stat().st_mtime < deadline]
         for path in old:
             path.unlink()
             _refusal(path).unlink(missing_ok=True)
     return len(old)
+
+
+def _issuers(lake: Lake) -> set[Path]:
+    """The fits that `issued_forecasts` names. A per-ticker fit's id starts with its ticker."""
+    fits = lake.scan("issued_forecasts").select("fit_id", "ticker").unique()
+    stem = pl.col("fit_id").str.strip_prefix(pl.col("ticker") + "-")
+    stems = fits.select(stem).unique().collect().to_series()
+    return {lake.root / FOLDER / f"{stem}.pickle" for stem in stems}
 
 
 def _digest(content: bytes) -> str:
