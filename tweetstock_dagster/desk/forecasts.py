@@ -82,7 +82,7 @@ def latest(
     # As constants, the sessions let DuckDB skip the other rows while it reads.
     wanted = [f"(moment = '{moment}' and session = '{day}')" for moment, day in moments]
     since = min((day for _, day in moments), default=at.date())
-    return connection.sql(
+    rows = connection.sql(
         f"""
         with standing as (
             select * {known}
@@ -104,9 +104,17 @@ def latest(
         """,
         params={"at": at, "since": since, "ticker": ticker},
     ).pl()
+    return _with_kind(rows, settings)
 
 
-def history(connection: DuckDBPyConnection, settings: Settings, ticker: str) -> pl.DataFrame:
+def history(
+    connection: DuckDBPyConnection,
+    settings: Settings,
+    ticker: str,
+    *,
+    model: str | None = None,
+    target: str | None = None,
+) -> pl.DataFrame:
     """A row for each model, target and moment, the newest first, with its `outcome` if known.
 
     Of several forecasts it has the last that was on time, which the track record counts.
@@ -115,19 +123,28 @@ def history(connection: DuckDBPyConnection, settings: Settings, ticker: str) -> 
         f"""
         select model, target, session, hour, cutoff, forecast, issued_at, status
         from ({_candidates(settings)}) where ticker = $ticker
+            and ($model::varchar is null or model = $model)
+            and ($target::varchar is null or target = $target)
         qualify 1 = row_number() over (
             partition by {QUESTION} order by status = '{ON_TIME}' desc, issued_at desc nulls last
         )
         """,
-        params={"ticker": ticker},
+        params={"ticker": ticker, "model": model, "target": target},
     ).pl()
     found = [rows.clear().with_columns(outcome=pl.lit(None, pl.Float64))]
-    for (target,), group in rows.group_by("target"):
-        settled = outcomes.query(connection, settings, target)
+    for (name,), group in rows.group_by("target"):
+        settled = outcomes.query(connection, settings, name)
         known = connection.sql(
             f"select session, hour, outcome from ({settled}) where ticker = $ticker",
             params={"ticker": ticker},
         ).pl()
         found.append(group.join(known, ["session", "hour"], "left", nulls_equal=True))
     order = "cutoff", "target", "model"
-    return pl.concat(found).drop("hour").sort(order, descending=[True, False, False])
+    rows = pl.concat(found).drop("hour").sort(order, descending=[True, False, False])
+    return _with_kind(rows, settings)
+
+
+def _with_kind(rows: pl.DataFrame, settings: Settings) -> pl.DataFrame:
+    """Where a target is not continuous, its forecast is a probability."""
+    amounts = [name for name, target in outcomes.defined(settings).items() if target.is_continuous]
+    return rows.with_columns(is_continuous=pl.col("target").is_in(amounts))

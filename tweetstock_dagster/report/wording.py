@@ -2,8 +2,10 @@
 
 import math
 from collections.abc import Callable, Iterable
-from datetime import date
+from datetime import UTC, date, datetime
 from typing import Any
+
+import polars as pl
 
 from tweetstock_dagster.models.registry import MODELS
 from tweetstock_dagster.settings import targets
@@ -61,7 +63,16 @@ def day(value: date | None) -> str:
     return f"{value.day} {value:%b %Y}" if value else MISSING
 
 
+def instant(value: datetime | None) -> str:
+    if value is None:
+        return MISSING
+    utc = value.astimezone(UTC)
+    return f"{day(utc)}, {utc:%H:%M} UTC"
+
+
 FILTERS: dict[str, Callable[..., Any]] = {
+    "rows": pl.DataFrame.to_dicts,
+    "instant": instant,
     "name": name,
     "listing": listing,
     "counted": counted,
