@@ -38,9 +38,14 @@ class Split:
 
     def refine(self, parts: "Split") -> "Split":
         """The same texts in smaller pieces, given a split of the distinct ones."""
-        lists = pa.LargeListArray.from_arrays(_arrow(parts.offsets), _arrow(parts.codes))
-        taken = lists.take(_arrow(self.codes))
-        return Split(parts.distinct, _numbers(taken.values), _numbers(taken.offsets)[self.offsets])
+        # As `ranges`, in 32 bits, which take half the time.
+        sizes = parts.lengths.astype(np.int32).take(self.codes)
+        starts = np.zeros(len(sizes) + 1, np.int32)
+        np.cumsum(sizes, out=starts[1:])
+        places = np.repeat(parts.offsets.astype(np.int32).take(self.codes) - starts[:-1], sizes)
+        places += np.arange(len(places), dtype=np.int32)
+        offsets = starts.take(self.offsets).astype(np.int64)
+        return Split(parts.distinct, parts.codes.take(places), offsets)
 
     def without_empty(self) -> "Split":
         return self.only(self.places(pl.first() != ""))
