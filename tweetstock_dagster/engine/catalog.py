@@ -18,7 +18,7 @@ class Catalog:
 
     def __init__(self, lake: Lake) -> None:
         found: dict[str, Stage] = {}
-        for stage in _declared(lake):
+        for stage in _guarded(list(_declared(lake))):
             if found.setdefault(stage.name, stage) is not stage:
                 raise UserError(
                     f"The SQL model {stage.name} has a built-in asset's name. Rename it."
@@ -56,7 +56,7 @@ class Catalog:
         """The stages up to a step, and the named ones (or their tables) with all that they need.
 
         A stage that runs on request is included only when it is named. With neither a step nor
-        names, the step is the last.
+        names, the step is the last. A guard is never skipped.
         """
         if until not in STEPS:
             raise UserError(f"There is no step {until}. Choose from {', '.join(get_args(Step))}.")
@@ -67,7 +67,8 @@ class Catalog:
         for stage in reversed(self.stages.values()):
             if stage.name in wanted:
                 wanted |= {parent.name for parent in self.parents(stage) if parent.step}
-        waiting = [stage for name, stage in self.stages.items() if name in wanted - set(skip)]
+        wanted -= {name for name in wanted.intersection(skip) if not self.stages[name].guards}
+        waiting = [stage for name, stage in self.stages.items() if name in wanted]
         ordered: list[Stage] = []
         while waiting:
             ready = [s for s in waiting if not any(p in waiting for p in self.parents(s))]
@@ -89,6 +90,12 @@ class Catalog:
 def _priority(stage: Stage) -> tuple[int, bool, bool, str]:
     """Step by step, and within a step the quick stages first and those that show failures last."""
     return STEPS.index(stage.step or "models"), stage.despite_failures, stage.slow, stage.name
+
+
+def _guarded(stages: list[Stage]) -> Iterator[Stage]:
+    for stage in stages:
+        guards = (other.name for other in stages if other.guards and other.guards(stage))
+        yield replace(stage, deps=(*stage.deps, *guards))
 
 
 def _declared(lake: Lake) -> Iterator[Stage]:

@@ -60,7 +60,8 @@ class Stage:
     `tests` names checks that `compute` runs itself, and `files` what it writes under the lake.
     `spoiled` gives the keys whose rows name files that can no longer be used.
     A `slow` stage trains models, which can take minutes. With `despite_failures`, it runs even
-    when one of its inputs has failed. The catalog fills in `module`.
+    when one of its inputs has failed. The stages that it `guards` wait for it, and stop if it
+    fails. The catalog fills in `module`.
     """
 
     name: str
@@ -79,6 +80,7 @@ class Stage:
     spoiled: Callable[[Lake], Collection[str]] = lambda lake: ()
     slow: bool = False
     despite_failures: bool = False
+    guards: Callable[["Stage"], bool] | None = None
     module: str = ""
 
     @property

@@ -63,11 +63,11 @@ def run_model(
     lake: Lake, model: Query, tests: Iterable[Query]
 ) -> tuple[pl.DataFrame, Mapping[str, pl.DataFrame]]:
     """The model's rows, and what its tests found. A test selects the rows that are wrong."""
-    with _connect(lake, model.reads) as connection:
-        frame = _storable(_select(connection, model), model)
+    with connect(lake, model.reads) as connection:
+        frame = rows_of(connection, model)
     failures = {}
     for test in tests:
-        with _connect(lake, set(test.reads) - {model.name}) as connection:
+        with connect(lake, set(test.reads) - {model.name}) as connection:
             connection.register(model.name, frame)
             if len(wrong := _select(connection, test)):
                 failures[test.name] = wrong
@@ -75,7 +75,8 @@ def run_model(
 
 
 @contextmanager
-def _connect(lake: Lake, tables: Iterable[str]) -> Iterator[duckdb.DuckDBPyConnection]:
+def connect(lake: Lake, tables: Iterable[str]) -> Iterator[duckdb.DuckDBPyConnection]:
+    """A database in memory, with a view of each of the tables."""
     with TemporaryDirectory() as spill, duckdb.connect(config={"temp_directory": spill}) as duck:
         duck.execute(SESSION_SETTINGS)
         for table in tables:
@@ -100,7 +101,9 @@ def _select(connection: duckdb.DuckDBPyConnection, query: Query) -> pl.DataFrame
         raise UserError(f"{query.path} failed. {error}") from None
 
 
-def _storable(frame: pl.DataFrame, model: Query) -> pl.DataFrame:
+def rows_of(connection: duckdb.DuckDBPyConnection, model: Query) -> pl.DataFrame:
+    """What the model selects from the connection's tables, in types that Delta stores."""
+    frame = _select(connection, model)
     if absent := set(model.contract.key) - set(frame.columns):
         raise UserError(f"{model.path} has no column {', '.join(sorted(absent))} for its key.")
     for name, dtype in frame.schema.items():

@@ -2,7 +2,7 @@
 
 import keyword
 import re
-from collections.abc import Iterator
+from collections.abc import Iterable, Iterator
 from dataclasses import dataclass
 from functools import cache
 from importlib import import_module
@@ -16,6 +16,7 @@ from tweetstock_dagster.lake.contract import Column, Contract
 from tweetstock_dagster.lake.registry import contracts
 
 FOLDER = "dbt_like_sql"
+SHIPPED = Path(dbt_like_sql.__file__).parent
 _NAME = re.compile(r"[a-z][a-z0-9_]*")
 _DAGSTERS_WORDS = (
     "context",
@@ -50,6 +51,10 @@ class Query:
         return self.path.parent.name == "tests"
 
     @property
+    def is_shipped(self) -> bool:
+        return self.path.is_relative_to(SHIPPED)
+
+    @property
     def contract(self) -> Contract:
         """From comments: those on top describe the model, and one after a column describes it."""
         header = _HEADER.findall(self.sql)[0]
@@ -68,7 +73,7 @@ class Query:
 
 def sql_files(lake_root: Path) -> Iterator[tuple[Path, Path]]:
     """Each folder with each of its files: the shipped ones, then the lake's."""
-    for folder in (Path(dbt_like_sql.__file__).parent, lake_root / FOLDER):
+    for folder in (SHIPPED, lake_root / FOLDER):
         yield from ((folder, path) for path in sorted(folder.rglob("[!.]*.sql")))
 
 
@@ -92,6 +97,27 @@ def load_queries(lake_root: Path) -> list[Query]:
                 f"These exist: {', '.join(sorted(known))}."
             )
     return queries
+
+
+def lineage(queries: Iterable[Query], table: str) -> list[Query]:
+    """The table's model, if it has one, after all the models that it rests on."""
+    models = {query.name: query for query in queries if not query.is_test}
+    seen: set[str] = set()
+
+    def visit(name: str) -> Iterator[Query]:
+        if name in models and name not in seen:
+            seen.add(name)
+            for read in models[name].reads:
+                yield from visit(read)
+            yield models[name]
+
+    return list(visit(table))
+
+
+def shipped_model(name: str) -> Query:
+    """The model as it ships, even if a lake has replaced it."""
+    (path,) = SHIPPED.rglob(f"{name}.sql")
+    return _render(path, path.read_bytes())
 
 
 def _variables() -> dict[str, object]:

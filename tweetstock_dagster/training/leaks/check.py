@@ -1,0 +1,100 @@
+"""Compares a table's earlier values with what they were at the time."""
+
+from collections.abc import Iterator
+from datetime import date, datetime
+
+import polars as pl
+
+from tweetstock_dagster.lake.store import Lake
+from tweetstock_dagster.training.leaks import Claim, known
+from tweetstock_dagster.training.leaks.replay import Replay
+
+# One on each day of the week, since a leak may need a weekend.
+CUTS = 5
+# As a share of the value, or of the column's usual size if that is more.
+NOISE = 1e-6
+
+
+def leaks(lake: Lake, claim: Claim) -> Iterator[str]:
+    """For each column that later data has changed, a sentence with one of its rows."""
+    key, replay = ["ticker", claim.place], Replay(lake, claim.table)
+
+    def built(columns: list[str], at: datetime | None, in_one_order: bool = False) -> pl.DataFrame:
+        return _numbers(replay.rows([*key, *columns], at, in_one_order), columns)
+
+    suspects = list(claim.columns)
+    stored = _numbers(lake.read(claim.table, [*key, *suspects]), suspects)
+    for last, at in _cuts(lake, claim, stored):
+        for column in _changes(claim, suspects, last, built(suspects, at), stored):
+            # Rounding errors can break a tie either way, which moves a rank by far more than noise.
+            then, now = (built([column], time, in_one_order=True) for time in (at, None))
+            if row := _changes(claim, [column], last, then, now).get(column):
+                ticker, place, before, after = row
+                yield (
+                    f"{claim.table}.{column} uses the future: for {ticker} at {place} it is "
+                    f"{_shown(after)}, but from what was known at {at:%Y-%m-%d %H:%M} UTC it is "
+                    f"{_shown(before)}."
+                )
+                suspects.remove(column)
+        if not suspects:
+            return
+
+
+def _numbers(rows: pl.DataFrame, columns: list[str]) -> pl.DataFrame:
+    return rows.cast(dict.fromkeys(columns, pl.Float64))
+
+
+def _shown(value: float | None) -> str:
+    return "null" if value is None else f"{value:.7g}"
+
+
+def _changes(
+    claim: Claim, columns: list[str], last: date, then: pl.DataFrame, now: pl.DataFrame
+) -> dict[str, tuple[str, date, float | None, float | None]]:
+    """The latest row, up to `last`, in which each column differs. A missing row counts as null."""
+    key, is_past = ["ticker", claim.place], pl.col(claim.place) <= last
+    both = then.filter(is_past).join(now.filter(is_past), key, "full", coalesce=True, suffix=" now")
+    found = {}
+    for column in columns:
+        before, after = pl.col(column), pl.col(f"{column} now")
+        usual = after.abs().filter(after.is_finite() & (after != 0)).median().fill_null(0)
+        is_close = (before - after).abs() <= NOISE * pl.max_horizontal(after.abs(), usual)
+        is_same = before.eq_missing(after) | (is_close & after.is_finite()).fill_null(False)
+        if len(changed := both.remove(is_same).select(*key, before, after)):
+            found[column] = changed.sort(claim.place, "ticker").row(-1)
+    return found
+
+
+def _cuts(lake: Lake, claim: Claim, stored: pl.DataFrame) -> list[tuple[date, datetime]]:
+    """The times to go back to, each after the last row that should be known by then.
+
+    They are spread over the sessions that had a feed. A column that is mostly one value, such as
+    a flag, shows a leak only where it has another, so it gets such a cut too.
+    """
+    moments = _moments(lake, claim, stored).join(stored.select(claim.place), claim.place, "semi")
+    feed = lake.read("feed_sessions").remove("feed_down").select(day="session")
+    fed = moments.join(feed, "day", "semi")
+    moments = (fed if len(fed) else moments).sort("at")
+    chosen: list[date] = []
+    for number in range(CUTS):
+        later = moments.slice(len(moments) * (2 * number + 1) // (2 * CUTS))
+        on_its_day = later.filter(pl.col("day").dt.weekday() == number + 1)
+        chosen.extend((on_its_day if len(on_its_day) else later)[claim.place].head(1))
+    for column in claim.columns:
+        values = stored.select(claim.place, column).drop_nulls()
+        unusual = values.filter(pl.col(column) != pl.col(column).mode().min())
+        telling = moments.join(unusual, claim.place, "semi", maintain_order="left")[claim.place]
+        if len(telling) and telling.is_in(chosen).sum() < 2:
+            chosen.extend(telling.gather([len(telling) // 3, 2 * len(telling) // 3]))
+    return moments.filter(pl.col(claim.place).is_in(chosen)).select(claim.place, "at").rows()
+
+
+def _moments(lake: Lake, claim: Claim, stored: pl.DataFrame) -> pl.DataFrame:
+    """Each `place` of a row, with its `day` and the time `at` which it should be known."""
+    sessions = lake.read("sessions").sort("session")
+    if claim.moment == "hour":
+        hours = stored.select(pl.col("cutoff").unique().sort()).with_columns(at="cutoff")
+        days = sessions.select("closes_at", day="session")
+        return hours.join_asof(days, left_on="at", right_on="closes_at", strategy="forward")
+    at = known.TIMES[claim.moment].shift(-claim.horizon)
+    return sessions.select("session", day="session", at=at).drop_nulls()
