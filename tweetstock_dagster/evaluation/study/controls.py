@@ -46,7 +46,7 @@ class Controls:
         squares = self._squares - left_out @ left_out.T
         for part in self._parts:
             counted = kept[:, part].astype(float)
-            sums = np.vecdot(self._values[:, :, part], counted, axis=self._axis - 2)
+            sums = np.linalg.vecdot(self._values[:, :, part], counted, axis=self._axis - 2)
             squares -= (sums / counted.sum(self._axis).clip(1)) @ sums.T
         return squares
 

@@ -62,6 +62,6 @@ def centred(values: np.ndarray, kept: np.ndarray, axis: int) -> np.ndarray:
 def standard(values: np.ndarray, kept: np.ndarray, axis: int) -> np.ndarray:
     """As `centred`, with a variance of 1 in each group that varies."""
     values = centred(values, kept, axis)
-    variance = np.vecdot(values, values, axis=axis) / kept.sum(axis).clip(1)
+    variance = np.linalg.vecdot(values, values, axis=axis) / kept.sum(axis).clip(1)
     values *= np.expand_dims(1 / np.sqrt(np.where(variance > 0, variance, 1)), axis)
     return values

@@ -2,13 +2,14 @@
 
 from typing import NamedTuple
 
+import numpy as np
 import polars as pl
 
 from tweetstock_dagster.sentiment.attribution.clauses import Clauses
 from tweetstock_dagster.sentiment.context import NEGATORS
 
-# How many words before the first group, and between the two, a pattern sees.
-LEAD, MAX_GAP = 7, 10
+# How many words before the first group, between the two, and after the second, a pattern sees.
+LEAD, MAX_GAP, TAIL = 7, 10, 5
 
 
 class Relation(NamedTuple):
@@ -16,7 +17,7 @@ class Relation(NamedTuple):
 
     `lean` is what it says of its subject: the first group, or the second if it is `reversed`. If it
     `decides`, the subject's clause says nothing more. Otherwise that clause decides, and the lean
-    counts only where it states no view.
+    counts only where it states no view. `then` must match the words after the second group.
     """
 
     name: str
@@ -24,6 +25,7 @@ class Relation(NamedTuple):
     lean: float
     decides: bool = True
     reversed: bool = False
+    then: str = ""
 
 
 def _any(words: str) -> str:
@@ -53,8 +55,16 @@ _TAKE = _any("take took steal stole win won gain grab poach")
 _LOSE = _any("lose lost cede bleed")
 _LAG = _any("lag trail underperform")
 _BEATS = r"(?:the floor with|(?:circles|rings|laps) around|blows? away|edge (?:on|over)|lunch of)"
+_BESTED = "(?:in (?:the|its) dust|behind|to shame|out of the water|away|for (?:breakfast|lunch))"
+_BELITTLED = "(?:look|seem) (?:like a (?:joke|toy|dinosaur)|bad|silly|stupid|slow|old|expensive)"
+_NO_MATCH = r"(?:compete with|keep up with|hold a candle to|touch|compare to|a chance against)"
+_FALLS_SHORT = (
+    r"(?:nothing on|is no|nowhere (?:near|close to)(?: , \S+ ,| \S+ than)?|pales(?: \S+){0,2} to"
+    r"|poor mans|(?:wannabe|knockoff|copy) of)"
+)
 _MONEY = "(?:proceeds|profits|gains|money|cash)"
 _NOT = rf"\b(?:{'|'.join(word for word in NEGATORS if word != 'less')})\b"
+_BESIDE = "(?:relative|compared|comparison|next) (?:to|with)"
 
 # The first that fits is the pair's relation.
 RELATIONS = (
@@ -71,10 +81,14 @@ RELATIONS = (
     Relation("loses to", rf"@{_FEW} (?:{_LAG}|inferior to){_THE}", -0.8),
     Relation("beats", rf"@{_FEW} (?:{_WIN}(?: out)?|>(?: >)*|ahead of|superior to){_THE}", 0.8),
     Relation("beats", rf"@{_FEW} {_TAKE}{_FEW} (?:from|against|over){_THE}", 0.8),
-    Relation("beats", rf"@{_FEW} (?:{_NOT}{_FEW} (?:compete|keep up) with|no match for)$", 0.8),
+    Relation("beats", rf"@{_FEW} (?:{_NOT}{_FEW} {_NO_MATCH}|no match for){_THE}", 0.8),
+    Relation("beats", rf"@{_FEW} (?:{_any('leave put blow')}|left|blew)$", 0.8, then=_BESTED),
+    Relation("beats", rf"@{_FEW} (?:{_any('make')}|made)$", 0.8, then=_BELITTLED),
+    Relation("swap", rf"@{_FEW} (?:with|using) (?:my|the)$", 0.8, then=_MONEY),
     Relation("beats", rf"@{_FEW} {_BEATS}{_THE}", 0.8),
-    Relation("loses to", rf"@{_FEW} (?:nothing on|is no|pales next to){_THE}", -0.8),
+    Relation("loses to", rf"@{_FEW} {_FALLS_SHORT}{_THE}", -0.8),
     Relation("preference", rf"{_any('prefer')}{_FEW} @{_FEW} to{_THE}", 0.8),
+    Relation("loses to", rf"{_any('like trust love want')} @(?: \S+){{0,2}} less than$", -0.8),
     Relation("comparison", rf"@{_FEW}(?: , [^,]+)? than{_FEW}$", 0.6, decides=False),
     Relation("comparison", rf"@{_FEW}(?: ,)? (?:over|instead of){_THE}", 0.6, decides=False),
     Relation("contrast", rf"@.* (?:not|never|unlike|except|expense of){_THE}", 0.3, decides=False),
@@ -83,7 +97,7 @@ RELATIONS = (
     ),
     Relation(
         "pair",
-        rf"@{_FEW} (?:vs|versus|against|(?:relative|compared) (?:to|with))(?: \.)?{_THE}",
+        rf"@{_FEW} (?:vs|versus|against|{_BESIDE})(?: \.)?{_THE}",
         0,
         decides=False,
     ),
@@ -96,6 +110,11 @@ _NO_OBJECT = (
 )
 
 
+def _fits(relation: Relation) -> pl.Expr:
+    fits = pl.col("said").str.contains(relation.pattern)
+    return fits & pl.col("tail").str.contains(f"^{relation.then}") if relation.then else fits
+
+
 def find_relations(clauses: Clauses) -> pl.DataFrame:
     """Each related pair of groups: its `subject` and the `other`, with a `Relation`'s fields."""
     layout, own = clauses.layout, clauses.of_group
@@ -104,17 +123,16 @@ def find_relations(clauses: Clauses) -> pl.DataFrame:
     first = groups.first[later - 1]
     lead = layout.split.joined((first - LEAD).clip(clauses.starts[own[later - 1]]), first)
     between = layout.split.joined(groups.last[later - 1] + 1, groups.first[later])
+    end = groups.last[later] + 1
+    tail = layout.split.joined(end, np.minimum(end + TAIL, clauses.starts[own[later] + 1]))
 
     words, second = pl.col("words"), pl.col("second")
-    # "Not as good as" is "not better than".
-    said = words.str.replace(rf"({_NOT}.*) as (\S+) as$", "$1 $2 than").str.replace_all(
-        _BREAKS, " ,"
-    )
-    fits = (
-        pl.when(pl.col("said").str.contains(r.pattern)).then(n) for n, r in enumerate(RELATIONS)
-    )
+    # "Not as good as" is "not better than", and "twice as fast as" is "faster than".
+    said = words.str.replace(rf"((?:{_NOT}|twice|times|[0-9]x).*) as (\S+) as$", "$1 $2 than")
+    said = said.str.replace_all(_BREAKS, " ,")
+    fits = (pl.when(_fits(relation)).then(n) for n, relation in enumerate(RELATIONS))
     pairs = (
-        pl.DataFrame({"second": later, "words": lead + " @ " + between})
+        pl.DataFrame({"second": later, "words": lead + " @ " + between, "tail": tail})
         .remove(words.str.contains(_NO_OBJECT))
         .with_columns(said=said)
         .with_columns(relation=pl.coalesce(fits))
@@ -123,7 +141,7 @@ def find_relations(clauses: Clauses) -> pl.DataFrame:
     table = pl.DataFrame(RELATIONS, schema_overrides={"lean": pl.Float64}, orient="row")
     denied = pl.col("decides") & words.str.contains(f"@.*{_NOT}|{_NOT}(?: [^ ,]+){{0,2}} @")
     # A relation that says "no" itself is not denied by that.
-    denied &= ~words.str.contains(" (?:nothing on|is no)$")
+    denied &= ~words.str.contains(" (?:nothing on|is no)$| nowhere (?:near|close)")
     return pairs.hstack(table[pairs["relation"]]).select(
         "name",
         "words",
