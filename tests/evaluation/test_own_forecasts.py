@@ -5,6 +5,7 @@ import pytest
 
 from tweetstock_dagster.errors import UserError
 from tweetstock_dagster.evaluation.own_forecasts import parse
+from tweetstock_dagster.settings.targets import BY_NAME
 from tweetstock_dagster.sources.files import read_table
 
 HEADER = "ticker,session,probability\n"
@@ -14,7 +15,7 @@ HEADER = "ticker,session,probability\n"
 def read(tmp_path):
     def call(text, target="direction_1d"):
         (tmp_path / "mine.csv").write_text(text)
-        return parse(read_table(tmp_path / "mine.csv"), "mine", target, None)
+        return parse(read_table(tmp_path / "mine.csv"), "mine", target, None, BY_NAME)
 
     return call
 

@@ -23,6 +23,11 @@ def read(given: Given) -> "pl.DataFrame":
     return as_polars(given)
 
 
+def stem(given: Given) -> str:
+    """What to call the forecasts of a table that names no model."""
+    return Path(given).stem if isinstance(given, str | PathLike) else "mine"
+
+
 def as_polars(frame: Frame) -> "pl.DataFrame":
     import polars as pl
 

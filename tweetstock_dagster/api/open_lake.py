@@ -3,20 +3,23 @@
 from collections.abc import Iterable, Mapping
 from datetime import date as Date
 from pathlib import Path
-from typing import Any, Literal
+from typing import Any, Literal, get_args
 
 import polars as pl
 
 from tweetstock_dagster.api import (
     Say,
     display,
+    evaluating,
     explaining,
     forecasting,
     intake,
     mending,
+    plots,
     querying,
     running,
     status,
+    studying,
     trials,
 )
 from tweetstock_dagster.api.arguments import Names, as_day, as_names
@@ -163,6 +166,51 @@ class OpenLake:
         """Each ticker's latest forecasts, which are put on record. Nothing is retrained."""
         rows = forecasting.predict(self.store, self._say, as_names(tickers), as_names(models))
         self._say_each(forecasting.warnings(rows))
+        return rows
+
+    @plain_errors()
+    def study(
+        self,
+        frame: "Given | None" = None,
+        *,
+        moment: studying.Moment | None = None,
+        table: studying.Table = "tests",
+        plot: bool = True,
+        date_order: Literal["dmy", "mdy", "ymd"] | None = None,
+        decimal: Literal["point", "comma"] | None = None,
+    ) -> pl.DataFrame:
+        """Tests each signal against returns, volume and range: a row for each pair, or a `table`
+        of detail. In a notebook, the strongest are also drawn.
+
+        `frame` is a frame or file with a ticker, a session and a column for each of your signals.
+        Without it, the signals are those of the lake's posts. A row is taken as known at its
+        session's close, or with `moment="pre_open"` five minutes before its open.
+        """
+        if table not in get_args(studying.Table):
+            raise UserError(
+                f"There is no table {table!r}. Choose from {', '.join(get_args(studying.Table))}."
+            )
+        found = studying.study(self.store, self._say, frame, moment, date_order, decimal)
+        self._say_each(studying.conclusions(found["tests"]))
+        if plot:
+            plots.show(found)
+        return found[table]
+
+    @plain_errors()
+    def evaluate(
+        self,
+        frame: Given,
+        *,
+        target: str = "direction_1d",
+        date_order: Literal["dmy", "mdy", "ymd"] | None = None,
+    ) -> pl.DataFrame:
+        """Judges your forecasts by the models' rules: a row for each model and target.
+
+        `frame` is a frame or file with a ticker, a session and a `probability`, or a `forecast` of
+        a continuous target. `target` is for the rows that name none.
+        """
+        rows = evaluating.evaluate(self.store, self._say, frame, target, date_order)
+        self._say_each(rows["caveat"].drop_nulls().unique())
         return rows
 
     @plain_errors()

@@ -3,7 +3,7 @@
 import sys
 from collections.abc import Iterable, Sequence
 from pathlib import Path
-from typing import TYPE_CHECKING, Annotated
+from typing import TYPE_CHECKING, Annotated, Literal
 
 import typer
 
@@ -13,6 +13,9 @@ from tweetstock_dagster.api.display import say
 if TYPE_CHECKING:
     from tweetstock_dagster.lake.store import Lake
 
+DateOrderOption = Annotated[
+    Literal["dmy", "mdy", "ymd"] | None, typer.Option(help="For dates like 03/04/2021.")
+]
 LakeOption = Annotated[
     Path | None,
     typer.Option("--lake", help="The lake's folder. Default: $TWEETSTOCK_LAKE, else ./data_lake."),

@@ -1,11 +1,12 @@
 """`tweetstock study`."""
 
-from typing import Annotated
+from pathlib import Path
+from typing import Annotated, Literal
 
 import typer
 
-from tweetstock_dagster.api.running import update
-from tweetstock_dagster.cli.common import LakeOption, open_lake, say
+from tweetstock_dagster.api import studying
+from tweetstock_dagster.cli.common import DateOrderOption, LakeOption, open_lake, say
 from tweetstock_dagster.cli.output import Format, print_rows
 
 app = typer.Typer()
@@ -24,22 +25,37 @@ SHOWN = (
 
 @app.command()
 def study(
+    file: Annotated[
+        Path | None,
+        typer.Argument(
+            help="Your own signals: a table of ticker, session and columns of numbers. "
+            "Default: those of the lake's posts."
+        ),
+    ] = None,
+    moment: Annotated[
+        studying.Moment | None,
+        typer.Option(help="When in its session a row of the file was known. Default: close."),
+    ] = None,
+    table: Annotated[
+        studying.Table, typer.Option(help="The tests, or the detail behind them.")
+    ] = "tests",
+    date_order: DateOrderOption = None,
+    decimal: Annotated[
+        Literal["point", "comma"] | None, typer.Option(help="For numbers like 1,234.")
+    ] = None,
     style: Annotated[
         Format, typer.Option("--format", help="csv and json give every figure.")
     ] = Format.table,
     lake: LakeOption = None,
 ) -> None:
-    """Test each signal of the posts against returns, volume and range, with no model."""
+    """Test each signal against returns, volume and range, with no model."""
     import polars as pl
 
-    from tweetstock_dagster.evaluation import SIGNAL
-
-    opened = open_lake(lake)
-    update(opened, say, stages=["signal_tests"])
-    tests = opened.read("signal_tests").sort("p_holm", "p_value", "signal", nulls_last=True)
-    if style is Format.table:
+    found = studying.study(open_lake(lake), say, file, moment, date_order, decimal)
+    rows = found[table]
+    if style is Format.table and table == "tests":
         figures = pl.col("^.*ic$").round(3), pl.col("t_stat", "partial_ic_t").round(1)
-        tests = tests.with_columns(figures).select(SHOWN)
-    print_rows(tests.columns, tests.iter_rows(), style)
-    found = len(tests.filter(verdict=SIGNAL))
-    say(f"{found} of {len(tests)} tests show a signal, after controls and Holm's correction.")
+        rows = rows.with_columns(figures).select(SHOWN)
+    print_rows(rows.columns, rows.iter_rows(), style)
+    for line in studying.conclusions(found["tests"]):
+        say(line)

@@ -6,7 +6,7 @@ from functools import cache
 
 import polars as pl
 
-from tweetstock_dagster.lake.columns import HAR_FEATURES, KEY, LAG_SESSIONS
+from tweetstock_dagster.lake.columns import BEFORE_OPEN, HAR_FEATURES, KEY, LAG_SESSIONS
 from tweetstock_dagster.lake.store import Lake
 from tweetstock_dagster.market.gaps import OUTAGE
 from tweetstock_dagster.models import features
@@ -63,6 +63,14 @@ def at(lake: Lake, moment: Moment, lags: bool = False) -> pl.DataFrame:
             read.shift(lag).over("ticker").name.suffix(f"_lag{lag}") for lag in LAG_SESSIONS
         )
     return rows
+
+
+def of_prices(lake: Lake, moment: Moment) -> pl.DataFrame:
+    """As `at`, for a daily moment's twin: every session with prices, and nothing of the posts."""
+    cutoff = pl.col("cutoff") if moment == "close" else pl.col("opens_at") - BEFORE_OPEN
+    cutoffs = lake.read("sessions").select("session", cutoff=cutoff, feed_down=False)
+    rows = _with_last_bar(lake, outcomes.continuous(lake).join(cutoffs, "session"))
+    return rows.join(_calendar(lake, moment), "session").sort("cutoff", "ticker")
 
 
 def _daily(lake: Lake, moment: Moment) -> pl.DataFrame:

@@ -2,7 +2,7 @@
 
 from collections.abc import Iterator, Sequence
 from concurrent.futures import ThreadPoolExecutor
-from dataclasses import dataclass, field
+from dataclasses import dataclass, field, replace
 from functools import lru_cache
 from threading import Lock
 
@@ -12,7 +12,7 @@ from threadpoolctl import threadpool_limits
 from tweetstock_dagster.evaluation import NO_EVIDENCE, SIGNAL, TOO_LITTLE
 from tweetstock_dagster.evaluation.bootstrap import holm, sessions_needed
 from tweetstock_dagster.evaluation.metrics import Record
-from tweetstock_dagster.evaluation.study import figures
+from tweetstock_dagster.evaluation.study import figures, hindsight
 from tweetstock_dagster.evaluation.study.controls import Controls
 from tweetstock_dagster.evaluation.study.grid import ACROSS, Grid
 from tweetstock_dagster.evaluation.study.inference import Estimate
@@ -61,7 +61,8 @@ def study(
             return Study([record])
         with lock:
             controls = prepared(outcome.controls, sample.axis)
-        record |= _figures(figures.estimates(sample, controls, outcome.horizon))
+        estimates = figures.estimates(sample, controls, outcome.horizon)
+        record |= _figures(estimates, hindsight.bias(sample, outcome.horizon))
         record["detectable_ic"] = _detectable(sample, outcome, alpha)
         columns = {name: pl.lit(value) for name, value in names.items()}
         ics = pl.DataFrame({"session": grid.sessions[sample.sessions], "ic": sample.rank_ic})
@@ -82,14 +83,20 @@ def study(
     return found
 
 
-def _figures(estimates: dict[str, Estimate]) -> Record:
+def _figures(estimates: dict[str, Estimate], bias: float) -> Record:
     """A signal must show as it is and after the controls, so its p-value is the larger of both."""
-    plain, controlled = estimates["ic"], estimates["partial_ic"]
+    plain, controlled = (_beyond(bias, estimates[name]) for name in ("ic", "partial_ic"))
     agree = plain.value * controlled.value > 0
     record: Record = {"p_value": max(plain.p_value, controlled.p_value) if agree else 1.0}
     for name, estimate in estimates.items():
         record |= {name: estimate.value, "t_stat" if name == "ic" else f"{name}_t": estimate.t}
     return record
+
+
+def _beyond(bias: float, estimate: Estimate) -> Estimate:
+    """Without the part that the bias could have made. A bias the other way earns nothing."""
+    explained = min(max(bias, min(estimate.value, 0)), max(estimate.value, 0))
+    return replace(estimate, value=estimate.value - explained)
 
 
 def _detectable(sample: Sample, outcome: Outcome, alpha: float) -> float | None:

@@ -1,10 +1,12 @@
 """The signal study: what the posts do tell, and what they do not."""
 
+from collections.abc import Sequence
+
 import polars as pl
 
 from tweetstock_dagster.engine.stage import Output, Scope, Stage
 from tweetstock_dagster.evaluation import NO_EVIDENCE, SIGNAL, TOO_LITTLE
-from tweetstock_dagster.evaluation.study.plan import LAGGED, PAIRS, PRICE_CONTROLS, SIGNALS
+from tweetstock_dagster.evaluation.study.plan import LAGGED, PAIRS, PRICE_CONTROLS, SIGNALS, Outcome
 from tweetstock_dagster.lake.columns import KEY, LAG_SESSIONS, SESSION
 from tweetstock_dagster.lake.contract import Column, Contract
 from tweetstock_dagster.lake.store import Lake
@@ -19,6 +21,8 @@ PAIR = (
 IC = Column("ic", pl.Float64, "The mean rank correlation of the signal with the outcome.")
 T_STAT = Column("t_stat", pl.Float64, "Its t, with a session counted as one observation.")
 TURNOVER = share("turnover", "The share of a quantile's tickers that were not in it a session ago.")
+# What `load_outcomes` reads.
+PRICE_TABLES = ("stg_prices", "price_features", "activity", "labels")
 
 SIGNAL_TESTS = Contract(
     "signal_tests",
@@ -102,9 +106,8 @@ ATTENTION_EVENTS = Contract(
 )
 
 
-def load_panel(lake: Lake) -> pl.DataFrame:
-    """Each ticker and session of the feed, with its signals, outcomes and controls."""
-    at_close = [name for name, moment in SIGNALS.items() if moment == "close"]
+def load_outcomes(lake: Lake) -> pl.LazyFrame:
+    """Each ticker and session, with its outcomes and controls. It needs prices, and no posts."""
     prices = lake.scan("price_features").select(*KEY, "return_1d", "diff_5d")
     bars = lake.scan("activity").join(prices, KEY).with_columns(abs_gap=pl.col("gap").abs())
     # Every session has a row, so that a shift by one row is a shift by one session.
@@ -116,34 +119,46 @@ def load_panel(lake: Lake) -> pl.DataFrame:
         next_volume=pl.col("day_volume").shift(-1).over("ticker"),
         next_range=pl.col("day_range").shift(-1).over("ticker"),
     )
+    if sectors := {parse_ticker(t): name for t, name in lake.settings.market.sectors.items()}:
+        bars = bars.with_columns(sector=pl.col("ticker").replace_strict(sectors, default=""))
+    return bars.join(lake.scan("labels").select(*KEY, "^forward_return_.*$"), KEY, "left")
+
+
+def load_panel(lake: Lake) -> pl.DataFrame:
+    """Each ticker and session of the feed, with its signals, outcomes and controls."""
+    at_close = [name for name, moment in SIGNALS.items() if moment == "close"]
     panel = (
         lake.scan("feature_panel")
         .select(*KEY, "post_count", *at_close)
         .join(lake.scan("overnight_sentiment"), KEY)
-        .join(bars, KEY)
-        .join(lake.scan("labels").select(*KEY, "^forward_return_.*$"), KEY, "left")
+        .join(load_outcomes(lake), KEY)
     )
     # A session with no feed keeps its row, and says nothing.
-    panel = panel.with_columns(pl.when(~dataset.in_gap(lake)).then(pl.col("post_count", *SIGNALS)))
-    if sectors := {parse_ticker(t): name for t, name in lake.settings.market.sectors.items()}:
-        panel = panel.with_columns(sector=pl.col("ticker").replace_strict(sectors, default=""))
-    return panel.collect()
+    has_feed = ~dataset.in_gap(lake)
+    return panel.with_columns(pl.when(has_feed).then(pl.col("post_count", *SIGNALS))).collect()
 
 
-def compute(lake: Lake, scope: Scope) -> Output:
-    from tweetstock_dagster.evaluation.study.events import around_spikes
+def study_tables(
+    lake: Lake, panel: pl.DataFrame, pairs: Sequence[tuple[str, Outcome]]
+) -> dict[str, pl.DataFrame]:
     from tweetstock_dagster.evaluation.study.findings import study
 
-    panel = load_panel(lake)
-    found = study(panel, PAIRS, lake.settings.evaluation)
-    tables = {
+    found = study(panel, pairs, lake.settings.evaluation)
+    return {
         "signal_tests": SIGNAL_TESTS.from_records(found.tests),
         "signal_ics": SIGNAL_ICS.concat(found.by_session),
         "signal_quantiles": SIGNAL_QUANTILES.concat(found.quantiles),
         "signal_decay": SIGNAL_DECAY.from_records(found.decay),
-        "attention_events": ATTENTION_EVENTS.from_records(list(around_spikes(panel))),
     }
-    return Output(tables, {"signals": sum(row["verdict"] == SIGNAL for row in found.tests)})
+
+
+def compute(lake: Lake, scope: Scope) -> Output:
+    from tweetstock_dagster.evaluation.study.events import around_spikes
+
+    panel = load_panel(lake)
+    tables = study_tables(lake, panel, PAIRS)
+    tables["attention_events"] = ATTENTION_EVENTS.from_records(list(around_spikes(panel)))
+    return Output(tables, {"signals": len(tables["signal_tests"].filter(verdict=SIGNAL))})
 
 
 def _inputs(lake: Lake) -> object:
@@ -156,14 +171,6 @@ STAGE = Stage(
     step="report",
     compute=compute,
     tables=(SIGNAL_TESTS, SIGNAL_ICS, SIGNAL_QUANTILES, SIGNAL_DECAY, ATTENTION_EVENTS),
-    deps=(
-        "feature_panel",
-        "feed_gaps",
-        "overnight_sentiment",
-        "stg_prices",
-        "price_features",
-        "activity",
-        "labels",
-    ),
+    deps=("feature_panel", "feed_gaps", "overnight_sentiment", *PRICE_TABLES),
     inputs=_inputs,
 )
