@@ -121,12 +121,16 @@ def test_a_failed_check_shows_as_one_and_stops_what_depends_on_it(staged, monkey
         assert not instance.get_latest_asset_check_evaluation_record(key).evaluation.passed
 
 
-def test_launchpad_settings_hold_for_their_run(staged):
+def test_a_run_with_launchpad_settings_is_an_experiment(staged, ui):
     job = build_definitions(staged).resolve_job_def("backfill_by_date")
     config = {"resources": {"lake": {"config": {"cleaning": {"max_cashtags": 1}}}}}
-    with open_instance(staged) as instance:
-        job.execute_in_process(config, instance, partition_key="2021-03-01")
-    assert staged.read("clean_tweets")["exclusion_reason"].to_list() == ["cashtag_stuffing"]
+    run = job.execute_in_process(config, ui.instance, partition_key="2021-03-01")
+    own, experiment = staged.all_results()
+    assert experiment.read("clean_tweets")["exclusion_reason"].to_list() == ["cashtag_stuffing"]
+    assert own.version("clean_tweets") is None
+    said = f"the experiment {experiment.experiment} (cleaning.max_cashtags = 1)"
+    assert any(said in line.user_message for line in ui.instance.all_logs(run.run_id))
+    assert not ui.look("clean_tweets")["clean_tweets"].having("FRESH", "STALE", "FAILED")
 
 
 def test_refresh_takes_in_landing_trains_nothing_and_reports_a_bad_file(staged):

@@ -24,15 +24,16 @@ def preview(instance, asset, partition=None):
     return [row.data for row in record.asset_materialization.metadata["preview"].records]
 
 
-def test_a_run_saves_only_the_model_that_it_was_asked_to_add(staged, ui):
+def test_an_old_tabs_settings_are_an_experiment_and_a_new_model_joins_those(staged, ui):
     staged.configure({"models": {"names": ["nb", "glm", "elm"]}})
     old_tab = {
         "resources": {"lake": {"config": {"models": {"names": ["nb"], "seed": 7}}}},
         "ops": {"run_assets": {"config": {"models": ["glm", "rnn"], "only": ["prices"]}}},
     }
     assert ui.launch("run", old_tab).success
-    saved = Lake.open().settings.models
-    assert (saved.names, saved.seed) == (("nb", "glm", "elm", "rnn"), staged.settings.models.seed)
+    own, tab = (Lake.open(each.results).settings.models for each in staged.all_results())
+    assert (own.names, own.seed) == (("nb", "glm", "elm"), 0)
+    assert (tab.names, tab.seed) == (("nb", "glm", "rnn"), 7)
 
     job = definitions().resolve_job_def("training")
     assert not dg.validate_run_config(job)["resources"]["lake"].get("config")

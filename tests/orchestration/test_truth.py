@@ -123,12 +123,13 @@ def test_a_check_that_failed_for_one_ticker_stays_red_while_another_is_made(stag
 
 
 def test_a_failed_command_shows_its_partitions_as_failed_and_can_be_executed_again(staged, ui):
+    options = {"operations": {"keep_versions_hours": 3}}
     with faults.computing("daily_sentiment", faults.error), pytest.raises(UserError, match="broke"):
-        runner.run(staged.override({"cleaning": {"min_words": 3}}), stages=["daily_sentiment"])
+        runner.run(staged.override(options), stages=["daily_sentiment"])
     assert len(ui.look("daily_sentiment")["daily_sentiment"].having("FAILED")) == 9
     (run,) = ui.instance.get_runs()
     assert (run.job_name, run.is_failure) == ("run", True)
-    assert run.run_config["resources"]["lake"]["config"] == {"cleaning": {"min_words": 3}}
+    assert run.run_config["resources"]["lake"]["config"] == options
     assert ui.launch(run.job_name, run.run_config).success
     assert staged.version("daily_sentiment") == 0
     assert staged.version("feature_panel") is None

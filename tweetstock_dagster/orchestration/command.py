@@ -20,7 +20,7 @@ from tweetstock_dagster.orchestration.instance import (
 )
 from tweetstock_dagster.orchestration.mirror import Mirror
 from tweetstock_dagster.orchestration.recorder import Recorder
-from tweetstock_dagster.orchestration.resources import changed_settings
+from tweetstock_dagster.orchestration.resources import config_of
 
 _STOPPED = (dg.DagsterRunStatus.CANCELING, dg.DagsterRunStatus.CANCELED)
 
@@ -46,7 +46,7 @@ def config(
     )
     return {
         "ops": {jobs.run_assets.name: {"config": options.model_dump(exclude_defaults=True)}},
-        "resources": {"lake": {"config": changed_settings(lake)}},
+        "resources": {"lake": {"config": config_of(lake)}},
     }
 
 

@@ -24,7 +24,8 @@ class Recorder(Progress):
     """However its `with` block ends, the warehouse and the UI then show the lake as it is.
 
     `target` is the stage whose partitions Dagster planned itself, when it launched an asset run.
-    Only then are the stored `events` kept, for the step to yield.
+    Only then are the stored `events` kept, for the step to yield. The assets are the lake's own
+    tables, so an experiment's work shows in the run's log alone.
     """
 
     def __init__(
@@ -48,7 +49,8 @@ class Recorder(Progress):
         return cls(lake, context.instance, step, context.log.info, target)
 
     def __enter__(self) -> Self:
-        register_tickers(self._instance, self._planner.tickers)
+        if not self._lake.experiment:
+            register_tickers(self._instance, self._planner.tickers)
         return self
 
     def __exit__(self, failure: type[BaseException] | None, *details: object) -> None:
@@ -61,13 +63,15 @@ class Recorder(Progress):
         super().started(stage, scope)
         if stage.slow:
             publish(self._lake)  # Analysts need not wait for it to see what is done.
-        if stage.name != self._target:
+        if stage.name != self._target and not self._lake.experiment:
             keys = self._partitions.keys(stage, scope)
             planned = [self._step.planned(asset, key) for asset in stage.assets for key in keys]
             self._store(planned)
 
     def committed(self, stage: Stage, commit: Commit) -> None:
         super().committed(stage, commit)
+        if self._lake.experiment:
+            return
         build, events = Materializations(self._planner, stage, commit.stamps), []
         for asset in stage.assets:
             shown = metadata.of_commit(self._lake, self._partitions, stage, asset, commit)

@@ -9,9 +9,12 @@ import dagster as dg
 from pydantic import BaseModel
 
 from tweetstock_dagster.engine.request import Request, parse_request
+from tweetstock_dagster.experiments import changes, shelf
 from tweetstock_dagster.lake.store import Lake
 from tweetstock_dagster.orchestration.instance import showing_life
+from tweetstock_dagster.orchestration.recorder import plain_failures
 from tweetstock_dagster.settings import Settings
+from tweetstock_dagster.settings.base import RUNNING
 from tweetstock_dagster.sources import live
 
 
@@ -29,19 +32,49 @@ class LiveSource(dg.ConfigurableResource[Any]):
 
 
 def lake_resource(root: Path) -> dg.ResourceDefinition:
-    """The lake with its saved settings. A value given in the Launchpad holds for that run.
+    """The lake with its saved settings. A run with others from the Launchpad is an experiment.
 
     The config has no defaults, or an open tab would keep and send the settings of its day.
     """
 
     def for_run(context: dg.InitResourceContext) -> Iterator[Lake]:
-        lake = Lake.open(root)
+        with plain_failures():
+            saved = Lake.open(root)
+            lake = _as_configured(saved, dict(context.resource_config or {}))
+        if lake.experiment and context.log:
+            changed = changes.in_words(changes.between(saved.settings, lake.settings))
+            context.log.info(
+                f"This run is the experiment {lake.experiment} ({changed or 'no changes'}), "
+                "and leaves the lake's own results as they are. See `tweetstock compare`."
+            )
         with showing_life(lake, context.run.run_id if context.run else "none"):
-            yield lake.override(context.resource_config or {})
+            yield lake
 
-    return dg.ResourceDefinition(
-        for_run, config_schema=_fields(Settings), description=f"The lake in {root}."
+    experiment = dg.Field(
+        str,
+        is_required=False,
+        description="The experiment to run. Changed settings with no name get one of their own.",
     )
+    return dg.ResourceDefinition(
+        for_run,
+        config_schema={"experiment": experiment, **_fields(Settings)},
+        description=f"The lake in {root}.",
+    )
+
+
+def _as_configured(lake: Lake, config: dict[str, Any]) -> Lake:
+    name = config.pop("experiment", None)
+    running = {section: config.pop(section) for section in RUNNING & config.keys()}
+    if name or changes.between(lake.settings, lake.settings.override(config)):
+        lake = shelf.start(lake, name, config)
+    return lake.override(running)
+
+
+def config_of(lake: Lake) -> dict[str, Any]:
+    """The resource's config that gives this lake again."""
+    saved, present = (each.settings for each in (Lake.open(lake.results), lake))
+    config = changes.nested(saved.model_dump(mode="json"), present.model_dump(mode="json"))
+    return {"experiment": lake.experiment, **config} if lake.experiment else config
 
 
 def requested(
@@ -51,29 +84,7 @@ def requested(
     first: str | None = None,
     last: str | None = None,
 ) -> tuple[Lake, Request]:
-    """`parse_request`, but a new ticker or model joins the saved settings and not the run's."""
-    changes = changed_settings(lake)
-    saved, request = parse_request(Lake.open(lake.root), tickers, models, first, last)
-    lake = saved.override(changes)
-    names = list(dict.fromkeys([*lake.settings.models.names, *request.models]))
-    return lake.override({"models": {"names": names}}), request
-
-
-def changed_settings(lake: Lake) -> dict[str, Any]:
-    """The nested settings in which the lake differs from its file."""
-    saved = Lake.open(lake.root).settings
-    return _changes(saved.model_dump(mode="json"), lake.settings.model_dump(mode="json"))
-
-
-def _changes(before: dict[str, Any], after: dict[str, Any]) -> dict[str, Any]:
-    changes = {}
-    for name, value in after.items():
-        if isinstance(value, dict) and isinstance(before.get(name), dict):
-            if inner := _changes(before[name], value):
-                changes[name] = inner
-        elif value != before.get(name):
-            changes[name] = value
-    return changes
+    return parse_request(lake, tickers, models, first, last)
 
 
 def _fields(model: type[BaseModel]) -> dict[str, dg.Field]:
