@@ -39,7 +39,7 @@ def test_it_depends_on_every_table_that_it_reads(built, monkeypatch):
     monkeypatch.setattr(Lake, "scan", lambda *args: read.add(args[1]) or scan(*args))
     page.render(built)
     deps = Planner(built).catalog.stages["report"].deps
-    assert {*read, *ONLY_CHECKED} == {*deps, *INGEST_TABLES, "quality_results"}
+    assert {*read, *ONLY_CHECKED} == {*deps, *INGEST_TABLES, "tries", "quality_results"}
 
 
 @pytest.mark.slow

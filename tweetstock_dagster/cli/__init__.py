@@ -15,7 +15,7 @@ _INTERRUPTED = 130
 _COMMANDS = {
     "Build a lake": ("ingest", "fetch", "poll", "run"),
     "Use it": ("status", "sql", "predict", "operate", "verify"),
-    "Judge the signals and models": ("study", "evaluate", "audit", "tune"),
+    "Judge the signals and models": ("study", "evaluate", "compare", "audit", "tune"),
     "Score text": ("score", "explain"),
 }
 

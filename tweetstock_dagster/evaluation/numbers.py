@@ -6,7 +6,7 @@ noise. With few, they are taken as they are. Either way a session is one observa
 
 import numpy as np
 import polars as pl
-from scipy.special import stdtr, stdtrit
+from scipy.special import stdtr
 
 from tweetstock_dagster.evaluation import NAIVE, metrics
 from tweetstock_dagster.evaluation.bootstrap import DateBootstrap
@@ -19,7 +19,7 @@ from tweetstock_dagster.settings.evaluation import EvaluationSettings
 ACROSS, ALONG = METHODS = ("across tickers", "along time")
 
 
-class _Errors:
+class Errors:
     """The forecasters' errors on some rows."""
 
     def __init__(self, rows: pl.DataFrame, horizon: int) -> None:
@@ -62,7 +62,7 @@ def compare(
     Prices alone forecast volume and range far better than any naive baseline. So that `skill`
     is a claim about the posts, the twin is among the rivals that `p_value` has to beat.
     """
-    errors = _Errors(rows, horizon)
+    errors = Errors(rows, horizon)
     records = {name: _record(errors, name, settings) for name in ("posts", *NAIVE)}
     summary = records["posts"] | period(rows)
     summary |= {"method": errors.method, "baseline_r2": max(records[n]["r2"] for n in NAIVE)}
@@ -71,10 +71,11 @@ def compare(
     for name in ("prices", "swn"):
         if (shared := rows.drop_nulls(name)).is_empty():
             continue
-        errors = _Errors(shared, horizon)
+        errors = Errors(shared, horizon)
         records[name] = _record(errors, name, settings)
         if name == "prices":
-            summary |= {"prices_r2": records[name]["r2"], **_interval(errors.gain(name))}
+            summary |= errors.gain(name).interval("r2_gain_vs_prices")
+            summary["prices_r2"] = records[name]["r2"]
             if too_few_sessions(shared, horizon, settings) is None:
                 test = errors.gain(name, nested=nests_twin)
                 summary |= {"t_vs_prices": test.t, "p_value_vs_prices": _p_value(test)}
@@ -96,17 +97,11 @@ def reason(row: Record, alpha: float) -> str:
     return f"{figures}: a larger gain than luck explains."
 
 
-def _record(errors: _Errors, name: str, settings: EvaluationSettings) -> Record:
+def _record(errors: Errors, name: str, settings: EvaluationSettings) -> Record:
     bootstrap = DateBootstrap(errors.rows["session"], errors.horizon, settings)
     rank_ic = metrics.rank_ic(errors.rows, pl.col(name), bootstrap)
     about = {"forecaster": name, "rows": errors.rows.height, "r2": errors.r2(name)}
     return about | bootstrap.estimate("rank_ic", rank_ic, low=-1)
-
-
-def _interval(gain: Estimate) -> Record:
-    margin = float(stdtrit(gain.freedom, 0.975)) * gain.error
-    ends = {"": gain.value, "_low": gain.value - margin, "_high": gain.value + margin}
-    return {f"r2_gain_vs_prices{end}": value for end, value in ends.items()}
 
 
 def _p_value(gain: Estimate) -> float:

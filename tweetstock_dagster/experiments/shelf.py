@@ -34,7 +34,7 @@ def start(lake: Lake, name: str | None, changes: Mapping[str, Any] | None = None
         return find(lake, str(name))
     lake = lake.override(changes or {})
     if name is None:
-        name = f"try-{stamps.number(differences.between(Settings(), lake.settings)):010x}"
+        name = f"auto-{stamps.number(differences.between(Settings(), lake.settings)):010x}"
     if not _NAME.fullmatch(name):
         raise UserError(
             f"{name!r} cannot name an experiment's folder. Use up to 64 letters, digits and "

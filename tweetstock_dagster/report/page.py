@@ -6,6 +6,7 @@ from collections.abc import Mapping, Sequence
 import polars as pl
 from jinja2 import Environment, PackageLoader, StrictUndefined
 
+from tweetstock_dagster.experiments import tries
 from tweetstock_dagster.lake.columns import ALL_TICKERS
 from tweetstock_dagster.lake.store import Lake
 from tweetstock_dagster.report import RESULT_TABLES, figures, wording
@@ -29,6 +30,7 @@ def render(
     `unfinished` names the other stages that are out of date.
     """
     tables = {name: lake.read(name) for name in RESULT_TABLES}
+    tables |= {"evaluations": tries.evaluations(lake), "signal_tests": tries.signal_tests(lake)}
     coverage = Coverage(lake)
     templates = Environment(
         loader=PackageLoader(__package__),
@@ -41,7 +43,8 @@ def render(
     templates.globals |= {
         "synthetic": lake.synthetic,
         "settings": lake.settings,
-        "lake_option": f"--lake {shlex.quote(str(lake.root))}",
+        "experiment": lake.experiment,
+        "lake_option": f"--lake {shlex.quote(str(lake.results))}",
         "outdated": outdated or {},
         "unfinished": unfinished,
         "scorers": tuple(SCORERS),

@@ -38,6 +38,12 @@ class Estimate:
         """Two-sided."""
         return float(2 * stdtr(self.freedom, -abs(self.t)))
 
+    def interval(self, name: str) -> dict[str, float]:
+        """The value and the ends of its 95% interval, as columns."""
+        margin = float(stdtrit(self.freedom, 0.975)) * self.error
+        ends = {"": self.value, "_low": self.value - margin, "_high": self.value + margin}
+        return {f"{name}{end}": value for end, value in ends.items()}
+
     def detectable(self, alpha: float) -> float:
         """The smallest true value that a test at level `alpha` finds with the usual power."""
         return float(stdtrit(self.freedom, [1 - alpha / 2, POWER]).sum() * self.error)

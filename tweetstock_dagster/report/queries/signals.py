@@ -48,6 +48,15 @@ class Signals:
         )
 
     @property
+    def tries(self) -> int:
+        return self.tests["tries"][0]
+
+    @property
+    def lucky(self) -> pl.DataFrame:
+        """Those that pass only if the other tries are forgotten."""
+        return self.judged.filter(pl.col("verdict") != pl.col("verdict_alone"))
+
+    @property
     def found(self) -> pl.DataFrame:
         return self.judged.filter(verdict=SIGNAL)
 

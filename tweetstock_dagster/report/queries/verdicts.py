@@ -1,4 +1,4 @@
-"""The answer, from `evaluations`. The report repeats its verdicts and makes none of its own."""
+"""The answer, from `evaluations` with every try counted. The report makes no verdict of its own."""
 
 from dataclasses import dataclass
 from functools import cached_property
@@ -50,6 +50,13 @@ class Verdicts:
     @cached_property
     def untrained(self) -> list[str]:
         return self._models(pl.col("verdict") == NOT_TRAINED)
+
+    @property
+    def lucky(self) -> pl.DataFrame:
+        """The rows with a verdict of `skill` only if the other tries are forgotten."""
+        verdicts = ("verdict", "verdict_vs_prices")
+        differ = (pl.col(name) != pl.col(f"{name}_alone") for name in verdicts)
+        return self.evaluations.filter(pl.any_horizontal(differ)).sort("model", "target")
 
     @property
     def caveats(self) -> list[str]:

@@ -7,6 +7,7 @@ import polars as pl
 
 from tweetstock_dagster.engine.stage import Output, Scope, Stage
 from tweetstock_dagster.evaluation import NAIVE, NOT_TRAINED, VERDICTS, caveats
+from tweetstock_dagster.experiments import counting
 from tweetstock_dagster.lake.columns import TICKER
 from tweetstock_dagster.lake.contract import Column, Contract
 from tweetstock_dagster.lake.store import Lake
@@ -35,7 +36,8 @@ R2 = Column("r2", pl.Float64, "The share of a continuous outcome's variance expl
 EVALUATIONS = Contract(
     "evaluations",
     "One row per model and target: its walk-forward results and verdicts. A continuous target "
-    "has R² in place of the scores of calls and probabilities, which are null.",
+    "has R² in place of the scores of calls and probabilities, which are null. The verdicts "
+    "count this table's tests. `tweetstock compare` and the report count all the `tries`.",
     (
         MODEL,
         TARGET,
@@ -167,6 +169,7 @@ def compute(lake: Lake, scope: Scope) -> Output:
     found = evaluate(forecasts, daily, lake.settings.evaluation, family, hourly=hourly)
     doubts = caveats.about_posts(lake.scan("raw_tweets"), lake.scan("clean_tweets"))
     found["evaluations"] = _marked(found["evaluations"], stale_fits(lake), doubts)
+    counting.lakes_models(lake, found["evaluations"], forecasts)
     verdicts = found["evaluations"]["verdict"]
     return Output(found, {name: (verdicts == name).sum() for name in VERDICTS})
 

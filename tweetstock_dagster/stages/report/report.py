@@ -6,6 +6,7 @@ from tweetstock_dagster.engine import stamps
 from tweetstock_dagster.engine.planner import Planner
 from tweetstock_dagster.engine.quality import results
 from tweetstock_dagster.engine.stage import Output, Scope, Stage
+from tweetstock_dagster.experiments import record
 from tweetstock_dagster.lake.files import write_text
 from tweetstock_dagster.lake.store import Lake
 from tweetstock_dagster.report import DATA_TABLES, INGEST_TABLES, RESULT_TABLES, SHOWN_SETTINGS
@@ -75,6 +76,7 @@ def _report_inputs(lake: Lake) -> object:
         str(lake.root),
         lake.settings.model_dump(include=SHOWN_SETTINGS),
         [lake.version(table) for table in INGEST_TABLES],
+        record.total(lake),
         check_results(lake),
         _outdated(lake),
     )

@@ -1,0 +1,87 @@
+"""The lake's own results and every experiment's, side by side."""
+
+from collections.abc import Callable, Iterator
+from functools import cache, partial
+from typing import Any
+
+import polars as pl
+
+from tweetstock_dagster.engine.survey import Survey
+from tweetstock_dagster.evaluation.baselines import key_of
+from tweetstock_dagster.evaluation.study.plan import OUTCOMES
+from tweetstock_dagster.experiments import changes, tries
+from tweetstock_dagster.lake.location import experiment_names
+from tweetstock_dagster.lake.store import Lake
+from tweetstock_dagster.training import hours, outcomes
+
+# No experiment can have this name.
+OWN = "(lake)"
+PAIRED = ("difference", "difference_low", "difference_high")
+_VERDICT = ("verdict", "verdict_alone", "p_tries", "tries", "p_holm", "p_value")
+_OF_MODELS = (
+    *("model", "target", *_VERDICT, "verdict_vs_prices", "verdict_vs_prices_alone"),
+    *("rows", "accuracy", "mcc", "auc", "r2", *PAIRED),
+)
+_OF_SIGNALS = ("signal", "outcome", *_VERDICT, "rows", "ic", "t_stat", "partial_ic", *PAIRED)
+# Gives the paired figures of an experiment's row.
+Pair = Callable[[Lake, dict[str, Any]], dict[str, Any]]
+
+
+def models(lake: Lake) -> pl.DataFrame:
+    """A row for each experiment, model and target, after those of the lake itself.
+
+    `verdict` counts every try. `difference` is the AUC or R² less that of the lake's own model, on
+    the rows that both forecast. An experiment with no verdicts yet has one row, of nulls.
+    """
+    from tweetstock_dagster.evaluation import paired
+
+    own = Lake.open(lake.root)
+    daily, hourly = cache(partial(outcomes.daily, own)), cache(partial(hours.outcomes, own))
+
+    def pair(experiment: Lake, row: dict[str, Any]) -> dict[str, Any]:
+        name, key = row["target"], key_of(row["target"])
+        ours, theirs = (_forecasts(each, row["model"], name) for each in (experiment, own))
+        if ours.is_empty() or theirs.is_empty() or name not in own.settings.models.all_targets:
+            return {}
+        known = (hourly() if "cutoff" in key else daily()).select(*key, outcome=name)
+        rows = ours.join(theirs.rename({"posts": "rival"}), key).join(known, key).drop_nulls()
+        return paired.of_forecasts(rows, own.settings.models.target(name), own.settings.evaluation)
+
+    return pl.concat(_side_by_side(own, "evaluations", tries.evaluations, pair, _OF_MODELS))
+
+
+def signals(lake: Lake) -> pl.DataFrame:
+    """The same for the signal study. `difference` is that of the ICs, session by session."""
+    from tweetstock_dagster.evaluation import paired
+
+    own = Lake.open(lake.root)
+    horizons = {outcome.name: outcome.horizon for outcome in OUTCOMES}
+    ics = cache(lambda name: (own.open_experiment(name) if name else own).read("signal_ics"))
+
+    def pair(experiment: Lake, row: dict[str, Any]) -> dict[str, Any]:
+        test = {"signal": row["signal"], "outcome": row["outcome"]}
+        ours, theirs = (ics(name).filter(**test) for name in (experiment.experiment, None))
+        return paired.of_ics(ours, theirs, horizons[row["outcome"]])
+
+    return pl.concat(_side_by_side(own, "signal_tests", tries.signal_tests, pair, _OF_SIGNALS))
+
+
+def _side_by_side(
+    own: Lake, table: str, read: Callable[[Lake], pl.DataFrame], pair: Pair, shown: tuple[str, ...]
+) -> Iterator[pl.DataFrame]:
+    for lake in (own, *map(own.open_experiment, experiment_names(own.root))):
+        rows = read(lake)
+        figures = [pair(lake, row) if lake.experiment else {} for row in rows.to_dicts()]
+        rows = rows.hstack(pl.DataFrame(figures, dict.fromkeys(PAIRED, pl.Float64)).fill_nan(None))
+        survey = Survey(lake)
+        about = pl.select(
+            experiment=pl.lit(lake.experiment or OWN),
+            changed=pl.lit(changes.in_words(changes.between(own.settings, lake.settings))),
+            out_of_date=any(map(survey.is_behind, survey.catalog.select(None, [table]))),
+        )
+        yield about.join((rows if len(rows) else rows.clear(1)).select(shown), how="cross")
+
+
+def _forecasts(lake: Lake, model: str, target: str) -> pl.DataFrame:
+    rows = lake.scan("fold_predictions", [model]).filter(target=target, features="posts")
+    return rows.select(*key_of(target), posts=pl.coalesce("probability", "forecast")).collect()

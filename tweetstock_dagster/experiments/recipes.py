@@ -1,0 +1,65 @@
+"""What the user chose that bears on a test. The data and tweetstock's own code are no part of it.
+
+Settings count only where they are not the defaults, so a release that adds one changes no recipe.
+"""
+
+import hashlib
+import json
+import re
+from typing import Any
+
+from tweetstock_dagster.engine import own_code
+from tweetstock_dagster.engine.catalog import Catalog
+from tweetstock_dagster.experiments import changes
+from tweetstock_dagster.lake.sql_models import sql_files
+from tweetstock_dagster.lake.store import Lake
+from tweetstock_dagster.settings import Settings
+
+# These change no feature of a ticker that has prices.
+_NO_FEATURE = {"market": {"tickers", "sectors"}, "lexicon": {"unknown_min_posts"}}
+
+
+class Recipes:
+    """Those of one stage's tests, each as the `recipe` and `settings` of a row of `tries`."""
+
+    def __init__(self, lake: Lake, stage: str) -> None:
+        self._lake = lake
+        sections = {"market", "cleaning", "lexicon"}
+        self._upstream = lake.settings.model_dump(
+            include=sections, exclude=_NO_FEATURE, exclude_defaults=True, exclude_none=True
+        )
+        self._files = _own_files(lake, stage)
+
+    def of_signal(self, signal: str) -> dict[str, str]:
+        sectors = self._lake.settings.market.sectors
+        return self._recipe(signal, {"sectors": sectors})
+
+    def of_model(self, model: str, target: str) -> dict[str, str]:
+        models = self._lake.settings.models
+        read = models.model_copy(update={"targets": (target,)}).fit_settings(model)
+        chosen = changes.nested(Settings().models.model_dump(mode="json"), read)
+        unread = {"targets", "compare_swn"}
+        own = {name: value for name, value in chosen.items() if name in read.keys() - unread}
+        reference = models.custom.get(model)
+        code = reference and own_code.version(reference, self._lake.root)
+        return self._recipe(model, {"models": own}, code)
+
+    def _recipe(self, name: str, own: dict[str, Any], code: object = None) -> dict[str, str]:
+        settings = {key: value for key, value in (self._upstream | own).items() if value}
+        text = json.dumps([name, settings, self._files, code], sort_keys=True, default=str)
+        return {"recipe": digest(text), "settings": changes.in_words(settings)}
+
+
+def _own_files(lake: Lake, stage: str) -> dict[str, str]:
+    """The user's lexicon files, and their SQL that the stage reads, without its comments."""
+    read = {stage.name for stage in Catalog(lake).select(None, [stage])}
+    files = {path.name: digest(path.read_bytes().hex()) for path in lake.root.glob("lexicon/*.csv")}
+    for folder, path in sql_files(lake.root):
+        if folder.parent == lake.root and path.stem.lower() in read:
+            sql = re.sub(r"--.*", "", path.read_text("utf-8-sig"))
+            files[path.name] = " ".join(sql.split())
+    return files
+
+
+def digest(text: str) -> str:
+    return hashlib.sha256(text.encode()).hexdigest()[:16]
