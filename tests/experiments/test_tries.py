@@ -109,6 +109,24 @@ def test_every_way_of_trying_counts_and_compare_shows_it(judged, sample):
     assert run(edited) == 4
 
 
+def test_an_experiment_adds_tries_only_for_the_signals_that_it_changes(judged):
+    build(judged, stages=["signal_tests"])
+    before = tries.signal_tests(judged)
+    assert before["p_tries"].equals(before["p_holm"])
+    (judged.root / "lexicon").mkdir()
+    (judged.root / "lexicon/overrides.csv").write_text("term,score\nbullish,-1\nbuy,-1\n")
+    build(shelf.start(judged, "contrary"), stages=["signal_tests"])
+    added = judged.read("tries").filter(origin="contrary", kind="signal")
+    new = added.filter(
+        pl.col("try_id") > judged.read("tries").filter(pl.col("origin").is_null())["try_id"].max()
+    )
+    assert {"sswn_mean"} <= set(new["name"]) <= {"sswn_mean", "overnight_sswn"}
+    rows = comparing.signals(judged).filter(outcome="forward_return_1d", signal="sswn_mean")
+    assert rows["tries"].to_list() == [len(before) + len(new)] * 2
+    assert rows["out_of_date"].to_list() == [True, False]
+    assert rows["difference"][1] == pytest.approx(rows["ic"][1] - rows["ic"][0])
+
+
 def test_the_report_gives_the_verdict_that_counts_every_try(judged):
     rows = judged.read("evaluations")
     assert "help to predict" in words(parse(render(judged)), "h1")

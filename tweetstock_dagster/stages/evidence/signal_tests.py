@@ -7,6 +7,7 @@ import polars as pl
 from tweetstock_dagster.engine.stage import Output, Scope, Stage
 from tweetstock_dagster.evaluation import NO_EVIDENCE, SIGNAL, TOO_LITTLE
 from tweetstock_dagster.evaluation.study.plan import LAGGED, PAIRS, PRICE_CONTROLS, SIGNALS, Outcome
+from tweetstock_dagster.experiments import counting
 from tweetstock_dagster.lake.columns import KEY, LAG_SESSIONS, SESSION
 from tweetstock_dagster.lake.contract import Column, Contract
 from tweetstock_dagster.lake.store import Lake
@@ -158,6 +159,7 @@ def compute(lake: Lake, scope: Scope) -> Output:
     panel = load_panel(lake)
     tables = study_tables(lake, panel, PAIRS)
     tables["attention_events"] = ATTENTION_EVENTS.from_records(list(around_spikes(panel)))
+    counting.lakes_signals(lake, tables["signal_tests"], tables["signal_ics"])
     return Output(tables, {"signals": len(tables["signal_tests"].filter(verdict=SIGNAL))})
 
 
