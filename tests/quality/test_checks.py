@@ -123,7 +123,7 @@ def test_missing_sessions_warn_but_weekends_and_holidays_do_not(lake):
 
     (check,) = failed(lake, "prices", valid("prices")[[4, 0, 1]]).values()
     assert (check.name, check.blocking) == ("no_missing_sessions", False)
-    assert "sessions missing before is 2 (ticker=AAPL, session=2021-03-05)" in check.detail
+    assert check.faults[0].rows["key", "day"].rows() == [("AAPL", WEEK[2]), ("AAPL", WEEK[3])]
 
 
 @pytest.mark.parametrize(

@@ -15,7 +15,8 @@ class Probe:
     """A column of numbers or flags, and what Great Expectations should expect of it.
 
     Strings and lists never cross into pandas, which is what makes the checks cheap. `shown` are
-    the table's columns that explain a failure.
+    the table's columns that explain a failure. Where the fault is in rows that are not there,
+    `absent_rows` gives their keys, so that a failure names those and not their neighbours.
     """
 
     column: str
@@ -23,6 +24,7 @@ class Probe:
     expectation: str
     arguments: dict[str, Any]
     shown: tuple[str, ...] = ()
+    absent_rows: Callable[[Lake, pl.DataFrame], pl.DataFrame] | None = None
 
     def expression(self, lake: Lake, frame: pl.DataFrame) -> pl.Expr:
         values = self.values if isinstance(self.values, pl.Expr) else self.values(lake, frame)

@@ -104,10 +104,14 @@ def _faults(
         return {}
     columns = frame.select(probe.expression(lake, frame) for probe in probes.values())
     unexpected = unexpected_rows(columns, list(probes.values()))
-    return {
-        column: describe(contract, probes[column], frame, columns[column], positions)
-        for column, positions in unexpected.items()
-    }
+    faults = {}
+    for column, positions in unexpected.items():
+        probe, rows, values = probes[column], frame, columns[column]
+        if probe.absent_rows:
+            rows = probe.absent_rows(lake, frame)
+            values, positions = pl.repeat(True, len(rows), eager=True), list(range(len(rows)))
+        faults[column] = describe(contract, probe, rows, values, positions)
+    return faults
 
 
 def describe(

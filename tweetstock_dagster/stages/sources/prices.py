@@ -1,14 +1,15 @@
 """Each ticker's bars as one series, from every file that holds them."""
 
 from collections.abc import Iterator
+from dataclasses import replace
 
 import polars as pl
 
 from tweetstock_dagster.engine import stamps
 from tweetstock_dagster.engine.stage import Output, Scope, Stage
-from tweetstock_dagster.lake.columns import LEVELS, SESSION, TICKER
+from tweetstock_dagster.lake.columns import KEY, LEVELS, SESSION, TICKER
 from tweetstock_dagster.lake.contract import Column, Contract
-from tweetstock_dagster.lake.rule import Rule, between, never
+from tweetstock_dagster.lake.rule import Rule, never
 from tweetstock_dagster.lake.store import Lake
 from tweetstock_dagster.market import prices
 from tweetstock_dagster.market.calendar import sessions
@@ -25,16 +26,24 @@ _OUTSIDE_RANGE = pl.any_horizontal(
 )
 
 
-def _sessions_missing_before(lake: Lake, prices: pl.DataFrame) -> pl.Expr:
+def _follows_a_gap(lake: Lake, prices: pl.DataFrame) -> pl.Expr:
     first, last = prices.select(first=pl.min("session"), last=pl.max("session")).row(0)
     if first is None:
-        return pl.lit(0)
+        return pl.lit(False)
     calendar = pl.lit(sessions(lake.settings.market, first, last)["session"])
     previous = pl.col("session").shift().over("ticker", order_by="session")
     skipped = calendar.search_sorted(pl.col("session"), "left").cast(pl.Int64) - (
         calendar.search_sorted(previous, "right").cast(pl.Int64)
     )
-    return pl.when(previous.is_not_null()).then(skipped)
+    return previous.is_not_null() & (skipped > 0)
+
+
+def _missing_bars(lake: Lake, prices: pl.DataFrame) -> pl.DataFrame:
+    first, last = pl.min("session"), pl.max("session")
+    calendar = sessions(lake.settings.market, *prices.select(first=first, last=last).row(0))
+    spans = prices.group_by("ticker").agg(first=first, last=last)
+    days = spans.select("ticker", session=pl.date_ranges("first", "last")).explode("session")
+    return days.join(calendar, "session", "semi").join(prices, KEY, "anti").sort(KEY)
 
 
 def _prices_stopped(lake: Lake, prices: pl.DataFrame) -> pl.Expr:
@@ -57,7 +66,7 @@ RULES = (
     Rule(
         "no_missing_sessions",
         "Each ticker has a bar for every session from its first to its last.",
-        (between("sessions missing before", _sessions_missing_before, None, 0),),
+        (replace(never("no bar for this session", _follows_a_gap), absent_rows=_missing_bars),),
     ),
     Rule(
         "no_suspected_splits",
