@@ -20,7 +20,7 @@ def issued(lake):
 
 def test_late_posts_add_a_row_and_nothing_changes_an_earlier_one(used, source_files, tweetstock):
     first = issued(used)
-    tweetstock("predict")
+    assert "2 of these 2 forecasts were issued after" in tweetstock("predict").stderr
     assert issued(used).equals(first)
 
     moment = used.read("predictions")["cutoff"].max() - timedelta(hours=1)

@@ -33,6 +33,8 @@ def predict(
     """Each ticker's latest forecasts, which are put on record. Nothing is retrained."""
     import polars as pl
 
+    from tweetstock_dagster.engine.execute import renew_pages
+    from tweetstock_dagster.engine.progress import Progress
     from tweetstock_dagster.engine.request import parse_models
     from tweetstock_dagster.lake.warehouse import publish
     from tweetstock_dagster.market.symbols import parse_ticker
@@ -61,7 +63,22 @@ def predict(
         rows = rows.filter(pl.col("ticker").is_in(wanted))
     issuing.issue(lake, rows)
     publish(lake)
+    if late := _count_late(lake, rows):
+        say(
+            f"{late:,} of these {len(rows):,} forecasts were issued after their outcome had begun. "
+            "They are on record, but the track record leaves them out."
+        )
+    renew_pages(lake, Progress(say))
     return rows.select(COLUMNS)
+
+
+def _count_late(lake: "Lake", rows: "pl.DataFrame") -> int:
+    from tweetstock_dagster.desk import forecasts
+
+    with forecasts.connect(lake) as connection:
+        standing = forecasts.latest(connection, lake.settings, datetime.now(UTC))
+    late = standing.filter(status=forecasts.LATE)
+    return len(rows.join(late, ["model", "target", "ticker", "cutoff"], "semi"))
 
 
 def warnings(rows: "pl.DataFrame") -> list[str]:

@@ -4,6 +4,7 @@ An issued forecast always comes first. Where none was issued, the row of `predic
 it too used nothing after its cutoff, but it was worked out later, and counts in no track record.
 """
 
+from contextlib import AbstractContextManager
 from datetime import datetime
 
 import polars as pl
@@ -11,13 +12,21 @@ from duckdb import DuckDBPyConnection
 
 from tweetstock_dagster.desk import outcomes
 from tweetstock_dagster.evaluation import SKILL
+from tweetstock_dagster.lake import duck
 from tweetstock_dagster.lake.duck import literal
+from tweetstock_dagster.lake.registry import contracts
+from tweetstock_dagster.lake.store import Lake
 from tweetstock_dagster.settings import Settings
 
 TABLES = ("issued_forecasts", "predictions", "evaluations", "feed_gaps", *outcomes.TABLES)
 ON_TIME, LATE, NOT_ISSUED = "on time", "late", "not issued"
 # What a forecast answers. A revision is another answer to the same question.
 QUESTION = "model, target, ticker, session, hour"
+
+
+def connect(lake: Lake) -> AbstractContextManager[DuckDBPyConnection]:
+    """A connection with those of the `TABLES` that the lake has. A damaged one is refused."""
+    return duck.connect(lake, [name for name in TABLES if lake.files(name) or name in contracts()])
 
 
 def _moment(settings: Settings) -> str:

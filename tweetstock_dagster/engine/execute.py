@@ -10,6 +10,7 @@ import polars as pl
 from filelock import Timeout
 
 from tweetstock_dagster.engine import borrowing, orphans
+from tweetstock_dagster.engine.catalog import Catalog
 from tweetstock_dagster.engine.commit import CheckFailed, Committer, Outcome
 from tweetstock_dagster.engine.planner import Planner, in_scope
 from tweetstock_dagster.engine.progress import Progress
@@ -20,7 +21,7 @@ from tweetstock_dagster.lake.store import Lake
 from tweetstock_dagster.parallel import map_tasks
 from tweetstock_dagster.sources.ledger import extent
 
-__all__ = ["CheckFailed", "build", "materialize"]
+__all__ = ["CheckFailed", "build", "materialize", "renew_pages"]
 
 # Small months are computed together, which saves commits; a larger month is computed alone.
 PIECE_POSTS = 130_000
@@ -40,6 +41,7 @@ def build(
 
     With `force`, the named stages are computed even if they are fresh. A stage that fails stops
     only those that read it, and a user's model stops nothing. The errors are raised at the end.
+    A study that runs on request also renews the pages.
     """
     planner, progress = Planner(lake), progress or Progress()
     catalog = planner.catalog
@@ -74,9 +76,32 @@ def build(
         except UserError as error:
             errors.append(error)
             failed.add(stage.name)
+    if any(stage.step is None for stage in selection):
+        ran += renew_pages(lake, progress, skip=[*skip, *(stage.name for stage in selection)])
     if errors:
         raise _together(errors, ran)
     return ran
+
+
+def renew_pages(
+    lake: Lake, progress: Progress | None = None, skip: Collection[str] = ()
+) -> list[str]:
+    """Brings the pages that were written before up to date, from the tables as they stand.
+
+    They follow the saved settings, so that one command's options do not end up in them.
+    """
+    saved = Lake.open(lake.results)
+    stages = Catalog(saved).stages
+    pages = [
+        name
+        for name, stage in stages.items()
+        if stage.despite_failures
+        and name not in skip
+        and any((saved.results / file).exists() for file in stage.files)
+    ]
+    if not pages:
+        return []
+    return build(saved, stages=pages, skip=stages.keys() - pages, progress=progress)
 
 
 def _together(errors: list[UserError], ran: list[str]) -> UserError:

@@ -7,7 +7,7 @@ import dagster as dg
 from pydantic import Field
 
 from tweetstock_dagster.engine.cleanup import clean_up
-from tweetstock_dagster.engine.execute import build
+from tweetstock_dagster.engine.execute import build, renew_pages
 from tweetstock_dagster.errors import UserError
 from tweetstock_dagster.orchestration.assets import TRAINING_POOL
 from tweetstock_dagster.orchestration.recorder import Recorder, plain_failures
@@ -66,8 +66,10 @@ def _update(context: dg.OpExecutionContext, config: Selection, issues: bool, **w
                 context.log.info("Nothing to do: all that was asked for is up to date.")
         except UserError as error:
             failure = error  # A broken SQL model, say, need not have stopped the forecasts.
-        if issues and (count := issuing.issue(lake)):
-            context.log.info(f"Issued {count:,} forecasts.")
+        if issues:
+            if count := issuing.issue(lake):
+                context.log.info(f"Issued {count:,} forecasts.")
+            renew_pages(lake, recorder)
         if failure:
             raise failure
 
@@ -75,7 +77,7 @@ def _update(context: dg.OpExecutionContext, config: Selection, issues: bool, **w
 def _update_job(
     name: str, about: str, *intakes: Intake, issues: bool = False, **what: Any
 ) -> dg.JobDefinition:
-    """With `issues`, it ends by adding the present forecasts to `issued_forecasts`."""
+    """With `issues`, it ends by adding the present forecasts to the record and the report."""
 
     @dg.op(
         name=f"{name}_assets",
