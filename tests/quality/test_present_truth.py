@@ -37,15 +37,9 @@ def write_sql(lake, name, sql):
 def agreed(lake):
     """The failing checks, once it is certain that both pages list just those."""
     names = set(failing(lake).select("table_name", "check_name").rows())
-    in_report = {tuple(code.string.split(": ")) for code in saved(lake).select("#data dt code")}
+    in_report = {tuple(code.string.split(": ")) for code in saved(lake).select("#data dd code")}
     docs = parse((lake.root / "data_docs" / "index.html").read_text("utf-8"))
-    cells = [row.select("td") for row in docs.select_one("table").select("tr")[1:]]
-    in_docs = {
-        (table.get_text(), title.split()[0])
-        for table, titles in cells
-        for title in titles.get_text().split(", ")
-        if title != "none"
-    }
+    in_docs = {tuple(code.string.split(": ")) for code in docs.select(".failure .note code")}
     assert names == in_report == in_docs
     return {check for _, check in names}
 

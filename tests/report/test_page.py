@@ -1,6 +1,6 @@
 import shlex
 import tomllib
-from dataclasses import replace
+from dataclasses import asdict, replace
 
 import polars as pl
 import pytest
@@ -15,6 +15,7 @@ from tweetstock_dagster.lake.store import Lake
 from tweetstock_dagster.report import SHOWN_SETTINGS, wording
 from tweetstock_dagster.report.page import render
 from tweetstock_dagster.settings import Settings
+from tweetstock_dagster.training import search_space
 
 SKILL, NONE, FEW = "skill", "no evidence", "too little data"
 
@@ -78,13 +79,17 @@ def test_a_synthetic_lake_is_marked_and_a_real_one_is_suspected_of_a_leak(lake, 
     assert "Treat that as a leak" in words(report, ".warning")
 
 
-def test_nothing_is_loaded_from_outside_and_every_link_lands(report):
+def test_nothing_is_loaded_from_outside_and_every_link_lands(built, report):
     policy = report.select_one("meta[http-equiv=Content-Security-Policy]")["content"]
     assert policy.startswith("default-src 'none'")
     assert not report.select("script, iframe, object, form")
     assert len(report.select("img[alt]")) > 10
     assert all(tag["src"].startswith("data:image/") for tag in report.select("[src]"))
-    assert all(report.select(link["href"]) for link in report.select("a"))
+    docs = parse((built.root / "data_docs" / "index.html").read_text("utf-8"))
+    for link in report.select("a"):
+        file, _, place = link["href"].partition("#")
+        page = {"": report, "data_docs/index.html": docs}[file]
+        assert not place or page.find(id=place)
     assert "url(" not in report.style.string
 
 
@@ -164,10 +169,31 @@ def test_failing_checks_are_shown(lake):
     assert "A blocking quality check" in words(page, "#verdicts .warning")
 
 
+def test_a_search_says_how_much_of_it_remains(lake):
+    lake = lake.override({"models": {"tuning": {"sweeps": ["dropout", "layers"]}}})
+    planned = search_space.sweeps_of(lake.settings.models).items()
+    wanted = [
+        asdict(trial) | {"sweeps": sweeps, "trial_id": str(trial)}
+        for trial, sweeps in planned
+        if {"current", "dropout", "layers"} & set(sweeps)
+    ]
+    (figures,) = lakes.made_up("tuning_trials").head(1).to_dicts()
+
+    def after(trials):
+        lakes.put(lake, "tuning_trials", pl.DataFrame([figures | trial for trial in trials]))
+        return parse(render(lake))
+
+    page = after(wanted[:-3])
+    assert f"3 of its {len(wanted)} trials remain" in words(page, "#tuning .warning")
+    assert "3 of this sweep's 8 trials remain" in words(page, "#tuning .panel")
+    page = after(wanted)
+    assert not page.select("#tuning .warning") and "dropout" not in " ".join(commands(page))
+
+
 def test_the_studies_on_request_fill_their_sections(lake):
     lakes.fill_studies(lake)
     page = parse(render(lake))
-    assert not commands(page, "#tuning") + commands(page, "#audit")
+    assert not commands(page, "#audit") and "Accuracy by subsets" in words(page, "#tuning figure")
     assert "post_classification" not in " ".join(commands(page))
     assert "62.5%" in words(page, "#audit .leaky")
     assert "not results" in words(page, "#audit") and "not results" in words(page, "#tuning")
@@ -182,7 +208,7 @@ def test_a_figure_is_a_number_or_a_dash(value, form):
 
 
 def test_the_errors_in_the_next_close_are_those_of_all_tickers_together(lake):
-    rows = lakes.made_up("next_close").filter(model="elm")
+    rows = lakes.made_up("next_close").head(1).with_columns(model=pl.lit("elm"))
     pooled = rows.with_columns(ticker=pl.lit("(all)"), forecasts=1234)
     lakes.put(lake, "next_close", pl.concat([rows, pooled], how="vertical_relaxed"))
     (row,) = parse(render(lake)).select("#models tbody tr")

@@ -8,7 +8,7 @@ from tweetstock_dagster.engine.execute import build, materialize
 from tweetstock_dagster.engine.planner import Planner
 from tweetstock_dagster.engine.stage import Scope
 from tweetstock_dagster.lake.store import Lake
-from tweetstock_dagster.report import INGEST_TABLES, page
+from tweetstock_dagster.report import RECORD_TABLES, page
 from tweetstock_dagster.sources import synthetic
 from tweetstock_dagster.sources.ledger.frames import ingest_frames
 from tweetstock_dagster.stages.report.report import ONLY_CHECKED
@@ -39,20 +39,19 @@ def test_it_depends_on_every_table_that_it_reads(built, monkeypatch):
     monkeypatch.setattr(Lake, "scan", lambda *args: read.add(args[1]) or scan(*args))
     page.render(built)
     deps = Planner(built).catalog.stages["report"].deps
-    assert {*read, *ONLY_CHECKED} == {*deps, *INGEST_TABLES, "tries", "quality_results"}
+    assert {*read, *ONLY_CHECKED} == {*deps, *RECORD_TABLES, "tries", "quality_results"}
 
 
 @pytest.mark.slow
 def test_a_study_on_request_enters_the_report_and_is_flagged_once_outdated(built, tmp_path):
     lake = lakes.copy(built, tmp_path / "copy")
     assert any("next_close" in line for line in commands(saved(lake)))
-    build(lake, stages=["leakage_audit"])
-    assert is_stale(lake)
-    assert make(lake).metadata == {"path": lake.root / "report.html"}
+    build(lake.override({"models": {"tuning": {"minutes": 1}}}), stages=["leakage_audit"])
+    assert not is_stale(lake) and not is_stale(lake, "data_docs")
     assert "Placebo outcomes" in words(saved(lake), "#audit table")
     assert "To renew" not in words(saved(lake), ".warning")
 
-    make(lake.override({"models": {"seed": 1}}))
+    assert make(lake.override({"models": {"seed": 1}})).metadata["path"].name == "report.html"
     assert "tweetstock audit --lake" in words(saved(lake), "#audit .warning")
     assert "The fits of GLM and NB were made from other" in words(saved(lake), "#verdicts .warning")
 

@@ -32,13 +32,16 @@ DATA_TABLES = (
     "prices",
     "sswn_lexicon",
     "feature_panel",
+    "sessions",
     "labels",
+    "activity",
+    "hourly_panel",
     "trained_models",
     "predictions",
     "backtest_equity",
 )
-# Written by `ingest`, outside the asset graph.
-INGEST_TABLES = ("ingested_files", "rejected_rows")
+# Written by `ingest` and `predict`, outside the asset graph.
+RECORD_TABLES = ("ingested_files", "rejected_rows", "issued_forecasts")
 # The other settings say where data comes from and where work runs. They change no result, and
 # an address may hold a password.
 SHOWN_SETTINGS = {"market", "cleaning", "lexicon", "models", "evaluation"}

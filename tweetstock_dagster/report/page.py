@@ -1,17 +1,15 @@
 """Puts the report together."""
 
-import shlex
 from collections.abc import Mapping, Sequence
-
-import polars as pl
-from jinja2 import Environment, PackageLoader, StrictUndefined
 
 from tweetstock_dagster.experiments import tries
 from tweetstock_dagster.lake.columns import ALL_TICKERS
 from tweetstock_dagster.lake.store import Lake
-from tweetstock_dagster.report import RESULT_TABLES, figures, wording
+from tweetstock_dagster.report import RESULT_TABLES, figures
+from tweetstock_dagster.report.environment import templates_for
 from tweetstock_dagster.report.queries.coverage import Coverage
 from tweetstock_dagster.report.queries.forecasts import Forecasts
+from tweetstock_dagster.report.queries.live import Live
 from tweetstock_dagster.report.queries.provenance import Provenance
 from tweetstock_dagster.report.queries.sentiment import Sentiment
 from tweetstock_dagster.report.queries.signals import Signals
@@ -32,19 +30,8 @@ def render(
     tables = {name: lake.read(name) for name in RESULT_TABLES}
     tables |= {"evaluations": tries.evaluations(lake), "signal_tests": tries.signal_tests(lake)}
     coverage = Coverage(lake)
-    templates = Environment(
-        loader=PackageLoader(__package__),
-        autoescape=True,
-        undefined=StrictUndefined,
-        trim_blocks=True,
-        lstrip_blocks=True,
-    )
-    templates.filters |= wording.FILTERS | {"rows": pl.DataFrame.to_dicts}
+    templates = templates_for(lake)
     templates.globals |= {
-        "synthetic": lake.synthetic,
-        "settings": lake.settings,
-        "experiment": lake.experiment,
-        "lake_option": f"--lake {shlex.quote(str(lake.results))}",
         "outdated": outdated or {},
         "unfinished": unfinished,
         "scorers": tuple(SCORERS),
@@ -56,6 +43,7 @@ def render(
         "coverage": coverage,
         "sentiment": Sentiment(lake, coverage.tickers["ticker"].to_list()),
         "forecasts": Forecasts(lake),
+        "live": Live.of(lake, tables["evaluations"]),
         "studies": Studies(tables),
         "provenance": Provenance(lake),
         "draw": figures,

@@ -91,12 +91,18 @@ def _repeats(posts: pl.DataFrame, rules: CleaningSettings) -> pl.DataFrame:
     )
 
 
+def source_language() -> pl.Expr:
+    """The code that a post's source gave, without its region. Null where it names no language."""
+    code = pl.col("language").str.to_lowercase().str.slice(0, 3).str.strip_chars("-_")
+    return pl.when(~code.is_in(_NO_LANGUAGE)).then(code)
+
+
 def _is_foreign(languages: tuple[str, ...]) -> pl.Expr:
     """By the source's language code; without one, English needs mostly Latin letters."""
     if not languages:
         return pl.lit(False)
-    code = pl.col("language").fill_null("").str.to_lowercase().str.slice(0, 3).str.strip_chars("-_")
-    unknown = code.is_in(_NO_LANGUAGE)
+    code = source_language()
+    unknown = code.is_null()
     if languages != ("en",):
         return ~unknown & ~code.is_in(languages)
     body = pl.when(unknown).then("body")

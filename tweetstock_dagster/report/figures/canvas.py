@@ -8,6 +8,7 @@ from contextlib import AbstractContextManager
 from typing import Any, cast
 
 import matplotlib.style
+import polars as pl
 from matplotlib import dates
 from matplotlib.axes import Axes
 from matplotlib.colors import to_hex
@@ -18,6 +19,7 @@ from tweetstock_dagster.sentiment.registry import SCORERS
 
 INK, GREY, RULE = "#1b2432", "#667085", "#e4e7ec"
 BLUE, SKY, ORANGE, RED = "#2457c5", "#6b93e6", "#d9730d", "#c0392b"
+GAP = "#f3cfca"
 # For what chance, or doing nothing, would give.
 REFERENCE: dict[str, Any] = {"color": INK, "linewidth": 0.9, "linestyle": (0, (4, 3))}
 
@@ -87,7 +89,24 @@ def chart(x: str = "", y: str = "", right: float = 0.97) -> Axes:
     return axes
 
 
-def by_date(axes: Axes) -> None:
+def broken(line: pl.DataFrame, gaps: pl.DataFrame) -> pl.DataFrame:
+    """A line's rows, with an empty one for each session without a feed, so that it stops there."""
+    absent = gaps.select("session").join(line, "session", "anti")
+    return pl.concat([line, absent], how="diagonal").sort("session")
+
+
+def by_date(axes: Axes, gaps: pl.DataFrame) -> None:
+    """Makes the x axis one of dates, and shades each `run` of sessions that had no feed."""
+    left, right = axes.get_xlim()
+    runs = gaps.group_by("run").agg(first=pl.min("session"), last=pl.max("session")).sort("run")
+    spans = [
+        (dates.date2num(first) - 0.5, dates.date2num(last) + 0.5) for _, first, last in runs.rows()
+    ]
+    seen = [(first, last) for first, last in spans if first < right and last > left]
+    for place, span in enumerate(seen):
+        # The edge keeps one session among years wide enough to see.
+        axes.axvspan(*span, color=GAP, lw=0.7, zorder=0.4, label=None if place else "No feed")
+    axes.set_xlim(left, right)
     locator = dates.AutoDateLocator(minticks=2, maxticks=7)
     axes.xaxis.set(major_locator=locator, major_formatter=dates.ConciseDateFormatter(locator))
 

@@ -43,12 +43,15 @@ def ticker_boxes(tickers: pl.DataFrame) -> str:
     return canvas.image(axes)
 
 
-def equity(curves: pl.DataFrame, strategy: str) -> str:
+def equity(curves: pl.DataFrame, strategy: str, gaps: pl.DataFrame) -> str:
     axes = canvas.chart(y="What 1 grew to")
-    _line_per_model(axes, curves.filter(strategy=strategy), "session", "equity")
+    models = curves.filter(strategy=strategy).partition_by("model")
+    lines = (canvas.broken(line, gaps).with_columns(model=pl.max("model")) for line in models)
+    _line_per_model(axes, pl.concat([curves.clear(), *lines]), "session", "equity")
     held = max(curves.filter(strategy="buy_and_hold").partition_by("model"), key=len)
+    held = canvas.broken(held, gaps)
     axes.plot(held["session"], held["equity"], label="Buy and hold", **canvas.REFERENCE)
-    canvas.by_date(axes)
+    canvas.by_date(axes, gaps)
     return canvas.image(axes)
 
 

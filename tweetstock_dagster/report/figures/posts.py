@@ -8,19 +8,17 @@ import polars as pl
 from wordcloud import WordCloud
 
 from tweetstock_dagster.report.figures import canvas
-from tweetstock_dagster.report.figures.canvas import BLUE, GREY, INK, RED, SCORER_COLOURS, SKY
+from tweetstock_dagster.report.figures.canvas import BLUE, GREY, INK, SCORER_COLOURS, SKY
 
 NAMED_TICKERS = 8
 
 
-def feed(sessions: pl.DataFrame) -> str:
+def feed(sessions: pl.DataFrame, gaps: pl.DataFrame) -> str:
     axes = canvas.chart(y="Posts")
     axes.plot(sessions["session"], sessions["posts"], color=BLUE, lw=0.9, marker=_marker(sessions))
-    if (down := sessions.filter("feed_down")).height:
-        axes.plot(down["session"], down["posts"], "o", color=RED, ms=4, label="Feed down")
     axes.set_ylim(bottom=0)
     axes.yaxis.set_major_formatter(mpl.ticker.EngFormatter(sep=""))
-    canvas.by_date(axes)
+    canvas.by_date(axes, gaps)
     return canvas.image(axes)
 
 
@@ -47,7 +45,7 @@ def scores(histograms: pl.DataFrame, of: str) -> str:
     return canvas.image(axes)
 
 
-def against_price(rows: pl.DataFrame) -> str:
+def against_price(rows: pl.DataFrame, gaps: pl.DataFrame) -> str:
     mood = canvas.chart(y="SSWN score", right=0.87)
     mood.plot(
         rows["session"], rows["mood"], color=SKY, lw=1.1, label="Sentiment", marker=_marker(rows)
@@ -59,7 +57,7 @@ def against_price(rows: pl.DataFrame) -> str:
     price.tick_params(right=False)
     price.locator_params(axis="y", nbins=5)
     price.grid(False)
-    canvas.by_date(mood)
+    canvas.by_date(mood, gaps)
     return canvas.image(mood)
 
 

@@ -15,12 +15,12 @@ def by_quantile(quantiles: pl.DataFrame) -> str:
     return canvas.image(axes)
 
 
-def over_time(ics: pl.DataFrame) -> str:
+def over_time(ics: pl.DataFrame, gaps: pl.DataFrame) -> str:
     axes = canvas.chart(y="Sum of the sessions' ICs")
-    ics = ics.sort("session")
+    ics = canvas.broken(ics, gaps)
     axes.plot(ics["session"], ics["ic"].cum_sum(), color=BLUE)
     axes.axhline(0, **canvas.REFERENCE)
-    canvas.by_date(axes)
+    canvas.by_date(axes, gaps)
     return canvas.image(axes)
 
 

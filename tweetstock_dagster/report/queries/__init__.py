@@ -17,11 +17,12 @@ def sample(posts: pl.LazyFrame, size: int) -> pl.DataFrame:
     return collect(posts.bottom_k(size, by=order)).sort(order)
 
 
-def with_text(lake: Lake, posts: pl.DataFrame) -> pl.DataFrame:
+def with_text(lake: Lake, posts: pl.DataFrame, **more: pl.Expr) -> pl.DataFrame:
+    """Adds each post's text, cut short, and `more` from its row of `raw_tweets`."""
     texts = (
         lake.scan("raw_tweets")
         .filter(pl.col("post_id").is_in(posts["post_id"].to_list()))
-        .select("post_id", "text")
+        .select("post_id", "text", **more)
     )
     text = pl.col("text")
     shortened = text.str.head(EXAMPLE_LENGTH) + "…"

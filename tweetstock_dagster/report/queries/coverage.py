@@ -11,7 +11,9 @@ from tweetstock_dagster.engine.quality import results
 from tweetstock_dagster.lake.columns import KEPT, KEY
 from tweetstock_dagster.lake.store import Lake
 from tweetstock_dagster.market.gaps import STRAY
+from tweetstock_dagster.report import advice
 from tweetstock_dagster.report.queries import collect, sample, with_text
+from tweetstock_dagster.text.cleaning import source_language
 
 EXAMPLES = 3
 MAX_TICKERS = 200
@@ -46,6 +48,12 @@ class Coverage:
         return self.lake.read("feed_sessions").sort("session")
 
     @cached_property
+    def gaps(self) -> pl.DataFrame:
+        """The sessions that had no feed. Those that follow one another share a `run`."""
+        is_gap = pl.col("session").is_in(self.lake.read("feed_gaps")["session"].implode())
+        return self.feed.select("session", run=is_gap.rle_id()).filter(is_gap)
+
+    @cached_property
     def tickers(self) -> pl.DataFrame:
         """The busiest first. `priced` counts the sessions of the posts' span that have a bar."""
         bars = self.lake.scan("prices").select("ticker", "session", "close")
@@ -77,7 +85,7 @@ class Coverage:
             sample(posts.filter(exclusion_reason=reason), EXAMPLES)
             for reason in self.exclusions["exclusion_reason"]
         ]
-        return with_text(self.lake, pl.concat(examples))
+        return with_text(self.lake, pl.concat(examples), language=source_language())
 
     @cached_property
     def disagreeing_examples(self) -> pl.DataFrame:
@@ -113,7 +121,9 @@ class Coverage:
 
     @property
     def failing_checks(self) -> pl.DataFrame:
-        return self.checks.remove("passed")
+        failing = self.checks.remove("passed")
+        problems = [advice.on(check).problem for check in failing["check_name"]]
+        return failing.with_columns(problem=pl.Series(problems, dtype=pl.String))
 
     @cached_property
     def strays(self) -> list[date]:

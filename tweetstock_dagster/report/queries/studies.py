@@ -1,7 +1,7 @@
 """The studies: correlations, Granger tests, planted signals and the LSTM's sweeps."""
 
 from collections.abc import Mapping
-from dataclasses import dataclass
+from dataclasses import dataclass, fields
 from functools import cached_property
 from typing import Any
 
@@ -9,6 +9,8 @@ import polars as pl
 
 from tweetstock_dagster.evaluation import TOO_LITTLE
 from tweetstock_dagster.lake.columns import ALL_TICKERS
+from tweetstock_dagster.settings.models import ModelSettings
+from tweetstock_dagster.training import search_space
 
 POOLED = pl.col("ticker") == ALL_TICKERS
 BEST_TRIALS = 10
@@ -73,6 +75,14 @@ class Studies:
     def sweep(self, name: str, varied: str) -> pl.DataFrame:
         trials = self.tables["tuning_trials"].filter(pl.col("sweeps").list.contains(name))
         return trials.sort(varied, "bidirectional", nulls_last=True)
+
+    def progress(self, settings: ModelSettings, *sweeps: str) -> tuple[int, int]:
+        """How many of the trials of these sweeps are still to run, and how many they have."""
+        columns = [field.name for field in fields(search_space.Trial)]
+        done = {search_space.Trial(*row) for row in self.tables["tuning_trials"][columns].rows()}
+        planned = search_space.sweeps_of(settings).items()
+        wanted = {trial for trial, names in planned if set(names) & set(sweeps)}
+        return len(wanted - done), len(wanted)
 
     @cached_property
     def best_trials(self) -> pl.DataFrame:

@@ -6,9 +6,9 @@ from tweetstock_dagster.stages.report.report import SHOWN_TABLES, check_results
 
 
 def compute(lake: Lake, scope: Scope) -> Output:
-    from tweetstock_dagster.engine.quality import docs
+    from tweetstock_dagster.report import data_docs
 
-    return Output({}, {"path": docs.build(lake)})
+    return Output({}, {"path": data_docs.build(lake)})
 
 
 STAGE = Stage(

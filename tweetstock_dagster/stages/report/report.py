@@ -9,12 +9,12 @@ from tweetstock_dagster.engine.stage import Output, Scope, Stage
 from tweetstock_dagster.experiments import record
 from tweetstock_dagster.lake.files import write_text
 from tweetstock_dagster.lake.store import Lake
-from tweetstock_dagster.report import DATA_TABLES, INGEST_TABLES, RESULT_TABLES, SHOWN_SETTINGS
+from tweetstock_dagster.report import DATA_TABLES, RECORD_TABLES, RESULT_TABLES, SHOWN_SETTINGS
 
 REPORT_FILE = "report.html"
 _UNFINISHED = re.compile(rb'<meta name="unfinished" content="([\w ]+)">')
 # Only the checks of these are shown, and the pages have to come after those too.
-ONLY_CHECKED = ("hourly_panel", "hourly_sentiment", "unknown_terms")
+ONLY_CHECKED = ("hourly_sentiment", "unknown_terms")
 SHOWN_TABLES = (*DATA_TABLES, *RESULT_TABLES, *ONLY_CHECKED)
 
 
@@ -75,7 +75,7 @@ def _report_inputs(lake: Lake) -> object:
         # The commands that it suggests name the lake's folder.
         str(lake.root),
         lake.settings.model_dump(include=SHOWN_SETTINGS),
-        [lake.version(table) for table in INGEST_TABLES],
+        [lake.version(table) for table in RECORD_TABLES],
         record.total(lake),
         check_results(lake),
         _outdated(lake),
