@@ -30,6 +30,8 @@ def test_a_continuous_forecast_has_to_beat_prices_alone(priced, twin):
     assert rows["r2"][1] == pytest.approx(rows["prices_r2"][1], abs=0.01)
     assert rows["r2"][1] > rows["baseline_r2"][1]
     assert rows["caveat"].count() == 0
+    assert priced.evaluate(echo, target="next_volume")["tries"].item() == 2
+    assert priced.evaluate(twin, target="next_volume")["tries"].item() == 3
 
 
 def test_with_no_twin_there_is_no_verdict(priced, twin):

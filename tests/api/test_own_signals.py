@@ -95,3 +95,10 @@ def test_rows_and_columns_that_are_left_out_are_explained(priced, signals, said)
 def test_a_table_that_cannot_be_studied_is_refused(priced, signals, change, message):
     with pytest.raises(UserError, match=message):
         priced.study(change(signals))
+
+
+def test_each_new_signal_is_a_try_and_a_repeat_is_none(priced, signals):
+    hint = signals.select("ticker", "session", "hint")
+    assert priced.study(hint)["tries"][0] == 9
+    assert priced.study(hint.reverse().to_pandas())["tries"][0] == 9
+    assert priced.study(hint.with_columns(hint=signals["noise"]))["tries"][0] == 18

@@ -25,6 +25,7 @@ def evaluate(
     import polars as pl
 
     from tweetstock_dagster.evaluation import own_forecasts, own_rows
+    from tweetstock_dagster.experiments import tries
     from tweetstock_dagster.market import calendar
     from tweetstock_dagster.settings import targets
     from tweetstock_dagster.stages.evidence import evaluations
@@ -56,7 +57,8 @@ def evaluate(
     rivalled = pl.concat([forecasts, *_twins(lake, forecasts)], how="diagonal")
     settings = lake.settings.evaluation
     found = evaluations.evaluate(rivalled, daily, settings, hourly=hourly, nests_twin=False)
-    return _marked(lake, found["evaluations"])
+    rows = _marked(lake, found["evaluations"])
+    return tries.count_forecasts(lake, rows, forecasts, frames.origin(given))
 
 
 def _tables(moments: set[str]) -> list[str]:

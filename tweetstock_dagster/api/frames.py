@@ -28,6 +28,11 @@ def stem(given: Given) -> str:
     return Path(given).stem if isinstance(given, str | PathLike) else "mine"
 
 
+def origin(given: Given) -> str:
+    """Where the record of tries says that a table came from."""
+    return Path(given).name if isinstance(given, str | PathLike) else "Python"
+
+
 def as_polars(frame: Frame) -> "pl.DataFrame":
     import polars as pl
 

@@ -5,7 +5,7 @@ from collections.abc import Callable, Iterator, Sequence
 from contextlib import contextmanager
 from os import PathLike
 from pathlib import Path
-from typing import TYPE_CHECKING, NamedTuple
+from typing import TYPE_CHECKING, Any, NamedTuple
 
 from tweetstock_dagster.api.frames import Frame, Given, as_polars
 from tweetstock_dagster.errors import UserError
@@ -56,7 +56,7 @@ def as_frame(summary: "Summary") -> "pl.DataFrame":
     """A row for each kind of data that was taken in."""
     import polars as pl
 
-    schema = {
+    schema: dict[str, Any] = {
         "kind": pl.String,
         "new": pl.Int64,
         "duplicates": pl.Int64,
@@ -68,7 +68,7 @@ def as_frame(summary: "Summary") -> "pl.DataFrame":
         (kind, got.rows - got.duplicates, got.duplicates, got.first, got.last, list(got.tickers))
         for kind, got in summary.taken.items()
     ]
-    return pl.DataFrame(rows, pl.Schema(schema), orient="row")
+    return pl.DataFrame(rows, schema, orient="row")
 
 
 def undo(lake: "Lake", given: Sequence[Given]) -> tuple[list[str], list[str]]:

@@ -1,5 +1,6 @@
 """What `tweetstock_dagster.open_lake` returns."""
 
+import copy
 from collections.abc import Iterable, Mapping
 from datetime import date as Date
 from pathlib import Path
@@ -21,6 +22,7 @@ from tweetstock_dagster.api import (
     status,
     studying,
     trials,
+    trying,
 )
 from tweetstock_dagster.api.arguments import Names, as_day, as_names
 from tweetstock_dagster.api.failures import plain_errors
@@ -42,15 +44,25 @@ class OpenLake:
             self._say = progress
         else:
             self._say = display.say if progress else lambda message: None
-        self.path = running.open_store(path, self._say).root
+        lake = running.open_store(path, self._say)
+        self.path, self._experiment = lake.root, lake.experiment
 
     def __repr__(self) -> str:
-        return f"open_lake({str(self.path)!r})"
+        chosen = f".experiment({self._experiment!r})" if self._experiment else ""
+        return f"open_lake({str(self.path)!r}){chosen}"
 
     @property
     def store(self) -> Lake:
         """The tables and settings as they are now. `store.scan(table)` is a lazy frame."""
-        return Lake.open(self.path)
+        lake = Lake.open(self.path)
+        return lake.open_experiment(self._experiment) if self._experiment else lake
+
+    @plain_errors()
+    def experiment(self, name: str) -> "OpenLake":
+        """An experiment of this lake, with the same methods over its own settings and results."""
+        chosen = copy.copy(self)
+        chosen._experiment = Lake.open(self.path).open_experiment(name).experiment
+        return chosen
 
     @plain_errors()
     def ingest(
@@ -114,6 +126,8 @@ class OpenLake:
     def run(
         self,
         until: Literal["lexicon", "features", "models", "report"] | None = None,
+        experiment: str | None = None,
+        settings: Mapping[str, Any] | None = None,
         *,
         tickers: Names = (),
         models: Names = (),
@@ -122,8 +136,13 @@ class OpenLake:
         only: Names = (),
         force: bool = False,
     ) -> pl.DataFrame:
-        """Makes what is out of date, and gives the `stage`s that ran."""
-        lake = self.store
+        """Makes what is out of date, and gives each `stage` that ran, with its `experiment`.
+
+        An `experiment` keeps its `settings`, which are shaped like `tweetstock.toml`, and its
+        results beside the lake's own. Without a name, `settings` are saved as the lake's if they
+        outdate nothing that it has made, and else run as an experiment named after them.
+        """
+        lake = trying.destination(self.store, self._say, experiment, settings)
         ran = running.run(
             lake,
             self._say,
@@ -136,7 +155,8 @@ class OpenLake:
             force=force,
         )
         self._say_each(running.failing_checks(lake))
-        return pl.DataFrame({"stage": ran}, {"stage": pl.String})
+        stages = pl.DataFrame({"stage": ran}, {"stage": pl.String})
+        return stages.with_columns(experiment=pl.lit(lake.experiment, pl.String))
 
     @plain_errors()
     def sql(self, query: str, /, *parameters: object, **frames: Frame) -> pl.DataFrame:
@@ -212,6 +232,28 @@ class OpenLake:
         rows = evaluating.evaluate(self.store, self._say, frame, target, date_order)
         self._say_each(rows["caveat"].drop_nulls().unique())
         return rows
+
+    @plain_errors()
+    def compare(self, *, signals: bool = False) -> pl.DataFrame:
+        """The models' results, or the study's, of the lake and of every experiment.
+
+        Each `verdict` counts every try on its dates. `difference` is from the lake's own result.
+        """
+        from tweetstock_dagster.experiments import comparing
+
+        return comparing.signals(self.store) if signals else comparing.models(self.store)
+
+    @plain_errors()
+    def adopt(self, experiment: str) -> None:
+        """Makes an experiment's settings the lake's own, with its fits and tables."""
+        self._say(trying.adopt(self.store, experiment))
+
+    @plain_errors()
+    def drop(self, experiment: str) -> None:
+        """Deletes an experiment's settings and results. Its tries still count."""
+        from tweetstock_dagster.experiments import shelf
+
+        shelf.drop(self.store, experiment)
 
     @plain_errors()
     def audit(self, *, stocknet_split: bool = False, models: Names = ()) -> pl.DataFrame:

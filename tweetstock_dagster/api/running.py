@@ -8,7 +8,7 @@ from typing import TYPE_CHECKING, Any
 from tweetstock_dagster.api import Say
 from tweetstock_dagster.engine import quality
 from tweetstock_dagster.errors import UserError
-from tweetstock_dagster.lake.location import is_lake, lake_root
+from tweetstock_dagster.lake.location import is_experiment, is_lake, lake_root
 from tweetstock_dagster.workers import LIBRARIES, lasting_objects
 
 if TYPE_CHECKING:
@@ -20,7 +20,7 @@ def open_store(path: Path | str | None, say: Say) -> "Lake":
     """Opens or creates the lake, and says if it is new or synthetic."""
     from tweetstock_dagster.lake.store import Lake
 
-    existed = is_lake(lake_root(path))
+    existed = is_lake(lake_root(path)) or is_experiment(lake_root(path))
     lake = Lake.open(path)
     if not existed:
         say(f"Created a new lake in {lake.root}. To use another, name it with --lake.")

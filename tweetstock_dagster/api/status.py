@@ -41,7 +41,7 @@ def status(lake: "Lake") -> Status:
 
     publish(lake)
     planner = Planner(lake)
-    facts = {"Lake": str(lake.root), "Tracked tickers": f"{len(planner.tickers):,}"}
+    facts = {"Lake": str(lake.results), "Tracked tickers": f"{len(planner.tickers):,}"}
     if not (planner.span or planner.tickers):
         return Status(facts, {}, None, "Next: `tweetstock ingest PATH` takes in posts and prices.")
     facts |= {
@@ -74,7 +74,7 @@ def _advice(planner: "Planner", behind: dict[str, str], failures: "pl.DataFrame"
         return "Next: `tweetstock ingest PATH` with prices, which labels and models need."
     if behind:
         return "Next: `tweetstock run`."
-    return f"Everything is up to date. Next: open {lake.root / 'report.html'}."
+    return f"Everything is up to date. Next: open {lake.results / 'report.html'}."
 
 
 def _unmatched_cashtags(lake: "Lake", tickers: tuple[str, ...]) -> str:

@@ -31,6 +31,8 @@ def study(
     decimal: str | None = None,
 ) -> Study:
     """The tests, the strongest first, and the tables of detail."""
+    from tweetstock_dagster.experiments import tries
+
     if given is not None:
         found = _of_users(lake, say, given, moment or "close", date_order, decimal)
     elif moment or date_order or decimal:
@@ -38,6 +40,7 @@ def study(
     else:
         update(lake, say, stages=["signal_tests"])
         found = {table: lake.read(f"signal_{table}") for table in get_args(Table)}
+        found["tests"] = tries.signal_tests(lake)
     found["tests"] = found["tests"].sort("p_holm", "p_value", "signal", nulls_last=True)
     return found
 
@@ -47,6 +50,8 @@ def conclusions(tests: "pl.DataFrame") -> list[str]:
 
     found = len(tests.filter(verdict=SIGNAL))
     lines = [f"{found} of {len(tests)} tests show a signal, after controls and Holm's correction."]
+    if len(tests) and tests["tries"][0] > len(tests):
+        lines.append(f"The verdicts count all {tests['tries'][0]:,} tries on these dates.")
     if "caveat" in tests.columns:
         doubts = tests.select("signal", "caveat").drop_nulls().unique(maintain_order=True)
         lines += [f"Warning, {signal}: {caveat}" for signal, caveat in doubts.rows()]
@@ -65,6 +70,7 @@ def _of_users(
 
     from tweetstock_dagster.evaluation import own_signals
     from tweetstock_dagster.evaluation.study.plan import OUTCOMES
+    from tweetstock_dagster.experiments import tries
     from tweetstock_dagster.stages.evidence import signal_tests
 
     if moment not in _KNOWN:
@@ -81,9 +87,12 @@ def _of_users(
 
     pairs = [(name, outcome) for name in names for outcome in OUTCOMES if outcome.moment == moment]
     tables = signal_tests.study_tables(lake, panel, pairs)
-    tables["signal_tests"] = own_signals.with_caveats(tables["signal_tests"], panel, lake)
+    tables["signal_tests"] = own_signals.with_caveats(tables["signal_tests"], lake)
     own_name = pl.col("signal").replace(names)
-    return {table: tables[f"signal_{table}"].with_columns(own_name) for table in get_args(Table)}
+    found = {table: tables[f"signal_{table}"].with_columns(own_name) for table in get_args(Table)}
+    named = keys.drop("written").hstack([column.alias(name) for name, column in signals.items()])
+    found["tests"] = tries.count_signals(lake, found["tests"], named, frames.origin(given))
+    return found
 
 
 def _panel(

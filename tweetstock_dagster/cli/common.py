@@ -16,14 +16,18 @@ if TYPE_CHECKING:
 DateOrderOption = Annotated[
     Literal["dmy", "mdy", "ymd"] | None, typer.Option(help="For dates like 03/04/2021.")
 ]
+ExperimentOption = Annotated[
+    str | None, typer.Option(metavar="NAME", help="An experiment's results, not the lake's own.")
+]
 LakeOption = Annotated[
     Path | None,
     typer.Option("--lake", help="The lake's folder. Default: $TWEETSTOCK_LAKE, else ./data_lake."),
 ]
 
 
-def open_lake(path: Path | None) -> "Lake":
-    return running.open_store(path, say)
+def open_lake(path: Path | None, experiment: str | None = None) -> "Lake":
+    lake = running.open_store(path, say)
+    return lake if experiment is None else lake.open_experiment(experiment)
 
 
 def as_text(value: str) -> str:

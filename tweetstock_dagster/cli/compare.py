@@ -4,6 +4,7 @@ from typing import TYPE_CHECKING, Annotated
 
 import typer
 
+from tweetstock_dagster.api import trying
 from tweetstock_dagster.cli.common import LakeOption, as_text, open_lake, print_table, say
 from tweetstock_dagster.cli.output import Format, print_rows
 
@@ -41,12 +42,7 @@ def compare(
 @app.command()
 def adopt(name: Name, lake: LakeOption = None) -> None:
     """Make an experiment's settings the lake's own, with its fits and tables."""
-    from tweetstock_dagster.experiments import changes, shelf
-
-    opened = open_lake(lake)
-    before = opened.open(opened.root).settings
-    changed = changes.in_words(changes.between(before, shelf.adopt(opened, name).settings))
-    print(as_text(f"Adopted {name}: {changed or 'no setting differed'}."))
+    print(as_text(trying.adopt(open_lake(lake), name)))
     say("Next: `tweetstock run` renews the report, and whatever new data has left out of date.")
 
 

@@ -14,6 +14,10 @@ if TYPE_CHECKING:
 
 def print_results(lake: "Lake", ran: list[str], tell: Callable[[str], None] = say) -> None:
     data = " on synthetic data" if lake.synthetic else ""
+    if lake.experiment:
+        data += f", experiment {lake.experiment}"
+        # It may have taken them ready made.
+        ran = [*ran, *(table for table in ("signal_tests", "evaluations") if lake.files(table))]
     if "signal_tests" in ran:
         _print_signals(lake, f"The signal study{data}")
     if "evaluations" in ran:
@@ -21,15 +25,16 @@ def print_results(lake: "Lake", ran: list[str], tell: Callable[[str], None] = sa
     for line in failing_checks(lake):
         tell(as_text(line))
     if "report" in ran:
-        print(f"Report{data}: {lake.root / 'report.html'}")
+        print(f"Report{data}: {lake.results / 'report.html'}")
 
 
 def _print_signals(lake: "Lake", title: str) -> None:
     import polars as pl
 
     from tweetstock_dagster.evaluation import SIGNAL
+    from tweetstock_dagster.experiments import tries
 
-    tests = lake.read("signal_tests")
+    tests = tries.signal_tests(lake)
     found = tests.filter(verdict=SIGNAL).sort("p_value")
     print(f"{title}: {len(found)} of {len(tests)} tests show a signal. See `tweetstock study`.")
     if not found.is_empty():
@@ -41,12 +46,19 @@ def _print_signals(lake: "Lake", title: str) -> None:
 def _print_verdicts(lake: "Lake", title: str) -> None:
     import polars as pl
 
-    from tweetstock_dagster.settings.targets import CONTINUOUS
+    from tweetstock_dagster.experiments import tries
 
-    rows = lake.read("evaluations")
-    is_continuous = pl.col("target").is_in(CONTINUOUS)
+    rows = tries.evaluations(lake)
+    targets = lake.settings.models.all_targets
+    is_continuous = pl.col("target").is_in(
+        [name for name in targets if targets[name].is_continuous]
+    )
     _print_scores(rows.remove(is_continuous), ["accuracy", "mcc"], title)
     _print_scores(rows.filter(is_continuous), ["r2", "prices_r2"], f"{title}, continuous targets")
+    if lucky := (rows["verdict"] != rows["verdict_alone"]).sum():
+        print(
+            f"{lucky} would pass alone, but not among the {rows['tries'][0]} tries on these dates."
+        )
     stale = rows.drop_nulls("stale_fits").unique("model", maintain_order=True)
     for why, models in stale.group_by("stale_fits", maintain_order=True).agg("model").iter_rows():
         names = ",".join(models)

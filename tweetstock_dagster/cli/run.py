@@ -5,10 +5,11 @@ from typing import Annotated, Literal
 
 import typer
 
-from tweetstock_dagster.api import running
-from tweetstock_dagster.api.arguments import as_names
+from tweetstock_dagster.api import running, trying
+from tweetstock_dagster.api.arguments import as_names, as_settings
 from tweetstock_dagster.cli.common import LakeOption, open_lake, say
 from tweetstock_dagster.cli.results import print_results
+from tweetstock_dagster.errors import FailedAlone
 
 app = typer.Typer()
 
@@ -29,22 +30,34 @@ def run(
     force: Annotated[
         bool, typer.Option("--force", help="Recompute the --only assets even if fresh.")
     ] = False,
+    experiment: Annotated[
+        str | None,
+        typer.Option(metavar="NAME", help="Keep its settings and results beside the lake's own."),
+    ] = None,
+    assignments: Annotated[
+        list[str] | None,
+        typer.Option("--set", metavar="SETTING=VALUE", help="A setting, such as models.folds=3."),
+    ] = None,
     lake: LakeOption = None,
 ) -> None:
     """Make what is out of date. The run shows in Dagster."""
     running.load_runner()  # First, so that its worker starts while the lake is opened.
-    opened = open_lake(lake)
-    ran = running.run(
-        opened,
-        say,
-        until=until,
-        tickers=as_names(tickers),
-        models=as_names(models),
-        first=first,
-        last=last,
-        only=as_names(only),
-        force=force,
-    )
+    opened = trying.destination(open_lake(lake), say, experiment, as_settings(assignments or ()))
+    try:
+        ran = running.run(
+            opened,
+            say,
+            until=until,
+            tickers=as_names(tickers),
+            models=as_names(models),
+            first=first,
+            last=last,
+            only=as_names(only),
+            force=force,
+        )
+    except FailedAlone as failure:
+        print_results(opened, failure.ran)
+        raise
     print_results(opened, ran)
 
 

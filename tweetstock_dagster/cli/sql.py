@@ -8,7 +8,7 @@ from typing import TYPE_CHECKING, Annotated
 import typer
 
 from tweetstock_dagster.api import querying
-from tweetstock_dagster.cli.common import LakeOption, open_lake, say
+from tweetstock_dagster.cli.common import ExperimentOption, LakeOption, open_lake, say
 from tweetstock_dagster.cli.output import Format, print_rows
 from tweetstock_dagster.errors import UserError
 
@@ -22,10 +22,11 @@ app = typer.Typer()
 def sql(
     query: Annotated[str | None, typer.Argument(help="Without one, a prompt opens.")] = None,
     style: Annotated[Format, typer.Option("--format", help="How to print rows.")] = Format.table,
+    experiment: ExperimentOption = None,
     lake: LakeOption = None,
 ) -> None:
     """Query the warehouse. Times are in UTC."""
-    with querying.connect(open_lake(lake)) as connection:
+    with querying.connect(open_lake(lake, experiment)) as connection:
         if query is not None:
             return _answer(connection, query, style)
         failed = False

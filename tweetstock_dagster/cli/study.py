@@ -6,7 +6,13 @@ from typing import Annotated, Literal
 import typer
 
 from tweetstock_dagster.api import studying
-from tweetstock_dagster.cli.common import DateOrderOption, LakeOption, open_lake, say
+from tweetstock_dagster.cli.common import (
+    DateOrderOption,
+    ExperimentOption,
+    LakeOption,
+    open_lake,
+    say,
+)
 from tweetstock_dagster.cli.output import Format, print_rows
 
 app = typer.Typer()
@@ -46,12 +52,13 @@ def study(
     style: Annotated[
         Format, typer.Option("--format", help="csv and json give every figure.")
     ] = Format.table,
+    experiment: ExperimentOption = None,
     lake: LakeOption = None,
 ) -> None:
     """Test each signal against returns, volume and range, with no model."""
     import polars as pl
 
-    found = studying.study(open_lake(lake), say, file, moment, date_order, decimal)
+    found = studying.study(open_lake(lake, experiment), say, file, moment, date_order, decimal)
     rows = found[table]
     if style is Format.table and table == "tests":
         figures = pl.col("^.*ic$").round(3), pl.col("t_stat", "partial_ic_t").round(1)

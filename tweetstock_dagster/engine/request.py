@@ -32,7 +32,7 @@ def parse_request(
     end: str | None = None,
 ) -> tuple[Lake, Request]:
     """Checks what was asked for. A ticker or model that is new to the settings is added to them."""
-    first, last = _day(start), _day(end)
+    first, last = parse_day(start), parse_day(end)
     models = parse_models(models, lake)
     if first and last and first > last:
         raise UserError(f"The first day, {first}, is after the last, {last}. Swap them.")
@@ -66,7 +66,7 @@ def parse_models(names: Sequence[str], lake: Lake | None = None) -> list[str]:
     return models
 
 
-def _day(text: str | None) -> date | None:
+def parse_day(text: str | None) -> date | None:
     try:
         return date.fromisoformat(text.strip()) if text else None
     except ValueError:

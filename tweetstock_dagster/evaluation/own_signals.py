@@ -78,7 +78,7 @@ def left_out(keys: pl.DataFrame, bars: pl.DataFrame, sessions: pl.Series) -> Ite
         yield f"Left out {len(rows):,} of {len(keys):,} rows, {example}: {why}."
 
 
-def with_caveats(tests: pl.DataFrame, panel: pl.DataFrame, lake: Lake) -> pl.DataFrame:
+def with_caveats(tests: pl.DataFrame, lake: Lake) -> pl.DataFrame:
     """Says beside a test that it looks like a leak, or why it has no verdict."""
     too_few = pl.format(
         "It varies in {} sessions that have an outcome, and a verdict needs at least {}. Across "
