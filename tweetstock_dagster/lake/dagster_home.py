@@ -20,13 +20,17 @@ _SECTIONS = {
         "  runs:\n    max_concurrent_runs: 4\n"
         "  pools:\n    granularity: run\n    default_limit: 1\n"
     ),
+    "retention": (
+        "  schedule:\n    purge_after_days: 30\n"
+        "  sensor:\n    purge_after_days: {skipped: 1, success: 30, failure: 30}\n"
+    ),
     "instance_class": (
         "  module: tweetstock_dagster.orchestration.internals\n  class: LakeInstance\n"
     ),
 }
-_RUNS, _EVENTS = "history/runs.db", "history/runs/index.db"
+RUNS, EVENTS = "history/runs.db", "history/runs/index.db"
 # Those that every run needs. The others each hold one run's log.
-_DATABASES = (_RUNS, _EVENTS, "schedules/schedules.db")
+_DATABASES = (RUNS, EVENTS, "schedules/schedules.db")
 _AS_LEFT = "as-left.txt"
 
 
@@ -84,14 +88,14 @@ def note_as_left(root: Path) -> None:
 def is_as_left(root: Path) -> bool:
     """False for an instance that is kept elsewhere, of which nothing is known."""
     home = root / DAGSTER_HOME
-    if not ((home / _AS_LEFT).exists() and (home / _EVENTS).exists()):
+    if not ((home / _AS_LEFT).exists() and (home / EVENTS).exists()):
         return False
     return (home / _AS_LEFT).read_bytes() == _state(root).encode()
 
 
 def _state(root: Path) -> str:
     state = []
-    for name in ("dagster.yaml", _RUNS, _EVENTS, f"{_EVENTS}-wal"):
+    for name in ("dagster.yaml", RUNS, EVENTS, f"{EVENTS}-wal"):
         with suppress(FileNotFoundError):
             file = (root / DAGSTER_HOME / name).stat()
             state.append((name, file.st_size, file.st_mtime_ns))

@@ -188,7 +188,8 @@ def store(instance: dg.DagsterInstance, events: Sequence[dg.EventLogEntry]) -> N
             with storage.run_connection(run_id) as connection:
                 connection.execute(insert, [row for row in rows if row["run_id"] == run_id])
     with _one_connection(instance) as shared, shared.index_connection() as connection:
-        ids = [connection.execute(insert, row).inserted_primary_key[0] for row in rows]
+        inserted = connection.execute(insert.returning(SqlEventLogStorageTable.c.id), rows)
+        ids = sorted(inserted.scalars())
         tagged, lasts = {}, {}
         for event_id, event, row in zip(ids, events, rows, strict=True):
             if event.dagster_event_type in ASSET_CHECK_EVENTS:

@@ -3,6 +3,7 @@
 from collections.abc import Callable, Collection
 from contextlib import ExitStack
 
+from tweetstock_dagster.engine.cleanup import keep_tidy
 from tweetstock_dagster.engine.commit import Commit, Outcome
 from tweetstock_dagster.engine.execute import build
 from tweetstock_dagster.engine.progress import Progress, Say
@@ -24,6 +25,8 @@ def run(
 ) -> list[str]:
     """As `build`, and shown in Dagster as a run of the job `run` if anything is computed."""
     asked = request or Request()
+    if deleted := keep_tidy(lake):
+        say(f"Deleted {deleted:,} superseded files and old logs.")
 
     def begin() -> Progress:
         from tweetstock_dagster.orchestration import command

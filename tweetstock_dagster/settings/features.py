@@ -89,6 +89,8 @@ class OperationsSettings(Section):
     """A Dask scheduler that takes the heavy work, such as `tcp://scheduler:8786`."""
     keep_versions_hours: int = Field(168, ge=1)
     """How long superseded files stay, for analysts' open connections."""
+    keep_runs: int = Field(30, ge=1)
+    """How many of the latest runs keep their logs in the lake's Dagster instance."""
     landing_quiet_seconds: int = Field(10, ge=0)
     """A file in `landing/` counts as fully written when it has not changed for this long."""
     refresh_minutes_after_close: int = Field(30, ge=0, le=360)
