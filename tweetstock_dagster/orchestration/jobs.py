@@ -123,12 +123,12 @@ def run() -> None:
 
 @dg.op(required_resource_keys={"lake"})
 def delete_old_files(context: dg.OpExecutionContext) -> None:
-    context.log.info(f"Deleted {clean_up(context.resources.lake)} superseded table files.")
+    context.log.info(f"Deleted {clean_up(context.resources.lake)} superseded files and logs.")
 
 
 @dg.job
 def cleanup() -> None:
-    """Deletes the table versions that are older than the grace period."""
+    """Deletes the table versions that are older than the grace period, and old runs' logs."""
     delete_old_files()
 
 
