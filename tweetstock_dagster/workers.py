@@ -135,6 +135,8 @@ def _serve(modules: list[str]) -> None:
     os.dup2(2, 1)
     # Under any other method, a library's lock is reported as leaked when the worker is killed.
     multiprocessing.set_start_method("fork")
+    # Parsing makes millions of objects and no cycles, so looking for those often is a waste.
+    gc.set_threshold(100_000)
 
     def listen() -> None:
         with suppress(EOFError, pickle.UnpicklingError):

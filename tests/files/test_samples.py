@@ -116,7 +116,7 @@ PACKINGS = {
 
 
 @pytest.mark.parametrize("packing", PACKINGS)
-def test_containers_equal_the_fast_path(lake, tmp_path, packing):
+def test_every_container_gives_the_same_posts(lake, tmp_path, packing):
     ingest(plain := Lake.open(tmp_path / "plain"), [V1])
     take(lake, "no_suffix", PACKINGS[packing](V1.read_bytes()))
     assert_frame_equal(posts(lake), posts(plain))
@@ -126,7 +126,7 @@ def test_large_files_are_streamed_in_pieces(lake, monkeypatch):
     sources = "tweetstock_dagster.sources"
     for name in (
         "files.walk.IN_MEMORY_BYTES",
-        "files.records._BLOCK_BYTES",
+        "files.records._PIECE_BYTES",
         "ledger.batch.BUFFER_BYTES",
     ):
         monkeypatch.setattr(f"{sources}.{name}", 1)

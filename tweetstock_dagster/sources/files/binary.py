@@ -2,7 +2,8 @@
 
 import io
 import zipfile
-from collections.abc import Iterator
+from collections.abc import Iterator, Mapping, Sequence
+from dataclasses import dataclass
 from itertools import islice
 
 import polars as pl
@@ -10,25 +11,34 @@ import polars as pl
 from tweetstock_dagster.errors import UserError
 from tweetstock_dagster.sources.files import grid, limits, streams
 from tweetstock_dagster.sources.files.streams import Content
-from tweetstock_dagster.sources.files.table import PIECE_ROWS, NotData, Table, frame
-from tweetstock_dagster.sources.options import Options
+from tweetstock_dagster.sources.files.table import PIECE_ROWS, Column, NotData, Piece
 
 ZIP = (b"PK\x03\x04", b"PK\x05\x06")
 WORKBOOKS = (*ZIP, b"\xd0\xcf\x11\xe0")
 
 
-def parquet(content: Content) -> Iterator[Table]:
+@dataclass(frozen=True)
+class _Frames:
+    """The layout of Polars frames that have these text columns."""
+
+    names: tuple[str, ...]
+
+    def columns(self, pieces: Sequence[pl.DataFrame]) -> Iterator[Column]:
+        return map(Column, pl.concat(pieces, rechunk=True))
+
+
+def parquet(content: Content) -> Iterator[Piece]:
     import pyarrow as pa
     import pyarrow.parquet as pq
 
     whole, done = streams.seekable(content), 0
     try:
         with pq.ParquetFile(pa.BufferReader(whole) if isinstance(whole, bytes) else whole) as file:
-            empty = [file.schema_arrow.empty_table()]
-            for batch in file.iter_batches(PIECE_ROWS) if file.metadata.num_rows else empty:
-                columns = {c.name: c for column in pl.DataFrame(batch) for c in _as_text(column)}
-                lines = pl.int_range(done + 1, done + len(batch) + 1, eager=True)
-                yield Table(frame(columns, lines, []), "Parquet")
+            batches = file.iter_batches(PIECE_ROWS, use_threads=file.metadata.num_rows > 1000)
+            for batch in batches if file.metadata.num_rows else [file.schema_arrow.empty_table()]:
+                texts = {c.name: c for column in pl.DataFrame(batch) for c in _as_text(column)}
+                lines = range(done + 1, done + len(batch) + 1)
+                yield Piece(_Frames(tuple(texts)), "Parquet", pl.DataFrame(texts), lines)
                 done += len(batch)
     except (pa.ArrowException, pl.exceptions.PolarsError) as error:
         raise UserError(f"It is not readable Parquet ({error}). Export it again.") from None
@@ -49,11 +59,11 @@ def _as_text(column: pl.Series) -> Iterator[pl.Series]:
         yield column.cast(pl.String)
 
 
-def workbook(content: Content, options: Options) -> Iterator[Table]:
+def workbook(content: Content, mapped: Mapping[str, str]) -> Iterator[Piece]:
     """Every sheet that holds posts, prices or labels; failing that, the likeliest one."""
     sheets = _sheets(streams.seekable(content))
     headers = {
-        name: grid.find_header(cells.head(grid.TOP_ROWS).rows(), options)
+        name: grid.find_header(cells.head(grid.TOP_ROWS).rows(), mapped)
         for name, cells in sheets.items()
     }
     if not any(header.names for header in headers.values()):
@@ -61,8 +71,9 @@ def workbook(content: Content, options: Options) -> Iterator[Table]:
     wanted = [name for name, header in headers.items() if header.recognised]
     for name in wanted or [max(headers, key=lambda name: headers[name].merit)]:
         rows = enumerate(map(list, sheets[name].iter_rows()), 1)
-        for piece in grid.frames(islice(rows, headers[name].end, None), headers[name].names):
-            yield Table(piece, "xlsx", name if len(wanted) > 1 else None)
+        layout = grid.Grid(tuple(headers[name].names))
+        for piece in layout.pieces(islice(rows, headers[name].end, None), "xlsx"):
+            yield piece._replace(sheet=name if len(wanted) > 1 else None)
 
 
 def _sheets(whole: Content) -> dict[str, pl.DataFrame]:

@@ -2,35 +2,47 @@
 
 import csv
 from collections import deque
-from collections.abc import Iterator, Sequence
+from collections.abc import Iterator, Mapping, Sequence
 from contextlib import suppress
+from functools import lru_cache
 from itertools import chain, islice
 
 from tweetstock_dagster.sources.files import grid, limits
-from tweetstock_dagster.sources.files.table import BadRow, NotData, Table, printable
+from tweetstock_dagster.sources.files.table import BadRow, NotData, Piece, printable
 from tweetstock_dagster.sources.files.text import UNDECODED, Text, is_undecoded
-from tweetstock_dagster.sources.options import Options
 
 SEPARATORS = {"\t": "TSV", ",": "CSV", ";": "semicolon CSV", "|": "pipe CSV"}
 csv.field_size_limit(limits.LINE_BYTES - 1)
 
 
-def read(text: Text, options: Options) -> Iterator[Table]:
-    lines = text.lines()
+def read(text: Text, mapped: Mapping[str, str]) -> Iterator[Piece]:
+    lines = chain.from_iterable(text.lines())
     top = list(islice(lines, grid.TOP_ROWS + 1))
-    present = [mark for mark in SEPARATORS if any(mark in line for line in top)]
-    headers = {
-        separator: grid.find_header([_split(line, separator) for line in top], options)
-        # Tabs come first, because a file of one column is best left unsplit.
-        for separator in dict.fromkeys(["\t", *present])
-    }
-    separator = max(headers, key=lambda separator: headers[separator].merit)
-    _, names, end = headers[separator]
+    usual = _usual_header(top[0], tuple(mapped.items())) if top else None
+    separator, (_, names, end) = usual or _header(top, mapped)
     if not names:
         raise NotData("It is empty. Export it again.")
     rows = _rows(chain(top[end:], lines), end, separator, names)
-    for frame in grid.frames(rows, [printable(name) for name in names]):
-        yield Table(frame, text.named(SEPARATORS[separator]))
+    for piece in grid.Grid(tuple(map(printable, names))).pieces(rows, SEPARATORS[separator]):
+        yield piece._replace(container=text.named(piece.container))
+
+
+def _header(top: Sequence[str], mapped: Mapping[str, str]) -> tuple[str, grid.Header]:
+    """The separator under which the first lines have the likeliest header, and that header."""
+    present = [mark for mark in SEPARATORS if any(mark in line for line in top)]
+    headers = {
+        separator: grid.find_header([_split(line, separator) for line in top], mapped)
+        # Tabs come first, because a file of one column is best left unsplit.
+        for separator in dict.fromkeys(["\t", *present])
+    }
+    return max(headers.items(), key=lambda each: each[1].merit)
+
+
+@lru_cache(maxsize=16)
+def _usual_header(line: str, mapped: tuple[tuple[str, str], ...]) -> tuple[str, grid.Header] | None:
+    """Most files have a first line that settles it alone, and share it with their neighbours."""
+    separator, header = _header([line], dict(mapped))
+    return (separator, header) if header.is_sure and not grid.may_be_upper(header) else None
 
 
 def _split(line: str, separator: str) -> list[str]:

@@ -1,94 +1,86 @@
-"""JSON and JSON lines, as tables whose columns are dotted key paths."""
+"""JSON and JSON lines, as records with their line numbers."""
 
 import json
 import re
 from collections.abc import Iterable, Iterator
-from itertools import islice
+from itertools import chain, islice
 from typing import Any
 
 import msgspec
-import polars as pl
 
 from tweetstock_dagster.errors import UserError
-from tweetstock_dagster.sources.files import limits, nesting, streams, tweets
+from tweetstock_dagster.sources.files import limits, nesting, streams
+from tweetstock_dagster.sources.files.flattening import KeyPaths
 from tweetstock_dagster.sources.files.nesting import Record
-from tweetstock_dagster.sources.files.table import (
-    CONTENT_CHARACTERS,
-    BadRow,
-    Table,
-    frame,
-    printable,
-)
-from tweetstock_dagster.sources.files.text import UNDECODED, Text, is_undecoded
-from tweetstock_dagster.sources.options import Options
+from tweetstock_dagster.sources.files.skimming import Skimmed, Skimmer
+from tweetstock_dagster.sources.files.table import CONTENT_CHARACTERS, BadRow, Piece, printable
+from tweetstock_dagster.sources.files.text import UNDECODED, Text, is_undecoded, take
 
 # A document under a comment or a code fence, which is to be refused as JSON and not as CSV.
 _PASTED = r"(//|```).*\n\s*[\[{]\s*\n"
 # Twitter's archives assign their JSON to a variable.
 _ASSIGNMENT = re.compile(r"(window\.YTD|Grailbird\.data)(\.\w+)+ =\s+(?=[\[{])")
 _JSON = re.compile(r'\s*(\[\s*[{\[\]]|\{\s*["}])|(.*\n){1,3}\{"|' + _PASTED)
-_DOCUMENT = re.compile(r"\s*(\[|\{\s*\n(?!\{)|\{.*[\[{,]\s*\n(?!\{)|\{.*\[\s*\n)|" + _PASTED)
+# An array, or an object whose first line ends with something open.
+_DOCUMENT = re.compile(r"\s*(\[|(?=\{)(?>.*\S)((?<=[{,])\s*\n(?!\{)|(?<=\[)\s*\n))|" + _PASTED)
 _BETWEEN_OBJECTS = re.compile(r"[\s,;\]]*(\[[\s\]]*)?")
 _TOO_DEEP = "the JSON is nested beyond the limit of about 1,000 levels"
-_BLOCK_BYTES = 16 * limits.MIB
+_PIECE_BYTES = 16 * limits.MIB
 _PIECE_RECORDS = 10_000
-Numbered = tuple[int, Record]
+Numbered = tuple[int, Record | Skimmed]
 
 
 def is_json(start: str) -> bool:
     return bool(_JSON.match(start) or _ASSIGNMENT.match(start))
 
 
-def read(text: Text, start: str, options: Options, every_column: bool) -> Iterator[Table]:
-    """`start` is the beginning of the file's text."""
-    wanted = None if every_column else nesting.wanted_paths(options.columns.values())
-    if _DOCUMENT.match(start) or _ASSIGNMENT.match(start):
-        found = _document(text.parts())
-        yield Table(_frame(islice(found, _PIECE_RECORDS), wanted), text.named("JSON"))
-        while piece := list(islice(found, _PIECE_RECORDS)):
-            yield Table(_frame(piece, wanted), text.named("JSON"))
-        return
-    first = 1
-    for block in _blocks(text.lines()):
-        if not (every_column or options.columns) and (plain := tweets.decode(block)):
-            lines = pl.int_range(first, first + len(block), eager=True)
-            yield Table(frame(tweets.columns(plain), lines, []), text.named("JSON lines"))
-        else:
-            yield Table(_frame(_lines(block, first), wanted), text.named("JSON lines"))
-        first += len(block)
+class JsonReader:
+    """`wanted` has the plain names of the key paths whose values count. None means all."""
 
+    def __init__(self, wanted: frozenset[str] | None) -> None:
+        self._layout = KeyPaths(wanted)
+        self._skimmer = Skimmer(wanted) if wanted else None
 
-def _blocks(lines: Iterator[str]) -> Iterator[list[str]]:
-    while block := _take(lines, _BLOCK_BYTES):
-        yield block
+    def read(self, text: Text) -> Iterator[Piece]:
+        """A file with no records, such as an empty page of results, has no piece."""
+        if _DOCUMENT.match(text.start) or _ASSIGNMENT.match(text.start):
+            found = _document(chain.from_iterable(text.parts()))
+            while items := list(islice(found, _PIECE_RECORDS)):
+                yield self._piece(items, text.named("JSON"))
+            return
+        lines, first = chain.from_iterable(text.lines()), 1
+        while block := take(lines, _PIECE_BYTES):
+            if items := list(self._lines(block, first)):
+                yield self._piece(items, text.named("JSON lines"))
+            first += len(block)
 
+    def _piece(self, items: list[Numbered | BadRow], container: str) -> Piece:
+        bad = [item for item in items if type(item) is BadRow]
+        good = [item for item in items if type(item) is not BadRow] if bad else items
+        rows, lines = [item[1] for item in good], [item[0] for item in good]
+        return Piece(self._layout, container, rows, lines, bad)
 
-def _take(lines: Iterator[str], size: int) -> list[str]:
-    """The next lines, until they have that many characters."""
-    block = []
-    for line in lines:
-        block.append(line)
-        if (size := size - len(line)) < 0:
-            break
-    return block
-
-
-def _frame(found: Iterable[Numbered | BadRow], wanted: set[str] | None) -> pl.DataFrame:
-    items = list(found)
-    bad = [item for item in items if isinstance(item, BadRow)]
-    good = [item for item in items if not isinstance(item, BadRow)]
-    columns = nesting.flatten([record for _, record in good], wanted)
-    return frame(columns, [line for line, _ in good], bad)
-
-
-def _lines(block: list[str], first: int) -> Iterator[Numbered | BadRow]:
-    for number, line in enumerate(block, first):
-        try:
-            if line.strip():
-                yield from _records(number, _decode(line))
-        except (ValueError, RecursionError) as error:
-            shown = printable(line[:CONTENT_CHARACTERS].rstrip())
-            yield BadRow(number, _reason(line, error), shown)
+    def _lines(self, block: Iterable[str], first: int) -> Iterator[Numbered | BadRow]:
+        skimmer = self._skimmer
+        for number, line in enumerate(block, first):
+            teaches = None
+            if skimmer:
+                try:
+                    yield number, skimmer.decode(line)
+                    continue
+                except msgspec.ValidationError:
+                    teaches = skimmer
+                except (ValueError, RecursionError):
+                    pass  # Decoding it in full tells what is wrong, if anything is.
+            try:
+                if line.strip():
+                    value = _decode(line)
+                    if teaches:
+                        teaches.learn(value)
+                    yield from _records(number, value)
+            except (ValueError, RecursionError) as error:
+                shown = printable(line[:CONTENT_CHARACTERS].rstrip())
+                yield BadRow(number, _reason(line, error), shown)
 
 
 def _decode(line: str) -> Any:
@@ -116,7 +108,7 @@ def _records(line: int, value: Any) -> Iterator[Numbered | BadRow]:
 
 def _document(parts: Iterator[str]) -> Iterator[Numbered | BadRow]:
     """The objects of an array, or objects one after another, without holding them all."""
-    decoder, buffer = json.JSONDecoder(), "".join(_take(parts, streams.HEAD_BYTES))
+    decoder, buffer = json.JSONDecoder(), "".join(take(parts, streams.HEAD_BYTES))
     assigned = _ASSIGNMENT.match(buffer)
     start = assigned.end() if assigned else 0
     line = 1 + buffer.count("\n", 0, start)
@@ -139,7 +131,7 @@ def _document(parts: Iterator[str]) -> Iterator[Numbered | BadRow]:
                     f"The JSON at line {line} is damaged, or is one object over the limit of "
                     f"{limits.JSON_OBJECT_BYTES // limits.MIB} MiB. Save it as JSON lines."
                 ) from None
-            if more := "".join(_take(parts, max(4 * limits.MIB, len(buffer)))):
+            if more := "".join(take(parts, max(4 * limits.MIB, len(buffer)))):
                 buffer += more
                 continue
             if buffer:

@@ -8,63 +8,63 @@ lone surrogates, and the reader rejects the row that has them.
 import io
 import json
 from collections.abc import Iterator
-from dataclasses import dataclass
 from functools import partial
-from itertools import chain
-from typing import IO
+from itertools import chain, filterfalse, islice
 
 from tweetstock_dagster.sources.files import limits, streams, western
 from tweetstock_dagster.sources.files.streams import Content
 from tweetstock_dagster.sources.files.table import NotData
 
 UNDECODED = "the row is not in the file's encoding; --encoding names another"
-# The encoding is chosen from so many lines outside ASCII, within so many characters of the first.
-_SAMPLE_LINES, _SAMPLE_REACH = 200, 4 * limits.MIB
+# The encoding is chosen from so many lines outside ASCII, within so many blocks of the first.
+_SAMPLE_LINES, _SAMPLE_BLOCKS = 200, 4
+_BLOCK_CHARACTERS = limits.MIB
+Blocks = Iterator[list[str]]
 
 
-@dataclass
 class Text:
-    """A file's text. If it is taken to be Windows-1252, `example` shows how that reads."""
+    """A file's text, to be read once, in blocks of lines. `head` has the file's first bytes.
 
-    content: Content
-    encoding: str | None
-    example: str | None = None
+    `start` is the first characters, to tell the container by. If the file is taken to be
+    Windows-1252, `example` shows how that reads.
+    """
 
-    def start(self) -> str:
-        """The first characters, to tell the container by."""
-        with streams.opened(self.content) as stream:
-            return self._reader(stream).read(streams.HEAD_BYTES).removeprefix("\ufeff")
+    def __init__(self, content: Content, head: bytes, encoding: str | None) -> None:
+        self._stated, self._encoding = encoding, encoding or json.detect_encoding(head[:4])
+        self.example: str | None = None
+        self._rest = _blocks(content, self._encoding, has_returns=b"\r" in head)
+        self._first = next(self._rest, [])
+        self.start = "".join(self._first[: streams.HEAD_BYTES])[: streams.HEAD_BYTES]
 
-    def lines(self) -> Iterator[str]:
+    def lines(self) -> Blocks:
         """A line that reaches the limit is cut there, and the rest of it dropped."""
         is_cut = False
-        for part in self.parts():
-            if not is_cut:
-                yield part
-            is_cut = part[-1] != "\n"
+        for block in self.parts():
+            if max(map(len, block)) < limits.LINE_BYTES and not is_cut:
+                yield block
+                continue
+            for part in block:
+                if not is_cut:
+                    yield [part]
+                is_cut = part[-1] != "\n"
 
-    def parts(self) -> Iterator[str]:
+    def parts(self) -> Blocks:
         """The lines, with line feeds for their ends. One over the limit comes in parts."""
         read = unreadable = 0
-        with streams.opened(self.content) as stream:
-            reader = self._reader(stream)
-            is_open = reader.encoding == "utf-8" and self.encoding is None
-            lines = iter(partial(reader.readline, limits.LINE_BYTES), "")
-            if not (first := next(lines, "").removeprefix("\ufeff")):
-                return
-            for line in chain([first], lines):
-                if line.isascii():
-                    yield line
-                    continue
-                is_first = is_open and not read
-                for part in self._sampled(line, lines) if is_first else [line]:
-                    text = _western(part) if self.example else part
-                    read += not text.isascii()
-                    unreadable += is_undecoded(text)
-                    yield text
+        is_open = self._encoding == "utf-8" and self._stated is None
+        for block in chain([self._first], self._rest) if self._first else ():
+            if is_open and not all(map(str.isascii, block)):
+                if not read:
+                    block = self._sampled(block)
+                if self.example:
+                    block = list(map(_western, block))
+                odd = list(filterfalse(str.isascii, block))
+                read += len(odd)
+                unreadable += sum(map(is_undecoded, odd))
+            yield block
         # A damaged row costs only itself. Many show that the whole file is in another encoding.
         # Most bytes are valid Windows-1252, so there it takes fewer.
-        if is_open and read > 1 and unreadable > read / (10 if self.example else 2):
+        if read > 1 and unreadable > read / (10 if self.example else 2):
             raise NotData(
                 "It does not read as UTF-8, UTF-16 or Windows-1252. Name its encoding with "
                 "--encoding, such as cp1252, mac_roman, cp1250, cp1251 or gb18030. "
@@ -75,26 +75,43 @@ class Text:
         """The container's name, with any encoding other than Unicode that was met so far."""
         if self.example:
             return f"{container} in cp1252, as in {self.example!r}"
-        is_other = self.encoding and "utf" not in self.encoding.lower()
-        return f"{container} in {self.encoding}" if is_other else container
+        is_other = self._stated and "utf" not in self._stated.lower()
+        return f"{container} in {self._stated}" if is_other else container
 
-    def _sampled(self, first: str, rest: Iterator[str]) -> list[str]:
-        """Settles the encoding from the first line outside ASCII on, and returns what it read."""
-        taken, sample, size = [first], [first], 0
-        for line in rest:
-            taken.append(line)
-            size += len(line)
-            if not line.isascii():
-                sample.append(line)
-            if len(sample) == _SAMPLE_LINES or size > _SAMPLE_REACH:
-                break
+    def _sampled(self, block: list[str]) -> list[str]:
+        """Settles the encoding from this block on, and returns it with the others that it read."""
+        sample = list(filterfalse(str.isascii, block))
+        for more in islice(self._rest, _SAMPLE_BLOCKS if len(sample) < _SAMPLE_LINES else 0):
+            block = block + more
+            sample += filterfalse(str.isascii, more)
+        sample = sample[:_SAMPLE_LINES]
         if not_utf8 := [line for line in sample if is_undecoded(line)]:
             self.example = western.example(not_utf8, [s for s in sample if not is_undecoded(s)])
-        return taken
+        return block
 
-    def _reader(self, stream: IO[bytes]) -> io.TextIOWrapper:
-        marked = json.detect_encoding(streams.head(self.content, 4))
-        return io.TextIOWrapper(stream, self.encoding or marked, "surrogateescape")
+
+def _blocks(content: Content, encoding: str, has_returns: bool) -> Blocks:
+    """Looking for carriage returns doubles the reader's time, so it is spared that if it can be."""
+    with streams.opened(content) as stream:
+        newline = None if has_returns else "\n"
+        reader = io.TextIOWrapper(stream, encoding, "surrogateescape", newline)
+        rest = iter(partial(reader.readline, limits.LINE_BYTES), "")
+        first = next(rest, "").removeprefix("\ufeff")
+        lines = chain([first], rest)
+        while first and (block := take(lines, _BLOCK_CHARACTERS)):
+            if not has_returns and "\r" in (joined := "".join(block)):
+                block = io.StringIO(joined, newline=None).readlines()
+            yield block
+
+
+def take(lines: Iterator[str], size: int) -> list[str]:
+    """The next lines, until they have that many characters."""
+    block = []
+    for line in lines:
+        block.append(line)
+        if (size := size - len(line)) < 0:
+            break
+    return block
 
 
 def _western(line: str) -> str:

@@ -130,6 +130,9 @@ def plain(name: str) -> str:
     return _TOOLTIP.sub("", re.sub(r"[\W_]", "", name.lower()))
 
 
+MARKERS = {plain(name) for known in FORMATS for name in " ".join(known.markers).split()}
+
+
 def recognise(columns: Iterable[str]) -> Format | None:
     """The first format whose markers are among the columns."""
     return _recognise(tuple(columns))

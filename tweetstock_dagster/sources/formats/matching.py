@@ -6,10 +6,8 @@ from dataclasses import replace
 
 import polars as pl
 
-from tweetstock_dagster.sources import files
-from tweetstock_dagster.sources.files.streams import Content
 from tweetstock_dagster.sources.files.table import FAULT, FILE_ID, NotData, Table
-from tweetstock_dagster.sources.formats import exports, times, wide
+from tweetstock_dagster.sources.formats import exports, guesses, times, wide
 from tweetstock_dagster.sources.formats.reading import Reading
 from tweetstock_dagster.sources.options import Options
 
@@ -21,11 +19,8 @@ class CompanyList(NotData):
     """The list of company names that comes with Kaggle's tweets."""
 
 
-def readings(content: Content, file_id: str, options: Options) -> Iterator[Reading]:
-    tables = (
-        replace(table, rows=table.rows.with_columns(pl.lit(file_id).alias(FILE_ID)))
-        for table in files.tables(content, options)
-    )
+def readings(tables: Iterable[Table], options: Options) -> Iterator[Reading]:
+    """Takes the pieces of one file, or one table of several."""
     return _settle_dates(_match_pieces(tables, options))
 
 
@@ -33,10 +28,11 @@ def match(table: Table, options: Options) -> Reading:
     notes: Counter[str] = Counter()
     known = exports.recognise(table.columns)
     mapped = {**known.columns, **options.columns} if known else options.columns
-    if groups := wide.by_field_and_ticker(table):
-        table, known = wide.stack(table, groups, notes), exports.YFINANCE
-    elif groups := wide.by_ticker(table, mapped):
-        table, known = wide.stack(table, groups, notes), exports.Format("closes by ticker")
+    by_field = wide.by_field_and_ticker(table)
+    if groups := by_field or wide.by_ticker(table, mapped):
+        guesses.one_by_one(table.files)
+        known = exports.YFINANCE if by_field else exports.Format("closes by ticker")
+        table = wide.stack(table, groups, notes)
     fields = exports.find_fields(table.columns, mapped)
     content = exports.content_of(fields)
     if content is None:
@@ -50,9 +46,9 @@ def match(table: Table, options: Options) -> Reading:
 
 def _zoned_first(table: Table, names: list[str]) -> list[str]:
     """Scrapers write their own local time beside the platform's, which needs no question."""
-    top = table.rows.head(SAMPLE_ROWS)
     for name in names[1:]:
-        if times.adds_zone(top[names[0]], top[name]):
+        top = table.rows.filter(pl.int_range(pl.len()).over(FILE_ID) < SAMPLE_ROWS)
+        if times.adds_zone(top[names[0]], top[name], top[FILE_ID]):
             return [name, *(other for other in names if other != name)]
     return names
 
@@ -98,7 +94,7 @@ def _settle_dates(pieces: Iterable[Reading]) -> Iterator[Reading]:
         if "time" in reading.fields and not (shown or reading.options.date_order):
             stamps = reading.stamps()
             if stamps.str.contains(r"^\d\d?[./-] ?\d\d?[./-]").any():
-                shown = times.date_order(stamps)
+                shown = times.date_order(stamps, reading.files)
                 if not (shown or reading.format.date_order):
                     continue
         for piece in held:

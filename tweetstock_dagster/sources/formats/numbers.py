@@ -2,7 +2,7 @@
 
 import polars as pl
 
-from tweetstock_dagster.errors import UserError
+from tweetstock_dagster.sources.formats import guesses
 
 _MISSING = r"(?i)^(|null|none|nan|n/?a|#n/a|[-–—.]+)$"
 _DECORATION = r"[\s'’\p{Sc}]|USD|EUR|GBP"
@@ -21,19 +21,25 @@ def parse_numbers(values: pl.Series, decimal: str | None = None) -> pl.Series:
     return values.to_frame().select(number(pl.first(), decimal or decimal_mark(values))).to_series()
 
 
-def decimal_mark(values: pl.Series, usual: str | None = "point") -> str:
+def decimal_mark(
+    values: pl.Series, usual: str | None = "point", files: pl.Series | None = None
+) -> str:
     """The mark that most values need. `usual` decides where all dots could be either mark."""
-    bare = values.drop_nulls().str.replace_all(_DECORATION, "")
+    rows = guesses.by_file(files, bare=values.str.replace_all(_DECORATION, ""))
+    bare = pl.col("bare")
     either = bare.str.contains(_EITHER_WAY)
-    point, comma = (int(bare.filter(~either).str.contains(_pattern(m)).sum()) for m in MARKS)
-    if point != comma:
-        return "point" if point > comma else "comma"
-    unsettled = bare.filter(either)
-    if len(unsettled) and (usual is None or unsettled.str.contains(",").any()):
-        raise UserError(
-            f"In numbers like {unsettled[0]!r} the mark could be for decimals or for thousands. "
+    point, comma = ((~either & bare.str.contains(_pattern(mark))).sum() for mark in MARKS)
+    needed = pl.when(point > comma).then(pl.lit("point")).when(point < comma).then(pl.lit("comma"))
+    if mark := guesses.agreed(rows, needed):
+        return mark
+    has_comma = bare.str.contains(",").any().over("file_id")
+    guesses.refuse(
+        rows.filter(either).filter(has_comma | (usual is None)),
+        lambda row: (
+            f"In numbers like {row['bare']!r} the mark could be for decimals or for thousands. "
             "State the decimal mark with --decimal point or --decimal comma."
-        )
+        ),
+    )
     return usual or "point"
 
 

@@ -155,7 +155,7 @@ def _tickers(cells: pl.Series, reading: Reading) -> pl.Expr:
 def _counts(values: pl.Series) -> pl.Series:
     counts = values.cast(pl.Int64, strict=False)
     if counts.null_count() > values.null_count():
-        counts = values.to_frame().select(numbers.count(pl.first())).to_series()
+        counts = counts.fill_null(values.to_frame().select(numbers.count(pl.first())).to_series())
     return counts.set(counts < 0, None)
 
 
@@ -166,7 +166,8 @@ def _with_times(rows: pl.DataFrame, reading: Reading) -> pl.DataFrame:
     zone = reading.options.timezone or ("UTC" if known.utc else None)
     if "utc" in plain(reading.fields["time"][0]):
         zone = "UTC"
-    times = parse_times(stamps, zone, reading.options.date_order or known.date_order, near)
+    order = reading.options.date_order or known.date_order
+    times = parse_times(stamps, zone, order, near, reading.files)
     return rows.with_columns(stamp=stamps, created_at=times)
 
 

@@ -30,6 +30,11 @@ class Reading:
     options: Options
     notes: Counter[str] = field(default_factory=Counter)
 
+    @property
+    def files(self) -> pl.Series:
+        """Each row's file."""
+        return self.table.rows[FILE_ID]
+
     def cells(self, field: str) -> list[pl.Expr]:
         """The field's columns, trimmed, with null for an empty cell."""
         places = map(self.table.rows.get_column_index, self.fields.get(field, []))
@@ -59,13 +64,13 @@ class Reading:
     def stamps(self) -> pl.Series:
         """The time field as text. A time of day with no date takes that of the row above it."""
         stamps = self._with_clock() if "clock" in self.fields else self.values("time")["time"]
-        is_bare = stamps.str.contains(_BARE_CLOCK)
-        if not is_bare.any():
+        if not stamps.str.contains(_BARE_CLOCK).any():
             return stamps
         stamp = pl.col("stamp")
+        is_bare = stamp.str.contains(_BARE_CLOCK)
         # The date of a row that could not be read is unknown, and so is that of those below it.
         day = pl.when(~is_bare.fill_null(False)).then(stamp.str.replace(CLOCK, "").fill_null("?"))
-        dated = day.forward_fill().over(order_by="line") + " " + stamp
+        dated = day.forward_fill().over("file_id", order_by="line") + " " + stamp
         rows = self.select(stamp=pl.lit(stamps))
         return rows.select(pl.when(is_bare).then(dated).otherwise(stamp)).to_series()
 

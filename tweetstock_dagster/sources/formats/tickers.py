@@ -69,6 +69,11 @@ def in_cells(cells: pl.Series) -> pl.Series:
     return cells.replace_strict(distinct, symbols, default=None, return_dtype=pl.String)
 
 
+def has_words(cells: pl.Series) -> bool:
+    """Whether `in_cells` has to weigh some of these cells against the others."""
+    return bool(cells.unique().str.contains(_CAPITALISED_WORD).any())
+
+
 def ticker_in_name(name: str) -> str | None:
     """The symbol in a name like `AAPL.csv`, `aapl_us_d.csv` or `MSFT Historical Data.csv`."""
     return _ticker_in(name.replace("\\", "/").rpartition("/")[2])

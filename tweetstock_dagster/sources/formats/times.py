@@ -1,4 +1,7 @@
-"""Dates and times in the spellings that files have. What is ambiguous is refused, not guessed."""
+"""Dates and times in the spellings that files have. What is ambiguous is refused, not guessed.
+
+Where the values are of several files, `files` gives each one's: see `guesses`.
+"""
 
 from contextlib import suppress
 from datetime import date, datetime
@@ -6,8 +9,8 @@ from zoneinfo import available_timezones
 
 import polars as pl
 
-from tweetstock_dagster.errors import UserError
 from tweetstock_dagster.lake.contract import UTC
+from tweetstock_dagster.sources.formats.guesses import FILE, agreed, by_file, refuse
 
 CLOCK = (
     r"(?i)T?(?<hour>\d{1,2}):(?<minute>\d\d)(?::(?<second>\d\d)(?<fraction>[.,]\d+)?)?"
@@ -35,20 +38,18 @@ _SERIAL_OF_1970 = 25569
 _NAIVE = pl.Datetime("us")
 
 
-class AmbiguousDates(UserError):
-    """More of the file, or the user, has to say which number is the day."""
-
-
-def parse_dates(values: pl.Series, order: str | None = None) -> pl.Series:
+def parse_dates(
+    values: pl.Series, order: str | None = None, files: pl.Series | None = None
+) -> pl.Series:
     """Each value's date as it is written, whatever its time and zone; null if unreadable."""
     if values.str.contains(r"^\d{4}-\d\d-\d\d$").all():
         return values.str.to_date("%F", strict=False)
-    parts, local = _parts(values, order), pl.col("local")
+    parts, local = _parts(values, order, files), pl.col("local")
     # Midnight in Frankfurt or Tokyo, once converted to UTC, is late on the day before. Taken as
     # written it would look ahead. Such a series has Sundays, and no Fridays.
     late = pl.col("offset").is_not_null() & (local.dt.hour() >= 11)
     weekdays = local.filter(late).dt.weekday()
-    converted = late & (weekdays == 7).any() & ~weekdays.is_between(5, 6).any()
+    converted = late & ((weekdays == 7).any() & ~weekdays.is_between(5, 6).any()).over(FILE)
     day = (local + pl.duration(days=converted.cast(pl.Int32))).dt.date()
     return parts.select(day.alias(values.name)).to_series()
 
@@ -58,34 +59,36 @@ def parse_times(
     timezone: str | None = None,
     order: str | None = None,
     near: pl.Series | None = None,
+    files: pl.Series | None = None,
 ) -> pl.Series:
     """Each value in UTC; null if unreadable. `near` holds times that show a row's zone.
 
     A post with only a date, or in the hour that autumn repeats, gets the latest time it can have.
     """
-    for spelling in _COMMON:
-        if values.head(1).str.to_datetime(spelling, strict=False).count():
-            times = values.str.to_datetime(spelling, time_unit="us", strict=False, cache=False)
-            if times.null_count() == values.null_count():
-                return times.cast(UTC)
-    parts = _parts(values, order)
+    if (times := _in_common_spelling(values, files)) is not None:
+        return times
+    parts = _parts(values, order, files)
     local, offset = pl.col("local"), pl.col("offset")
     if near is not None:
         quarters = (local - near.dt.replace_time_zone(None)).dt.total_seconds() / 900
         shown = pl.when(quarters.abs() < 57, "timed").then(quarters.round().cast(pl.Int64) * 900)
         parts = parts.with_columns(offset=pl.coalesce(shown, offset))
-    zoneless = parts.filter(local.is_not_null(), offset.is_null())
-    # A stray value among zoned ones is a bad row, not an open question.
-    if timezone is None and len(zoneless) > parts["offset"].count():
-        raise UserError(
-            f"Times like {zoneless['value'][0]!r} have no time zone. State it with --timezone, "
-            "such as --timezone UTC or --timezone America/New_York."
+    is_zoneless = local.is_not_null() & offset.is_null()
+    if timezone is None:
+        refuse(
+            # A stray value among zoned ones is a bad row, not an open question.
+            parts.filter(is_zoneless, (is_zoneless.sum() > offset.count()).over(FILE)),
+            lambda row: (
+                f"Times like {row['value']!r} have no time zone. State it with --timezone, "
+                "such as --timezone UTC or --timezone America/New_York."
+            ),
         )
     # Spreadsheets and pandas write a bare date as midnight.
-    only_dates = len(zoneless) > 1 and (zoneless["local"] == zoneless["local"].dt.date()).all()
+    has_clock = is_zoneless & (local != local.dt.date())
+    only_dates = ((is_zoneless.sum() > 1) & ~has_clock.any()).over(FILE)
     day_end = local + pl.duration(hours=24, seconds=-1)
     in_zone = (
-        pl.when(pl.col("timed") & (not only_dates))
+        pl.when(pl.col("timed") & ~only_dates)
         .then(local)
         .otherwise(day_end)
         .dt.replace_time_zone(timezone or "UTC", ambiguous="latest", non_existent="null")
@@ -95,38 +98,71 @@ def parse_times(
     return parts.select(pl.coalesce(stated, in_zone) if timezone else stated).to_series().cast(UTC)
 
 
+def _in_common_spelling(values: pl.Series, files: pl.Series | None) -> pl.Series | None:
+    """The times, if one of the spellings that Polars reads by itself fits them all."""
+    rows = by_file(files, value=values)
+    firsts = rows.group_by(FILE).agg(pl.col("value").drop_nulls().first())["value"]
+    for spelling in _COMMON:
+        if firsts.str.to_datetime(spelling, strict=False).count():
+            times = values.str.to_datetime(spelling, time_unit="us", strict=False, cache=False)
+            if agreed(rows.with_columns(time=times), pl.count("time") == pl.count("value")):
+                return times.cast(UTC)
+    return None
+
+
 def as_written(values: pl.Series, order: str | None = None) -> pl.DataFrame:
     """Each value's `local` time, if it is more than a date, and any `offset` in seconds."""
     return _parts(values, order).select(pl.when("timed").then("local"), "offset")
 
 
-def adds_zone(local: pl.Series, other: pl.Series) -> bool:
+def adds_zone(local: pl.Series, other: pl.Series, files: pl.Series) -> bool:
     """Whether `other` gives the same moments as `local`, and it alone says in which zone."""
     for order in ("mdy", "dmy"):
         bare, zoned = _parts(local, order), _parts(other, order)
-        if bare["offset"].count() or zoned["offset"].count() < bare["local"].count():
-            return False
         apart = (bare["local"] - zoned["local"]).dt.total_seconds().abs()
         # Zones differ by quarters of an hour, and one column may lack its seconds or its clock.
         is_offset = ((apart + 60) % 900 < 120) & (apart < 15 * 3600)
-        agree = (is_offset | (~bare["timed"] & (apart < 39 * 3600))).filter(apart.is_not_null())
-        if len(agree) and agree.all():
+        rows = by_file(
+            files,
+            bare=bare["local"],
+            bare_offset=bare["offset"],
+            offset=zoned["offset"],
+            agrees=is_offset | (~bare["timed"] & (apart < 39 * 3600)),
+            apart=apart,
+        )
+        if agreed(rows, (pl.count("bare_offset") > 0) | (pl.count("offset") < pl.count("bare"))):
+            return False
+        agrees = pl.col("agrees").filter(pl.col("apart").is_not_null())
+        if agreed(rows, (pl.count("apart") > 0) & agrees.all()):
             return True
     return False
 
 
-def date_order(values: pl.Series) -> str | None:
+def date_order(values: pl.Series, files: pl.Series | None = None) -> str | None:
     """The order of dates like 03/15/2021, if the values show it."""
-    parts = _day_text(values.to_frame("value")).unique().str.extract_groups(_NUMERIC_DAY)
-    days = parts.struct.unnest().drop_nulls().cast({"a": pl.Int32, "b": pl.Int32})
-    a, b = days["a"], days["b"]
-    if ((days["mark"] == "-") & (days["c"].str.len_chars() == 2)).any():
-        return None  # The year could be first.
-    day_first, month_first = (a.is_between(13, 31) & (b <= 12)), (b.is_between(13, 31) & (a <= 12))
-    if day_first.any() != month_first.any():
-        return "dmy" if day_first.any() else "mdy"
+    return _order_shown(by_file(files, text=_day_text(values.to_frame("value"))).unique())
+
+
+def _order_shown(days: pl.DataFrame) -> str | None:
+    """`days` has each file's distinct dates as `text`."""
+    days = days.with_columns(pl.col("text").str.extract_groups(_NUMERIC_DAY).struct.unnest())
+    if not days["mark"].count():
+        return None
+    a, b, mark = pl.col("a").cast(pl.Int32), pl.col("b").cast(pl.Int32), pl.col("mark")
+    day_first = (a.is_between(13, 31) & (b <= 12)).any()
+    month_first = (b.is_between(13, 31) & (a <= 12)).any()
+    year_may_be_first = ((mark == "-") & (pl.col("c").str.len_chars() == 2)).any()
     # Nobody puts the month first in 10.03.2021.
-    return "dmy" if set(days["mark"]) == {"."} and not month_first.any() else None
+    has_only_dots = (mark == ".").any() & (mark == ".").all()
+    order = (
+        pl.when(year_may_be_first)
+        .then(None)
+        .when(month_first & ~day_first)
+        .then(pl.lit("mdy"))
+        .when(~month_first & (day_first | has_only_dots))
+        .then(pl.lit("dmy"))
+    )
+    return agreed(days, order)
 
 
 def _day_text(frame: pl.DataFrame) -> pl.Series:
@@ -134,16 +170,16 @@ def _day_text(frame: pl.DataFrame) -> pl.Series:
     return frame.select(without_clock.str.strip_chars(" ,·@")).to_series()
 
 
-def _parts(values: pl.Series, order: str | None) -> pl.DataFrame:
+def _parts(values: pl.Series, order: str | None, files: pl.Series | None = None) -> pl.DataFrame:
     """`local` time as written, its `offset` in seconds if stated, and whether it is `timed`."""
     compact = r"^((?:19|20)\d{6})[T ]?(\d\d)(\d\d)(\d\d)(Z?)$"
     value = values.str.replace_many(_ODD_SPACES, [" "]).str.strip_chars()
     value = value.str.replace(compact, "$1 $2:$3:$4$5")
-    frame = value.to_frame("value")
+    frame = by_file(files, value=value)
     days = _day_text(frame)
     frame = frame.with_columns(
         pl.col("value").str.extract_groups(CLOCK).struct.unnest(),
-        day=pl.coalesce(_days(days, order or date_order(value)), _serial(pl.lit(days)).dt.date()),
+        day=pl.coalesce(_days(days, order, frame[FILE]), _serial(pl.lit(days)).dt.date()),
     )
     hour, minute, second, hours, minutes = (
         pl.col(name).cast(pl.Int64) for name in ("hour", "minute", "second", "hours", "minutes")
@@ -165,6 +201,7 @@ def _parts(values: pl.Series, order: str | None) -> pl.DataFrame:
     )
     epoch, serial = _epoch(pl.col("value")), _serial(pl.col("value"))
     return frame.select(
+        FILE,
         "value",
         local=pl.coalesce(serial, epoch, written),
         offset=pl.when(epoch.is_not_null()).then(0).otherwise(offset),
@@ -198,9 +235,11 @@ def _serial(value: pl.Expr) -> pl.Expr:
     return (((days - _SERIAL_OF_1970) * 86400).round().cast(pl.Int64) * 10**6).cast(_NAIVE)
 
 
-def _days(texts: pl.Series, order: str | None) -> pl.Series:
+def _days(texts: pl.Series, order: str | None, files: pl.Series) -> pl.Series:
     """Dates without their time of day. A file has few distinct ones."""
-    distinct = texts.drop_nulls().unique(maintain_order=True)
+    of_files = by_file(files, text=texts).unique(maintain_order=True)
+    order = order or _order_shown(of_files)
+    distinct = of_files["text"].drop_nulls().unique()
     text = pl.col("text")
     numeric = text.str.extract_groups(_NUMERIC_DAY).struct
     day, month, year = (numeric.field("abc"[(order or "dmy").index(part)]) for part in "dmy")
@@ -218,13 +257,17 @@ def _days(texts: pl.Series, order: str | None) -> pl.Series:
         ),
         open=(numeric.field("a") != numeric.field("b")).fill_null(False),
     )
-    if (
-        order is None
-        and len(table.filter("open")) * 2 > table.filter(~pl.col("open"))["day"].count()
-    ):
-        raise AmbiguousDates(
-            f"Dates like {table.filter('open')['text'][0]!r} do not settle which number is the "
-            "day. State it with --date-order dmy, mdy or ymd."
+    if order is None and table["open"].any():
+        is_open, day = pl.col("open"), pl.col("day")
+        are_most_open = is_open.sum() * 2 > (~is_open & day.is_not_null()).sum()
+        refuse(
+            of_files.join(table, on="text", maintain_order="left").filter(
+                is_open, are_most_open.over(FILE)
+            ),
+            lambda row: (
+                f"Dates like {row['text']!r} do not settle which number is the day. State it "
+                "with --date-order dmy, mdy or ymd."
+            ),
         )
     known = {
         text: _named_month(text) if day is None else None if unsettled and not order else day

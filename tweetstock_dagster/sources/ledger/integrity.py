@@ -44,7 +44,7 @@ def readable(folder: Path, kind: str) -> list[Path]:
     return [path for path in paths if _counts(path, path.stat().st_size) is not None]
 
 
-def count(folder: Path, entries: pl.DataFrame, kinds: list[str]) -> set[str]:
+def short_entries(folder: Path, entries: pl.DataFrame, kinds: list[str]) -> set[str]:
     """The ids of the entries that have lost rows. Each kind is a count in the batch's `entries`."""
     short: set[str] = set()
     for kind in kinds:
@@ -55,9 +55,11 @@ def count(folder: Path, entries: pl.DataFrame, kinds: list[str]) -> set[str]:
     noted = read_json(folder / MANIFEST) or {}
     if DISPUTED in noted and noted[DISPUTED] != _sizes(folder).get(DISPUTED):
         short.update(entries.filter(pl.col("posts") > 0)["file_id"])
-    if not short and folder.exists() and len(readable(folder, "")) == len(_sizes(folder)):
-        seal(folder)
     return short
+
+
+def all_readable(folder: Path) -> bool:
+    return folder.exists() and len(readable(folder, "")) == len(_sizes(folder))
 
 
 def _sizes(folder: Path) -> dict[str, int]:

@@ -1,19 +1,20 @@
 """One task of an ingest: some files in, staged rows out. It runs on a thread or a Dask worker."""
 
-import io
 import re
 from collections import Counter
+from collections.abc import Iterable, Iterator
 from dataclasses import dataclass, field
+from itertools import chain, islice
 from typing import NamedTuple
 
-import polars as pl
-
 from tweetstock_dagster.errors import UserError
-from tweetstock_dagster.sources.files import streams, tweets
-from tweetstock_dagster.sources.files.table import FILE_ID, NotData, Table, frame
+from tweetstock_dagster.sources.files import Reader, streams
+from tweetstock_dagster.sources.files.joining import Joiner, table_of
+from tweetstock_dagster.sources.files.table import NotData, Piece, Table
 from tweetstock_dagster.sources.files.walk import Problem, Source
 from tweetstock_dagster.sources.formats import bars, exports, posts, splits
-from tweetstock_dagster.sources.formats.matching import CompanyList, match, readings
+from tweetstock_dagster.sources.formats.guesses import Refused, Unlike
+from tweetstock_dagster.sources.formats.matching import CompanyList, readings
 from tweetstock_dagster.sources.formats.reading import Reading
 from tweetstock_dagster.sources.formats.tickers import ticker_in_name
 from tweetstock_dagster.sources.ledger.batch import Batch, Entry
@@ -39,12 +40,11 @@ class Found:
     has_tickers: bool = False
     columns: frozenset[str] = frozenset()
 
-    def note(self, reading: Reading) -> "Found":
+    def note(self, reading: Reading) -> None:
         self.format = f"{reading.format.name}, {reading.table.container}"
         self.has_prices |= exports.content_of(reading.fields) in ("prices", "splits")
         self.has_tickers |= "ticker" in reading.fields or reading.table.sheet is not None
         self.columns |= {exports.plain(n) for names in reading.fields.values() for n in names}
-        return self
 
 
 @dataclass
@@ -58,18 +58,17 @@ class Parsed:
 
 
 def parse(jobs: list[Job], batch: Batch, options: Options) -> Parsed:
-    batch, parsed = batch.fork(), Parsed()
-    together = _parse_tweets(jobs, batch, options, parsed.notes)
+    task = _Task(jobs, batch.fork(), options)
+    outcomes, parsed = task.run(), Parsed(notes=task.notes)
     stated = options.ticker, options.reading
     for job in jobs:
-        try:
-            found = together.get(job.file_id) or _parse_file(job, batch, options, parsed.notes)
-        except UserError as error:
-            parsed.problems.append(_problem(job.source, error))
+        outcome = outcomes[job.file_id]
+        if isinstance(outcome, UserError):
+            parsed.problems.append(_problem(job.source, outcome))
         else:
-            entry = Entry(job.file_id, job.source.name, found.format, job.content_hash, *stated)
-            parsed.files.append((entry, found))
-    parsed.rows = batch.take()
+            entry = Entry(job.file_id, job.source.name, outcome.format, job.content_hash, *stated)
+            parsed.files.append((entry, outcome))
+    parsed.rows = task.batch.take()
     return parsed
 
 
@@ -85,56 +84,81 @@ def _problem(source: Source, error: UserError) -> Problem:
     return Problem(source.name, "not data", failed=False)
 
 
-def _parse_tweets(
-    jobs: list[Job], batch: Batch, options: Options, notes: Counter[str]
-) -> dict[str, Found]:
-    """Reads the sound Twitter v1.1 files as one table, and describes those by `file_id`.
+class _Task:
+    """Files of one piece are read together with their like, each with the result it has alone."""
 
-    Collectors write thousands of tiny files, for which a table costs far more than its rows.
-    """
-    if options.columns or options.encoding:
-        return {}
-    found: list[tweets.Tweet] = []
-    counts: dict[str, int] = {}
-    for (_, content, *_), file_id, _ in jobs:
-        if isinstance(content, bytes) and (more := tweets.decode(io.BytesIO(content))):
-            found += more
-            counts[file_id] = len(more)
-    if not found:
-        return {}
-    files = pl.DataFrame({"id": list(counts), "count": list(counts.values())})
-    origins = files.select("id", line=pl.int_ranges(1, pl.col("count") + 1)).explode("line")
-    rows = frame(tweets.columns(found), origins["line"], [])
-    table = Table(rows.with_columns(origins["id"].alias(FILE_ID)), "JSON lines")
-    try:
-        reading = match(table, options)
-        batch.add(posts.read_posts(reading))
-    except UserError:
-        return {}  # One by one, so that the message names the right file.
-    notes.update(reading.notes)
-    return dict.fromkeys(counts, Found().note(reading))
+    def __init__(self, jobs: list[Job], batch: Batch, options: Options) -> None:
+        self.batch, self._options = batch, options
+        self.notes: Counter[str] = Counter()
+        self._sources = {job.file_id: job.source for job in jobs}
+        self._reader = Reader(options)
+        self._outcomes: dict[str, Found | UserError] = {}
 
+    def run(self) -> dict[str, Found | UserError]:
+        joiner = Joiner()
+        for file_id in self._sources:
+            self._read_file(file_id, joiner)
+            for table in joiner.take() if joiner.is_full else ():
+                self._read_together(table)
+        for table in joiner.take():
+            self._read_together(table)
+        return self._outcomes
 
-def _parse_file(job: Job, batch: Batch, options: Options, notes: Counter[str]) -> Found:
-    found, file_bars = Found(), FileBars(batch, options)
-    own_notes: Counter[str] = Counter()
-    with streams.explained():
-        for reading in readings(job.source.content, job.file_id, options):
+    def _read_file(self, file_id: str, joiner: Joiner | None) -> None:
+        try:
+            with streams.explained():
+                pieces = self._reader.pieces(self._sources[file_id].content)
+                first = list(islice(pieces, 2))
+                if joiner and len(first) == 1:
+                    joiner.add(file_id, first[0])
+                else:
+                    self._read_alone(file_id, chain(first, pieces))
+        except UserError as error:
+            self._outcomes[file_id] = error.with_traceback(None)
+
+    def _read_alone(self, file_id: str, pieces: Iterable[Piece]) -> None:
+        for rows in self._rows((table_of(piece, file_id) for piece in pieces), [file_id]):
+            self.batch.add(rows)
+
+    def _read_together(self, table: Table) -> None:
+        """Nothing is staged before it is certain that all of its files can have one reading."""
+        try:
+            staged = list(self._rows([table], table.files))
+        except Unlike as unlike:
+            for part in table.split(unlike.parts):
+                self._read_together(part)
+        except Refused as refused:
+            self._outcomes |= {file: UserError(why) for file, why in refused.reasons.items()}
+            if rest := [file for file in table.files if file not in refused.reasons]:
+                self._read_together(table.of(rest))
+        except UserError:
+            for file_id in table.files:  # So that each message is about its own file.
+                self._read_file(file_id, joiner=None)
+        else:
+            for rows in staged:
+                self.batch.add(rows)
+
+    def _rows(self, tables: Iterable[Table], files: Iterable[str]) -> Iterator[Rows]:
+        """The rows to stage. What the files turned out to be is noted after the last."""
+        names = {file: self._sources[file].name for file in files}
+        found, file_bars = Found(), FileBars(self.batch.lake, self._options)
+        notes: Counter[str] = Counter()
+        for reading in readings(tables, self._options):
             found.note(reading)
-            rows = _rows(reading, job.source.name)
-            own_notes.update(reading.notes)
+            rows = _read(reading, names)
+            notes.update(reading.notes)
             if "prices" in rows:
-                file_bars.add(rows.pop("prices"), reading)
-            batch.add(rows)
-    file_bars.finish(job.source.name, own_notes)
-    notes.update(own_notes)
-    return found
+                yield file_bars.add(rows.pop("prices"), reading)
+            yield rows
+        yield from file_bars.finish(names, notes)
+        self.notes.update(notes)
+        self._outcomes |= dict.fromkeys(names, found)
 
 
-def _rows(reading: Reading, name: str) -> Rows:
+def _read(reading: Reading, names: dict[str, str]) -> Rows:
     content = exports.content_of(reading.fields)
     if content in ("prices", "splits"):
-        in_sheet = ticker_in_name(reading.table.sheet or "")
-        ticker = in_sheet or reading.options.ticker or ticker_in_name(name)
-        return (bars.read_bars if content == "prices" else splits.read_splits)(reading, ticker)
+        stated = ticker_in_name(reading.table.sheet or "") or reading.options.ticker
+        tickers = {file: stated or ticker_in_name(name) for file, name in names.items()}
+        return (bars.read_bars if content == "prices" else splits.read_splits)(reading, tickers)
     return posts.read_links(reading) if content == "links" else posts.read_posts(reading)

@@ -97,9 +97,12 @@ def lost(lake: Lake, entries: pl.DataFrame) -> pl.DataFrame:
     """The ledger entries whose staged rows are not all there."""
     short: set[str] = set()
     for batch in entries["batch"].unique():
-        if not integrity.is_sealed(folder(lake, batch)):
-            own = ledger(lake).filter(batch=batch)
-            short |= integrity.count(folder(lake, batch), own, list(SCHEMAS))
+        if integrity.is_sealed(path := folder(lake, batch)):
+            continue
+        if found := integrity.short_entries(path, ledger(lake).filter(batch=batch), list(SCHEMAS)):
+            short |= found
+        elif integrity.all_readable(path):
+            integrity.seal(path)  # Only its list was wrong, so the rows need no counting again.
     return entries.filter(pl.col("file_id").is_in(list(short)))
 
 

@@ -11,7 +11,8 @@ from tweetstock_dagster.sources.ledger.parse import Job, Parsed, parse
 from tweetstock_dagster.sources.options import Options
 from tweetstock_dagster.workers import Pool
 
-TASK_BYTES = 48 * limits.MIB
+TASK_BYTES = 32 * limits.MIB
+_FILE_BYTES = 4096  # Opening a file takes as long as parsing this much.
 PARSERS = Pool(THREADS)
 
 
@@ -20,7 +21,7 @@ def grouped(jobs: Iterable[Job]) -> Iterator[list[Job]]:
     size = 0
     for job in jobs:
         task.append(job)
-        size += streams.size(job.source.content)
+        size += _weight(job)
         if size >= TASK_BYTES:
             yield task
             task, size = [], 0
@@ -30,13 +31,17 @@ def grouped(jobs: Iterable[Job]) -> Iterator[list[Job]]:
 
 def run(jobs: list[Job], batch: Batch, options: Options) -> Parsed:
     """A task that is not full is the last, and perhaps the only one: too little for a process."""
-    if sum(streams.size(job.source.content) for job in jobs) >= TASK_BYTES:
+    if sum(map(_weight, jobs)) >= TASK_BYTES:
         # A worker reads a file far sooner than it is sent one.
         paths = [job.source.path if isinstance(job.source.content, bytes) else None for job in jobs]
         light = [_holding(job, b"") if path else job for job, path in zip(jobs, paths, strict=True)]
         if parsed := PARSERS.call(_read_and_parse, light, paths, batch, options):
             return parsed
     return parse(jobs, batch, options)
+
+
+def _weight(job: Job) -> int:
+    return _FILE_BYTES + streams.size(job.source.content)
 
 
 def _read_and_parse(
