@@ -44,8 +44,8 @@ def test_failures_come_first_in_plain_words_with_their_days_and_what_to_do(lake)
     assert "post_id is 2, vader is 1.0, swn is 7.0" in words(page, ".failure td")
     surge = words(page, "#daily_sentiment-no_spam_surges")
     cells = words(page, "#daily_sentiment-no_spam_surges tbody tr > *")
-    assert cells == "5 Mar 2021 AAPL spam surge: raw_count is 400, post_count is 1"
-    assert "What should hold: No session has 50" in surge and "What to do: Of the" in surge
+    assert cells == "5 Mar 2021 AAPL 1 of 400 posts were kept"
+    assert "What should hold: No session has 50" in surge and "What to do: Excluded" in surge
     assert f"checked {wording.day(datetime.now(UTC))}, " in surge
     assert words(page, "#prices-no_missing_sessions tbody th") == "4 Mar 2021 3 Mar 2021"
     assert "no_suspected_splits" in words(page, "#passes details:not([open])")

@@ -5,6 +5,8 @@ from tests.report import lakes
 from tweetstock_dagster.report.page import render
 
 pytestmark = pytest.mark.slow
+# 190 mm between the margins.
+A4_TEXT_PIXELS = 718
 
 
 @pytest.fixture(scope="module")
@@ -48,3 +50,27 @@ def test_it_fits_the_window_and_the_navigation_works(page, fullest, width):  # n
 
     page.evaluate("document.querySelectorAll('details').forEach(part => part.open = true)")
     assert page.evaluate("document.documentElement.scrollWidth") <= width
+
+
+def test_on_paper_nothing_is_folded_away_or_cut_off(page, fullest):  # noqa: F811
+    page.set_viewport_size({"width": A4_TEXT_PIXELS, "height": 800})
+    page.emulate_media(media="print")
+    page.goto(fullest.as_uri())
+    assert page.locator("details:not([open]) th", has_text="Rank IC").count() == 9
+    lost = """part => !part.checkVisibility()
+        || part.scrollWidth > part.clientWidth + 1 || part.scrollHeight > part.clientHeight + 1"""
+    parts = page.locator(".table, figure, dl, pre")
+    assert parts.evaluate_all(f"all => all.filter({lost}).map(part => part.innerText)") == []
+    assert page.evaluate("document.documentElement.scrollWidth") <= A4_TEXT_PIXELS
+
+
+@pytest.mark.parametrize(("scheme", "is_dark"), [("light", False), ("dark", True)])
+def test_the_data_docs_are_a_click_away_and_suit_a_phone(page, built, scheme, is_dark):  # noqa: F811
+    page.set_viewport_size({"width": 380, "height": 800})
+    page.emulate_media(color_scheme=scheme)
+    page.goto((built.root / "report.html").as_uri())
+    page.get_by_role("link", name="Data Docs").click()
+    assert "checks" in page.locator("h1").inner_text()
+    assert page.evaluate("document.documentElement.scrollWidth") <= 380
+    paper = page.evaluate("getComputedStyle(document.body).backgroundColor.match(/\\d+/)[0]")
+    assert (int(paper) < 128) == is_dark

@@ -4,10 +4,14 @@ from typing import NamedTuple
 
 
 class Advice(NamedTuple):
-    """`query` lists what is at fault, where `quality_results` would not."""
+    """`found` words one fault from the columns that its probe shows.
+
+    `query` lists what is at fault, where `quality_results` would not.
+    """
 
     problem: str
     remedy: str
+    found: str | None = None
     query: str | None = None
 
 
@@ -40,6 +44,7 @@ BY_CHECK = {
     "no_outages": Advice(
         "The feed of posts was down",
         "These sessions count as missing, not as quiet. Ingest their posts if you have them.",
+        found="{posts} posts, where {usual_posts} are usual",
     ),
     "no_stray_posts": Advice(
         "Some posts are dated far from all the others",
@@ -48,19 +53,20 @@ BY_CHECK = {
     ),
     "no_spam_surges": Advice(
         "Far more of a ticker's posts were excluded than usual",
-        "Of the `raw_count` posts, `post_count` were kept, and only those count. Read the others' "
-        "`exclusion_reason` in `session_tweets`. If they are real opinions, loosen `[cleaning]`.",
+        "Excluded posts feed no feature. Read them, with their `exclusion_reason` in "
+        "`session_tweets`. If they are real opinions, loosen the `[cleaning]` settings.",
+        found="{post_count} of {raw_count} posts were kept",
     ),
     # These two are judged when they are asked for, so no stored row need list them.
     "fresh_prices": Advice(
         "Prices have stopped arriving",
         "Check what brings in your prices. The day is that of the ticker's last bar.",
-        "select ticker, max(session) as last_bar from prices group by ticker order by last_bar",
+        query="select ticker, max(session) as last_bar from prices group by 1 order by 2",
     ),
     "fresh_posts": Advice(
         "Posts have stopped arriving",
         "Check what collects your posts. The day is the last session that has any.",
-        "select session, posts from feed_sessions order by session desc",
+        query="select session, posts from feed_sessions order by session desc",
     ),
 }
 _SQL_TEST = Advice(

@@ -64,6 +64,7 @@ def _failure(check: dict[str, Any], faults: pl.DataFrame) -> dict[str, Any]:
     places = faults.filter(**{name: check[name] for name in _CHECK})
     places = places.sort("first_day", "keys", descending=[True, False], nulls_last=True)
     told = advice.on(check["check_name"])
+    table = contracts().get(check["table_name"])
     every_place = (
         "select keys, first_day, bad_rows, detail from quality_results where not passed "
         f"and table_name = '{check['table_name']}' and check_name = '{check['check_name']}' "
@@ -73,23 +74,21 @@ def _failure(check: dict[str, Any], faults: pl.DataFrame) -> dict[str, Any]:
         "advice": told,
         "query": told.query or every_place,
         "checked_at": places["checked_at"].max(),
+        "key_name": "Model" if table and table.files_by == "model" else "Ticker",
         "all_places": places.height,
-        "places": [_place(row) for row in places.head(PLACES).iter_rows(named=True)],
+        "places": [_place(row, told) for row in places.head(PLACES).iter_rows(named=True)],
     }
 
 
-def _place(row: dict[str, Any]) -> dict[str, Any]:
+def _place(row: dict[str, Any], told: advice.Advice) -> dict[str, Any]:
     """A fault's one ticker or model and its one day get columns, and so leave its `detail`."""
     key = row["keys"][0] if len(row["keys"] or ()) == 1 else None
     day = row["first_day"] if row["first_day"] == row["last_day"] else None
     finding, _, rest = row["detail"].partition(" (")
-    repeated = (f"ticker={key}", f"model={key}", f"session={day}")
+    repeated = ("", f"ticker={key}", f"model={key}", f"session={day}")
     facts = [fact for fact in rest.removesuffix(")").split(", ") if fact not in repeated]
-    facts = [fact.replace("=", " is ", 1) for fact in facts]
-    return {
-        "key": key,
-        "day": day,
-        "rows": row["bad_rows"],
-        "finding": finding,
-        "facts": ", ".join(facts),
-    }
+    if told.found:
+        finding = told.found.format_map(dict(fact.split("=") for fact in facts))
+    elif facts:
+        finding += ": " + ", ".join(fact.replace("=", " is ", 1) for fact in facts)
+    return {"key": key, "day": day, "rows": row["bad_rows"], "finding": finding}

@@ -71,7 +71,8 @@ def of_test(name: str, wrong_rows: pl.DataFrame | None) -> Check:
     rule = rule_of_test(name)
     if wrong_rows is None:
         return Check(rule)
-    rows = pl.DataFrame({"detail": [str(wrong_rows.row(0, named=True))] * len(wrong_rows)})
+    facts = ", ".join(f"{name}={value}" for name, value in wrong_rows.row(0, named=True).items())
+    rows = pl.DataFrame({"detail": [f"selected by the test ({facts})"] * len(wrong_rows)})
     rows = rows.with_columns(key=pl.lit(None, pl.String), day=pl.lit(None, pl.Date))
     return Check(rule, (Fault(rule.probes[0], rows),))
 
