@@ -6,7 +6,7 @@ from functools import partial
 
 import numpy as np
 
-from tweetstock_dagster.evaluation.study.grid import ACROSS, Grid, centred, ranks
+from tweetstock_dagster.evaluation.study.grid import ACROSS, Grid, centred, group_products, ranks
 from tweetstock_dagster.parallel import THREADS
 
 # One wild value in a control must not use up its weight.
@@ -46,7 +46,7 @@ class Controls:
         squares = self._squares - left_out @ left_out.T
         for part in self._parts:
             counted = kept[:, part].astype(float)
-            sums = np.linalg.vecdot(self._values[:, :, part], counted, axis=self._axis - 2)
+            sums = group_products(self._values[:, :, part], counted, self._axis)
             squares -= (sums / counted.sum(self._axis).clip(1)) @ sums.T
         return squares
 

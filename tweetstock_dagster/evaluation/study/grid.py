@@ -59,9 +59,14 @@ def centred(values: np.ndarray, kept: np.ndarray, axis: int) -> np.ndarray:
     return values
 
 
+def group_products(first: np.ndarray, second: np.ndarray, axis: int) -> np.ndarray:
+    """The sum of the products in each group. `first` may be a stack of matrices."""
+    return np.vecdot(first, second) if axis == ACROSS else np.vecdot(first.mT, second.T)
+
+
 def standard(values: np.ndarray, kept: np.ndarray, axis: int) -> np.ndarray:
     """As `centred`, with a variance of 1 in each group that varies."""
     values = centred(values, kept, axis)
-    variance = np.linalg.vecdot(values, values, axis=axis) / kept.sum(axis).clip(1)
+    variance = group_products(values, values, axis) / kept.sum(axis).clip(1)
     values *= np.expand_dims(1 / np.sqrt(np.where(variance > 0, variance, 1)), axis)
     return values
