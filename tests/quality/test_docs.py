@@ -11,7 +11,7 @@ import pytest
 
 from tests.quality.frames import WEEK, record, valid
 from tests.report.lakes import commands, parse, words
-from tweetstock_dagster.engine.quality import checks
+from tweetstock_dagster.engine.quality import checks, results
 from tweetstock_dagster.engine.stage import Scope
 from tweetstock_dagster.lake.registry import contracts
 from tweetstock_dagster.lake.warehouse import publish
@@ -86,6 +86,18 @@ def test_users_text_stays_text(lake):
 
 def test_an_empty_lake_gets_a_page_too(lake):
     assert "Nothing has been checked yet" in page_after(lake)
+    assert "Nothing has been checked yet" in page_after(lake, prices=valid("prices").clear())
+
+
+def test_each_row_that_a_sql_test_selects_is_listed_under_its_day(lake):
+    wrong = valid("prices").select("ticker", "session", "close")
+    check = checks.of_test("returns_are_possible", wrong)
+    results.record_all(lake, [("price_features", Scope(), [check])])
+    page = parse(page_after(lake))
+    assert "What should hold: No price falls by all" in words(page, ".failure")
+    assert words(page, ".failure tbody tr:last-child > *") == (
+        "1 Mar 2021 AAPL selected by the test: close is 10.0"
+    )
 
 
 @pytest.mark.slow

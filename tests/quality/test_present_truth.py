@@ -54,6 +54,7 @@ def test_a_blocking_failure_reaches_both_pages_and_goes_with_its_deleted_test(la
             runner.run(lake)
         assert agreed(lake) == {"mine"}
         assert "A blocking quality check" in words(saved(lake), "#verdicts .warning")
+        assert "Mend the blocking check's failure" in words(saved(lake), "#forecasts .missing")
 
         test.unlink()
         assert failing(lake).is_empty()

@@ -41,3 +41,11 @@ def test_predict_renews_the_report_which_counts_only_what_was_on_time(built, tmp
     assert [cell.text for cell in cells[:3]] == ["NB", "ahead", str(len(settled))]
     assert cells[4].text.startswith(f"{accuracy:.1%}")
     assert cells[-1].text == str(len(past) - len(settled)) != "0"
+
+
+def test_a_record_outlives_the_data_that_it_came_from(lake, built):
+    last = built.read("predictions").filter(pl.col("fold").is_null(), target="direction_1d")
+    issued = last.with_columns(issued_at="cutoff", forecast="probability")
+    lakes.put(lake, "issued_forecasts", issued)
+    said = words(parse(render(lake)), "#forecasts")
+    assert f"and {len(issued)} whose outcome is not in the lake" in said and "stale" not in said

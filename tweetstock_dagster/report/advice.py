@@ -44,7 +44,7 @@ BY_CHECK = {
     "no_outages": Advice(
         "The feed of posts was down",
         "These sessions count as missing, not as quiet. Ingest their posts if you have them.",
-        found="{posts} posts, where {usual_posts} are usual",
+        found="{posts} posts, where the usual is {usual_posts}",
     ),
     "no_stray_posts": Advice(
         "Some posts are dated far from all the others",

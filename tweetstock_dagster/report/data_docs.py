@@ -17,6 +17,7 @@ from tweetstock_dagster.lake.sql_models import load_queries
 from tweetstock_dagster.lake.store import Lake
 from tweetstock_dagster.report import advice
 from tweetstock_dagster.report.environment import templates_for
+from tweetstock_dagster.sources.ledger import extent
 
 PLACES = 20
 _CHECK = ("table_name", "check_name")
@@ -38,6 +39,7 @@ def build(lake: Lake) -> Path:
     template = templates_for(lake).get_template("data_docs.html")
     page = template.render(
         checks=found,
+        has_data=not extent.is_empty(lake),
         failures=[check | _failure(check, faults) for check in found if not check["passed"]],
         engine=version("great-expectations"),
     )

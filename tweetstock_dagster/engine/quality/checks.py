@@ -71,9 +71,19 @@ def of_test(name: str, wrong_rows: pl.DataFrame | None) -> Check:
     rule = rule_of_test(name)
     if wrong_rows is None:
         return Check(rule)
-    facts = ", ".join(f"{name}={value}" for name, value in wrong_rows.row(0, named=True).items())
-    rows = pl.DataFrame({"detail": [f"selected by the test ({facts})"] * len(wrong_rows)})
-    rows = rows.with_columns(key=pl.lit(None, pl.String), day=pl.lit(None, pl.Date))
+
+    def place(column: str, dtype: type[pl.DataType]) -> pl.Expr:
+        return pl.col(column) if wrong_rows.schema.get(column) == dtype else pl.lit(None, dtype)
+
+    facts = (
+        ", ".join(f"{column}={value}" for column, value in row.items())
+        for row in wrong_rows.iter_rows(named=True)
+    )
+    rows = wrong_rows.select(
+        key=place("ticker", pl.String),
+        day=place("session", pl.Date),
+        detail=pl.Series([f"selected by the test ({text})" for text in facts]),
+    )
     return Check(rule, (Fault(rule.probes[0], rows),))
 
 
