@@ -46,7 +46,7 @@ def test_it_depends_on_every_table_that_it_reads(built, monkeypatch):
 def test_a_study_on_request_enters_the_report_and_is_flagged_once_outdated(built, tmp_path):
     lake = lakes.copy(built, tmp_path / "copy")
     assert any("next_close" in line for line in commands(saved(lake)))
-    build(lake.override({"models": {"tuning": {"minutes": 1}}}), stages=["leakage_audit"])
+    build(lake, stages=["leakage_audit"])
     assert not is_stale(lake) and not is_stale(lake, "data_docs")
     assert "Placebo outcomes" in words(saved(lake), "#audit table")
     assert "To renew" not in words(saved(lake), ".warning")
