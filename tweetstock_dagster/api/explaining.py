@@ -93,13 +93,14 @@ def terms(lake: "Lake", session: Session) -> "pl.DataFrame":
     """The terms about the session's ticker, the weightiest first."""
     import polars as pl
 
-    from tweetstock_dagster.sentiment.explain import terms_about
+    from tweetstock_dagster.sentiment.explain import terms_of_mentions
     from tweetstock_dagster.sentiment.lexicons import lake_scorer
     from tweetstock_dagster.sources.ledger.extent import aliases
 
     names = lake.settings.market.names
     return (
-        terms_about(session.ticker, session.posts, lake_scorer(lake), aliases(lake), names)
+        terms_of_mentions(session.posts, lake_scorer(lake), aliases(lake), names)
+        .filter(pl.col("weight") != 0)
         .group_by("term", "origin", "score")
         .agg(posts=pl.col("row").n_unique(), weight=pl.col("weight").sum().round(3))
         .filter(pl.col("weight") != 0)

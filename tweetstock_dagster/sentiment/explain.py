@@ -25,6 +25,11 @@ def contributions(texts: Iterable[str | None], scorer: Scorer) -> pl.DataFrame:
 
 def ticker_contributions(texts: pl.Series, scorer: Scorer, names: Names) -> pl.DataFrame:
     """The same for each `ticker` named. A comparison or swap has the origin "rule"."""
+    return _shared_out(texts, scorer, names).drop("hit")
+
+
+def _shared_out(texts: pl.Series, scorer: Scorer, names: Names) -> pl.DataFrame:
+    """The rows of a term that counts for several tickers have the same `hit`."""
     found = Attribution(texts, scorer, names)
     terms = _described(found.words, found.hits, scorer).rename({"row": "source"})
     rules = found.relations.select(
@@ -39,22 +44,36 @@ def ticker_contributions(texts: pl.Series, scorer: Scorer, names: Names) -> pl.D
     return (
         pl.concat([terms, rules], how="vertical_relaxed")
         .cast({"source": pl.Int64})
+        .with_row_index("hit")
         .join(found.shares(), on="source", maintain_order="left_right")
         .with_columns(pl.col("factor", "weight") * pl.col("share"))
-        .select("row", "ticker", "words", "term", "origin", "score", "factor", "weight")
+        .select("hit", "row", "ticker", "words", "term", "origin", "score", "factor", "weight")
     )
 
 
-def terms_about(
-    ticker: str, posts: pl.DataFrame, scorer: Scorer, aliases: Sequence[Alias], names: Names
+def terms_of_mentions(
+    mentions: pl.DataFrame, scorer: Scorer, aliases: Sequence[Alias], names: Names
 ) -> pl.DataFrame:
-    """The contributions to one ticker's scores in its rows of `session_tweets`, with `text`."""
-    own = ticker_contributions(posts["text"], scorer, names)
-    own = own.with_columns(day=posts["created_at"].dt.date().gather(own["row"]))
-    own = own.filter((own["ticker"] == ticker) | (resolved(own, aliases) == ticker))
-    whole = contributions(posts["text"], scorer)
-    whole = whole.filter(posts["matched_by"].gather(whole["row"]) == "source")
-    return pl.concat([own.select(whole.columns), whole], how="vertical_relaxed")
+    """The terms in rows of `session_tweets` that have their `text`, in reading order.
+
+    A term that is about another ticker than its row's has a `weight` of 0.
+    """
+    shares = _shared_out(mentions["text"], scorer, names)
+    about = mentions.select("ticker", "matched_by", day=pl.col("created_at").dt.date())
+    about = about[shares["row"]]
+    meant = resolved(shares.with_columns(about["day"]), aliases)
+    is_own = (shares["ticker"] == about["ticker"]) | (meant == about["ticker"])
+    named = (
+        shares.with_columns(pl.col("weight") * is_own)
+        .filter(about["matched_by"] != "source")
+        .group_by("row", "hit", maintain_order=True)
+        .agg(pl.first("words", "term", "origin", "score"), pl.sum("weight"))
+        .drop("hit")
+    )
+    # Where only the source gives the ticker, the whole text is about it.
+    unnamed = mentions.select(pl.when(pl.col("matched_by") == "source").then("text")).to_series()
+    whole = contributions(unnamed, scorer).drop("factor")
+    return pl.concat([named, whole], how="vertical_relaxed")
 
 
 def _described(words: Words, hits: Hits, scorer: Scorer) -> pl.DataFrame:
