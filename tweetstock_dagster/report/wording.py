@@ -9,6 +9,7 @@ import polars as pl
 
 from tweetstock_dagster.models.registry import MODELS
 from tweetstock_dagster.settings import targets
+from tweetstock_dagster.settings.features import CleaningSettings
 
 MISSING = "–"
 NAMES = {
@@ -47,6 +48,24 @@ def counted(number: int, noun: str) -> str:
     return f"{number:,} {noun}{'' if number == 1 else 's'}"
 
 
+def exclusion(reason: str, rules: CleaningSettings) -> str:
+    """What a post with this `exclusion_reason` has done."""
+    meanings = {
+        "language": "By its source's language code, or else by its script, it is not in: "
+        f"{', '.join(rules.languages)}.",
+        "cashtag_stuffing": f"Names more than {counted(rules.max_cashtags, 'ticker')}.",
+        "duplicate": f"Repeats or reposts a text from the {counted(rules.reach_days, 'day')} "
+        "before.",
+        "template_spam": f"Follows {counted(rules.template_repeats, 'post')} with the same words, "
+        "numbers and tickers apart.",
+        "blocked_author": "Its author, or the one that it reposts, is in cleaning.blocked_authors.",
+        "promotion": "Sells a service, such as a chat room.",
+        "trade_alert": "A bot's alert, or an options watchlist with triggers on both sides.",
+        "prolific_author": "Its author posted many times as much as the others in the days before.",
+    }
+    return meanings.get(reason, "")
+
+
 def _number(form: str) -> Callable[[float | None], str]:
     def show(value: float | None) -> str:
         known = value is not None and math.isfinite(value)
@@ -74,6 +93,7 @@ FILTERS: dict[str, Callable[..., Any]] = {
     "rows": pl.DataFrame.to_dicts,
     "instant": instant,
     "name": name,
+    "exclusion": exclusion,
     "listing": listing,
     "counted": counted,
     "p_value": p_value,
@@ -84,6 +104,8 @@ FILTERS: dict[str, Callable[..., Any]] = {
     "effect": _number("z.2%"),
     "short": _number("z.2f"),
     "signed": _number("+z.3f"),
+    "mood": _number("+z.2f"),
+    "deviations": _number("+z.1f"),
     "percent": _number("z.1%"),
     "fine_percent": _number("z.3%"),
     "signed_percent": _number("+z.1%"),
