@@ -14,7 +14,7 @@ from tweetstock_dagster.errors import UserError
 _INTERRUPTED = 130
 _COMMANDS = {
     "Build a lake": ("ingest", "fetch", "poll", "run"),
-    "Use it": ("status", "sql", "predict", "operate", "verify"),
+    "Use it": ("today", "explore", "status", "sql", "predict", "operate", "verify"),
     "Judge the signals and models": ("study", "evaluate", "compare", "audit", "tune"),
     "Score text": ("score", "explain"),
 }

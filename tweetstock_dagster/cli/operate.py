@@ -1,6 +1,5 @@
 """`tweetstock ui`, `settings` and `cleanup`."""
 
-import socket
 from typing import Annotated
 
 import typer
@@ -14,18 +13,29 @@ app = typer.Typer()
 @app.command()
 def ui(
     port: Annotated[int, typer.Option(min=1, max=65535, help="The port, on loopback.")] = 3000,
+    explorer_port: Annotated[
+        int | None,
+        typer.Option(min=1, max=65535, help="The explorer's. Default: the next, else a free one."),
+    ] = None,
     lake: LakeOption = None,
 ) -> None:
-    """Start the Dagster UI, with the daemon that runs the sensor and the schedules."""
-    from tweetstock_dagster.orchestration.server import HOST, serve
+    """Start the Dagster UI, the explorer, and the daemon that runs the sensor and the schedules."""
+    from tweetstock_dagster.explorer import server as explorer
+    from tweetstock_dagster.orchestration.server import serve
 
     opened = open_lake(lake)
-    try:
-        socket.create_server((HOST, port)).close()
-    except OSError:
-        raise UserError(f"Port {port} is taken. Choose another with --port.") from None
-    say(f"Starting Dagster at http://{HOST}:{port} for {opened.root}. Stop it with Ctrl-C.")
-    raise typer.Exit(serve(opened, port, say))
+    with explorer.listen(port) as held:
+        dagster = explorer.address_of(held)
+        try:
+            listener = explorer.listen(explorer_port or (port + 1) % 2**16, "--explorer-port")
+        except UserError:
+            if explorer_port:
+                raise
+            listener = explorer.listen(0)
+    say(f"Starting Dagster at {dagster} for {opened.root}. Stop it with Ctrl-C.")
+    with listener, explorer.serving(opened, listener, dagster) as address:
+        say(f"The explorer is at {address}.")
+        raise typer.Exit(serve(opened, port, say, address))
 
 
 @app.command()

@@ -1,5 +1,6 @@
 """Each stage as Dagster assets, with its contracts' checks."""
 
+import os
 from collections.abc import Iterator
 from dataclasses import replace
 
@@ -9,6 +10,7 @@ from tweetstock_dagster.engine.execute import build
 from tweetstock_dagster.engine.planner import Planner
 from tweetstock_dagster.engine.request import Request
 from tweetstock_dagster.engine.stage import Stage
+from tweetstock_dagster.explorer import ADDRESS_VARIABLE
 from tweetstock_dagster.orchestration import internals, metadata
 from tweetstock_dagster.orchestration.events import code_version
 from tweetstock_dagster.orchestration.mirror import check_specs
@@ -80,6 +82,8 @@ def asset_specs(planner: Planner, stage: Stage) -> Iterator[dg.AssetSpec]:
     }
     deps = [dg.AssetDep(n, partition_mapping=mappings.get(n)) for n in dict.fromkeys(stage.deps)]
     contracts = {table.name: table for table in stage.tables}
+    explorer = os.environ.get(ADDRESS_VARIABLE)
+    link = {"explorer": dg.MetadataValue.url(explorer)} if explorer else {}
     for asset in stage.assets:
         table = contracts.get(asset)
         yield dg.AssetSpec(
@@ -89,7 +93,7 @@ def asset_specs(planner: Planner, stage: Stage) -> Iterator[dg.AssetSpec]:
             group_name=stage.group,
             partitions_def=partitions.of(stage),
             code_version=code_version(planner, stage) if stage.step else None,
-            metadata=metadata.of_contract(table) if table else None,
+            metadata=link | (metadata.of_contract(table) if table else {}),
             kinds={"duckdb" if table.inferred else "polars", "deltalake"} if table else None,
             skippable=bool(stage.step) and len(stage.assets) > 1,
         )

@@ -12,6 +12,7 @@ from dagster_graphql import DagsterGraphQLClient, DagsterGraphQLClientError
 from tweetstock_dagster.engine.planner import Planner
 from tweetstock_dagster.engine.progress import Say
 from tweetstock_dagster.errors import UserError
+from tweetstock_dagster.explorer import ADDRESS_VARIABLE, HOST
 from tweetstock_dagster.lake.dagster_home import DAGSTER_HOME
 from tweetstock_dagster.lake.files import write_text
 from tweetstock_dagster.lake.location import LAKE_VARIABLE, SETTINGS_FILE
@@ -22,7 +23,6 @@ from tweetstock_dagster.orchestration.automation import schedules
 from tweetstock_dagster.orchestration.instance import LOCATION
 from tweetstock_dagster.orchestration.partitions import Partitions
 
-HOST = "127.0.0.1"
 _WORKSPACE = f"""\
 load_from:
   - python_module: {{module_name: tweetstock_dagster.definitions, location_name: {LOCATION}}}
@@ -36,8 +36,11 @@ runpy.run_module("dagster", run_name="__main__")
 """
 
 
-def serve(lake: Lake, port: int, say: Say) -> int:
-    """Runs until it is interrupted, and reloads the definitions when they would differ."""
+def serve(lake: Lake, port: int, say: Say, explorer: str) -> int:
+    """Runs until it is interrupted, and reloads the definitions when they would differ.
+
+    Each asset's page links to the address of the `explorer`.
+    """
     loaded, workspace = _shape(lake), lake.root / DAGSTER_HOME / "workspace.yaml"
     command.show(lake)
     write_text(workspace, _WORKSPACE)
@@ -46,7 +49,7 @@ def serve(lake: Lake, port: int, say: Say) -> int:
     server = subprocess.Popen(
         [sys.executable, "-c", _DAGSTER, "dev", *options],
         stdin=subprocess.PIPE,
-        env={**os.environ, **places, "PYTHONWARNINGS": "ignore"},
+        env={**os.environ, **places, ADDRESS_VARIABLE: explorer, "PYTHONWARNINGS": "ignore"},
         cwd=workspace.parent,
     )
     signal.signal(signal.SIGTERM, signal.default_int_handler)

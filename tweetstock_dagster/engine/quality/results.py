@@ -211,3 +211,10 @@ def by_check(lake: Lake) -> pl.DataFrame:
 def failing(lake: Lake) -> pl.DataFrame:
     """The rows of `by_check` that fail, without the column `passed`."""
     return by_check(lake).remove("passed").drop("passed")
+
+
+def blocking(lake: Lake) -> pl.DataFrame:
+    """The `table_name` and `check_name` of each failure that stops runs."""
+    failed = lake.read(QUALITY_RESULTS.name).filter("blocking", ~pl.col("passed"))
+    names = ("table_name", "check_name")
+    return failed.filter(_still_exists(lake)).select(names).unique().sort(names)

@@ -1,0 +1,123 @@
+"""`tweetstock today`."""
+
+import shutil
+import sys
+from datetime import UTC, datetime
+from typing import TYPE_CHECKING, Annotated
+
+import typer
+
+from tweetstock_dagster.cli.common import LakeOption, open_lake, say
+from tweetstock_dagster.cli.output import Format, print_rows
+
+if TYPE_CHECKING:
+    import polars as pl
+
+app = typer.Typer()
+# The widths in characters of the table without forecasts, and of each column of them.
+_TABLE_WIDTH, _FORECAST_WIDTH = 75, 12
+
+
+@app.command()
+def today(
+    day: Annotated[
+        datetime | None,
+        typer.Option("--date", formats=["%Y-%m-%d"], help="A past session, as it was known then."),
+    ] = None,
+    style: Annotated[Format, typer.Option("--format", help="How to print rows.")] = Format.table,
+    lake: LakeOption = None,
+) -> None:
+    """Rank the tickers by how unusual their attention and mood are, with the latest forecasts."""
+    from tweetstock_dagster.desk import today as desk
+    from tweetstock_dagster.desk.views import Views
+
+    opened = open_lake(lake)
+    with Views(opened).snapshot() as snapshot:
+        screen = desk.screen(snapshot, day.date() if day else None, datetime.now(UTC))
+        rows = desk.frame(snapshot, screen)
+    tell = print if style is Format.table else say
+    for reason in screen.stale:
+        tell(f"Warning: {reason}")
+    if rows.is_empty():
+        tell("No ticker is tracked. Ingest prices, or name some tickers in market.tickers.")
+    if style is Format.table:
+        state = ", in progress" if screen.in_progress else ""
+        print(f"The session of {screen.period.session.day}{state}. {screen.scope}")
+        leading = _fitting(screen.leading(opened))
+        rows = _for_reading(rows, leading)
+    elif style is Format.csv:
+        rows = _flat(rows, screen.forecasts)
+    print_rows(rows.columns, rows.iter_rows(), style)
+    if style is Format.table:
+        _print_key(leading)
+
+
+def _term_names() -> "pl.Expr":
+    import polars as pl
+
+    return pl.col("terms").list.eval(pl.element().struct["term"]).list.join(", ")
+
+
+def _flat(rows: "pl.DataFrame", forecasts: "pl.DataFrame") -> "pl.DataFrame":
+    """One value in a cell: each target and model gets columns of its own."""
+    rows = rows.with_columns(_term_names()).drop("forecasts")
+    for (target, model), some in forecasts.sort("target", "model").group_by(
+        "target", "model", maintain_order=True
+    ):
+        name = f"{target}.{model}"
+        details = {field: f"{name}.{field}" for field in ("cutoff", "issued_at", "has_skill")}
+        columns = some.select("ticker", "forecast", *details).rename({"forecast": name} | details)
+        rows = rows.join(columns, "ticker", "left", maintain_order="left")
+    return rows
+
+
+def _for_reading(rows: "pl.DataFrame", leading: "pl.DataFrame") -> "pl.DataFrame":
+    table = rows.select(
+        "ticker",
+        _cells(rows["unusual"], ".1f"),
+        "posts",
+        _cells(rows["usual_posts"], ".1f").alias("usual"),
+        _cells(rows["mood"], "+z.2f"),
+        _cells(rows["change"], "+z.1%"),
+    )
+    for (target,), some in leading.group_by("target", maintain_order=True):
+        form = "+z.3f" if some["is_continuous"][0] else ".0%"
+        column = some.select(
+            "ticker", _cells(some["forecast"], form).alias(target.replace("_", " "))
+        )
+        table = table.join(column, "ticker", "left", maintain_order="left")
+    return table.hstack(rows.select(_term_names()))
+
+
+def _cells(values: "pl.Series", form: str) -> "pl.Series":
+    import polars as pl
+
+    cells = [None if value is None else format(value, form) for value in values]
+    return pl.Series(values.name, cells, pl.String)
+
+
+def _fitting(leading: "pl.DataFrame") -> "pl.DataFrame":
+    """The forecasts of as many targets as the terminal has room for."""
+    if not sys.stdout.isatty():
+        return leading
+    room = max(1, (shutil.get_terminal_size().columns - _TABLE_WIDTH) // _FORECAST_WIDTH)
+    targets = leading["target"].unique(maintain_order=True)
+    if len(targets) > room:
+        print(f"A wider window, or --format csv, also shows {', '.join(targets[room:])}.")
+    return leading.filter(leading["target"].is_in(targets[:room].to_list()))
+
+
+def _print_key(leading: "pl.DataFrame") -> None:
+    """Whose each column of forecasts is, and what it is worth."""
+    from tweetstock_dagster.desk.staleness import clock
+
+    print("`unusual` is in standard deviations. `tweetstock explore` leads to the posts.")
+    if leading.is_empty():
+        print("There are no forecasts for this session. `tweetstock run` trains the models.")
+    if leading["is_continuous"].any():
+        print("A signed forecast is a return, or the log of volume or range relative to the usual.")
+    for (target,), some in leading.group_by("target", maintain_order=True):
+        last = some.sort("cutoff", "issued_at").row(-1, named=True)
+        skill = "has shown skill" if last["has_skill"] else "has shown no skill"
+        issue = f"issued {clock(last['issued_at'])}" if last["issued_at"] else "not issued"
+        print(f"{target}: {last['model']}, which {skill}. From {clock(last['cutoff'])}; {issue}.")
