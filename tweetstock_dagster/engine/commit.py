@@ -104,9 +104,10 @@ def _place(
     stage: Stage, table: Contract, piece: Scope
 ) -> tuple[pl.Expr | None, Collection[str] | None]:
     """The rows and the files that a piece replaces."""
-    if not stage.dated:
-        return None, piece.keys if stage.key_column else None
-    where = table.day.is_between(piece.first, piece.last)
-    if stage.key_column:
-        where &= pl.col(stage.key_column).is_in(piece.keys)
-    return where, table.parts_between(piece.first, piece.last)
+    has_key = pl.col(stage.key_column).is_in(piece.keys) if stage.key_column else pl.lit(True)
+    if stage.dated:
+        is_in_range = table.day.is_between(piece.first, piece.last)
+        return has_key & is_in_range, table.parts_between(piece.first, piece.last)
+    if not stage.key_column:
+        return None, None
+    return has_key, piece.keys if table.files_by else None

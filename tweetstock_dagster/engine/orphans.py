@@ -35,10 +35,8 @@ def drop_orphans(planner: Planner, stage: Stage) -> bool:
                 gone |= ~pl.col(stage.key_column).is_in(planner.keys(stage))
             if stage.dated:
                 gone |= ~table.day.is_between(span.first, span.last) if span else True
-            parts = set(
-                map(table.part_of, orphans["day"].unique()) if stage.dated else orphans["key"]
-            )
-            if parts:
+            parts = set(map(table.part_of, orphans["day"].unique())) if table.files_by else None
+            if len(orphans):
                 lake.write(table, table.empty(), gone, parts)
         stamps.write(lake, stage, stamps.read(lake, stage).join(orphans, on=CELL, how="anti"))
     return True

@@ -16,6 +16,7 @@ from tweetstock_dagster.lake.files import set_aside
 from tweetstock_dagster.lake.location import experiment_names
 from tweetstock_dagster.lake.registry import contracts
 from tweetstock_dagster.lake.store import Lake
+from tweetstock_dagster.market.calendar import month_end
 from tweetstock_dagster.sources.ledger import integrity, staging
 from tweetstock_dagster.training import saved
 
@@ -127,11 +128,15 @@ def _has_other_rows(planner: Planner, stage: Stage) -> bool:
     fresh = stamps.read(lake, stage).join(stale, on=stamps.CELL, how="anti")
     fresh = fresh.join(planner.expected(stage), on=stamps.CELL, how="semi")
     part = pl.col("day").dt.truncate("1mo") if stage.dated else pl.col("key")
+    if stage.partitioning == "ticker":
+        part = pl.col("day")  # The tickers share their files, and are read together.
     for (name,), cells in fresh.group_by(part.alias("part")):
         frames = {}
         for table in stage.tables:
-            parts = [table.part_of(name) if stage.dated else name] if table.files_by else None
-            frames[table.name] = lake.read(table.name, parts=parts)
+            if stage.dated:
+                frames[table.name] = lake.between(table.name, name, month_end(name)).collect()
+            else:
+                frames[table.name] = lake.read(table.name, parts=[name] if table.files_by else None)
         now = stamps.with_content(stage, cells.drop("content"), frames)
         if len(cells.join(now, on=[*stamps.CELL, "content"], how="anti")):
             return True

@@ -11,6 +11,12 @@ if TYPE_CHECKING:
     from tweetstock_dagster.lake.rule import Rule
 
 UTC = pl.Datetime("us", "UTC")
+TIME_COLUMNS = ("session", "day", "hour", "created_at", "ends_at")
+
+
+def time_column(schema: pl.Schema) -> str | None:
+    """The column that places a table's rows in time, if it has one."""
+    return next((name for name in TIME_COLUMNS if schema.get(name) in (pl.Date, UTC)), None)
 
 
 @dataclass(frozen=True)
@@ -34,17 +40,19 @@ class Contract:
     column whose values each get their own files. An `inferred` contract is a SQL model's: it
     describes some columns, and the query's result gives their list and their types. `rules` are
     its checks, beyond those that follow from the key and the columns. No stage can make a record
-    again, so the lake keeps a spare copy of it.
+    again, so the lake keeps a spare copy of it. The next day's data may change the rows of the last
+    `unsettled_days`.
     """
 
     name: str
     description: str
     columns: tuple[Column, ...]
     key: tuple[str, ...] = ()
-    files_by: Literal["month", "year", "ticker", "model"] | None = None
+    files_by: Literal["month", "year", "model"] | None = None
     dated_by: str | None = None
     inferred: bool = False
     is_record: bool = False
+    unsettled_days: int = field(default=2, repr=False)
     rules: tuple["Rule", ...] = field(default=(), compare=False, repr=False)
 
     @property
@@ -56,11 +64,18 @@ class Contract:
         """The date that places a row in a date partition."""
         return pl.col(str(self.dated_by)).cast(pl.Date)
 
+    @property
+    def timed_by(self) -> str | None:
+        return time_column(self.schema)
+
     def part_of(self, day: date) -> str:
         """The month or year whose files hold a day."""
         return f"{day:%Y}" if self.files_by == "year" else f"{day:%Y-%m}"
 
-    def parts_between(self, first: date, last: date) -> set[str]:
+    def parts_between(self, first: date, last: date) -> set[str] | None:
+        """None for a table that has no parts."""
+        if not self.files_by:
+            return None
         return set(map(self.part_of, pl.date_range(first.replace(day=1), last, "1mo", eager=True)))
 
     def fitted_to(self, frame: pl.DataFrame) -> "Contract":

@@ -1,21 +1,22 @@
 """One Delta table's folder: its current files, whether they are whole, and its old ones."""
 
+import io
 import json
 import time
-import uuid
 from collections.abc import Mapping
 from contextlib import suppress
 from dataclasses import dataclass
 from functools import lru_cache
 from pathlib import Path
-from typing import Any
 from urllib.parse import unquote
 
 import polars as pl
-from deltalake import ColumnProperties, DeltaTable, WriterProperties, write_deltalake
-from deltalake.transaction import AddAction, create_table_with_add_actions
+from deltalake import DeltaTable, Schema
+from deltalake.transaction import AddAction, RemoveAction, create_table_with_add_actions
 
+from tweetstock_dagster.lake.contract import Contract
 from tweetstock_dagster.lake.files import read_json, set_aside, share, write_text
+from tweetstock_dagster.lake.layout import PART, Change, renamed
 
 # DuckDB gives each row group to one thread.
 ROW_GROUP = 65_536
@@ -53,7 +54,7 @@ class Folder:
     def sizes(self) -> Mapping[str, int]:
         """The current files, by their paths in the folder, with the sizes that the log gives."""
         commit = self.last_commit()
-        return _current_files(*commit) if commit else {}
+        return _state(*commit).sizes if commit else {}
 
     def fault(self) -> str | None:
         """What is wrong, as far as the log and the files' sizes show."""
@@ -75,32 +76,53 @@ class Folder:
                 return f"{self.path / name} is missing"
         return None
 
-    def write(self, frame: pl.DataFrame, keep_hours: int, **options: Any) -> None:
-        table: DeltaTable | Path = self._keeping(keep_hours) if self.version() >= 0 else self.path
-        # Delta writes chunks in any order, and pandas cannot read Polars' own string type.
-        rows = frame.rechunk().to_arrow(compat_level=pl.CompatLevel.oldest())
-        write_deltalake(
-            table, rows, mode="overwrite", writer_properties=_parquet(frame.schema), **options
-        )
+    def has_form_of(self, contract: Contract) -> bool:
+        """Whether the table is there, with the contract's columns and parts."""
+        commit = self.last_commit()
+        return commit is not None and _state(*commit).form == _form(contract)
 
-    def take(self, source: "Folder", keep_hours: int, part: Mapping[str, str]) -> None:
-        """Commits another table's files as its own: those of one partition, or all."""
-        theirs, now, added = DeltaTable(source.path), int(time.time() * 1000), []
+    def commit(self, contract: Contract, change: Change, keep_hours: int) -> None:
+        """A table that has another form loses all its files."""
+        added = []
+        for name, rows in change.added.items():
+            # Through memory, so that a full disk is an ordinary OSError.
+            rows.write_parquet(file := io.BytesIO(), compression="snappy", row_group_size=ROW_GROUP)
+            (self.path / name).parent.mkdir(parents=True, exist_ok=True)
+            size = (self.path / name).write_bytes(file.getbuffer())
+            added.append(_adding(name, size, {"numRecords": len(rows)}))
+        self._commit(_form(contract), change.removed, added, keep_hours)
+
+    def take(self, source: "Folder", keep_hours: int, part: str | None) -> None:
+        """Commits another table's files as its own: those in one part's folder, or all."""
+        commit, prefix, added = source.last_commit(), f"{part}/" if part else "", []
+        assert commit, source.path
         for name, size in source.sizes().items():
-            values = dict(folder.split("=") for folder in Path(name).parent.parts)
-            if not part or values == part:
+            if name.startswith(prefix):
                 # Under a new name, because one commit cannot both remove and add a file.
-                path = Path(name).with_name(f"part-00000-{uuid.uuid4()}-c000.snappy.parquet")
-                share(source.path / name, self.path / path)
-                added.append(AddAction(path.as_posix(), size, values, now, True, "{}"))
-        schema, partition_by = theirs.schema(), theirs.metadata().partition_columns
-        if self.version() < 0:
-            self.path.mkdir(parents=True, exist_ok=True)
-            create_table_with_add_actions(str(self.path), schema, added, partition_by=partition_by)
+                added.append(_adding(renamed(name), size, {}))
+                share(source.path / name, self.path / added[-1].path)
+        removed = [name for name in self.sizes() if name.startswith(prefix)]
+        self._commit(_state(*commit).form, removed, added, keep_hours)
+
+    def _commit(
+        self, form: "_Form", removed: list[str], added: list[AddAction], keep_hours: int
+    ) -> None:
+        schema, commit = Schema.from_json(form.schema), self.last_commit()
+        if commit and _state(*commit).form == form:
+            sizes, now = self.sizes(), int(time.time() * 1000)
+            gone = [RemoveAction(name, True, now, sizes[name], _values(name)) for name in removed]
+            table = self._keeping(keep_hours)
+            table.create_write_transaction([*gone, *added], "append", schema, form.partition_by)
             return
-        replaced = [(column, "=", value) for column, value in part.items()] or None
-        table = self._keeping(keep_hours)
-        table.create_write_transaction(added, "overwrite", schema, partition_by, replaced)
+        self.path.mkdir(parents=True, exist_ok=True)
+        create_table_with_add_actions(
+            str(self.path),
+            schema,
+            added,
+            mode="overwrite",
+            partition_by=form.partition_by,
+            configuration=_retention(keep_hours),
+        )
 
     def delete_superseded(self, keep_hours: int) -> int:
         """Deletes the files that no version has needed for that long, and counts them."""
@@ -134,10 +156,8 @@ class Folder:
         """The table, with properties that make Delta remember its versions for that long."""
         table = DeltaTable(self.path)
         present = table.metadata().configuration
-        for name, default in _RETENTION.items():
-            wanted = f"interval {max(hours, default)} hours"
-            if present.get(name, f"interval {default} hours") != wanted:
-                table.alter.set_table_properties({name: wanted})
+        if not (wanted := _retention(hours)).items() <= present.items():
+            table.alter.set_table_properties(wanted)
         return table
 
 
@@ -145,20 +165,48 @@ def folder_of(root: Path, table: str, under: str = "tables") -> Folder:
     return Folder(root / under / table, root / "state" / under / f"{table}.json")
 
 
+@dataclass(frozen=True)
+class _Form:
+    """A table's columns, as Delta's JSON, and those that divide it."""
+
+    schema: str
+    partition_by: list[str]
+
+
+@dataclass(frozen=True)
+class _State:
+    form: _Form
+    sizes: Mapping[str, int]
+
+
 @lru_cache(maxsize=256)
-def _current_files(commit: Path, modified: int, size: int) -> Mapping[str, int]:
+def _state(commit: Path, modified: int, size: int) -> _State:
     if not commit.read_bytes().strip():
         raise EOFError(commit)  # Delta would take it for a commit that changed nothing.
-    files = DeltaTable(commit.parents[1], version=int(commit.stem)).get_add_actions()
+    table = DeltaTable(commit.parents[1], version=int(commit.stem))
+    files = table.get_add_actions()
     paths, sizes = (files.column(name).to_pylist() for name in ("path", "size_bytes"))
-    return dict(sorted(zip(map(unquote, paths), sizes, strict=True)))
-
-
-def _parquet(schema: pl.Schema) -> WriterProperties:
-    """Building a dictionary of values that seldom repeat only costs time."""
-    floats = (name for name, dtype in schema.items() if dtype.is_float())
-    plain = ColumnProperties(dictionary_enabled=False)
-    columns = dict.fromkeys(("post_id", "created_at", "text", *floats), plain)
-    return WriterProperties(
-        compression="SNAPPY", column_properties=columns, max_row_group_size=ROW_GROUP
+    return _State(
+        _Form(table.schema().to_json(), table.metadata().partition_columns),
+        dict(sorted(zip(map(unquote, paths), sizes, strict=True))),
     )
+
+
+def _form(contract: Contract) -> _Form:
+    partition_by = [PART] if contract.files_by else []
+    columns = pl.DataFrame(schema={**contract.schema, **dict.fromkeys(partition_by, pl.String)})
+    arrow = columns.to_arrow(compat_level=pl.CompatLevel.oldest()).schema
+    return _Form(Schema.from_arrow(arrow).to_json(), partition_by)
+
+
+def _adding(name: str, size: int, statistics: dict[str, int]) -> AddAction:
+    now = int(time.time() * 1000)
+    return AddAction(name, size, _values(name), now, True, json.dumps(statistics))
+
+
+def _values(name: str) -> dict[str, str | None]:
+    return dict(folder.split("=") for folder in Path(name).parent.parts)
+
+
+def _retention(hours: int) -> dict[str, str]:
+    return {name: f"interval {max(hours, least)} hours" for name, least in _RETENTION.items()}

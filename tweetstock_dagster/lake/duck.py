@@ -4,6 +4,7 @@ import glob
 from collections.abc import Iterable, Iterator, Mapping
 from contextlib import contextmanager
 from tempfile import TemporaryDirectory
+from typing import Any
 
 import duckdb
 import polars as pl
@@ -106,7 +107,16 @@ def rows_of(connection: duckdb.DuckDBPyConnection, model: Query) -> pl.DataFrame
     frame = _select(connection, model)
     if absent := set(model.contract.key) - set(frame.columns):
         raise UserError(f"{model.path} has no column {', '.join(sorted(absent))} for its key.")
-    for name, dtype in frame.schema.items():
-        if isinstance(dtype, pl.Duration | pl.Time | pl.Categorical | pl.Enum):
-            raise UserError(f"{model.path}: Delta cannot store {name} as {dtype}. Cast it.")
-    return frame.cast({name: _STORED_AS.get(dtype, dtype) for name, dtype in frame.schema.items()})
+    return frame.cast({name: _stored(model, name, dtype) for name, dtype in frame.schema.items()})
+
+
+def _stored(model: Query, name: str, dtype: Any) -> pl.DataType:
+    if isinstance(dtype, pl.Duration | pl.Time | pl.Categorical | pl.Enum):
+        raise UserError(f"{model.path}: Delta cannot store {name} as {dtype}. Cast it.")
+    if isinstance(dtype, pl.List | pl.Array):
+        return pl.List(_stored(model, name, dtype.inner))
+    if isinstance(dtype, pl.Struct):
+        return pl.Struct({each.name: _stored(model, name, each.dtype) for each in dtype.fields})
+    if isinstance(dtype, pl.Datetime):
+        return pl.Datetime("us", dtype.time_zone)
+    return _STORED_AS.get(dtype, dtype)

@@ -1,7 +1,6 @@
 """The lake: a folder of Delta tables, with its settings and its lock."""
 
 import logging
-import re
 from collections.abc import Collection, Mapping, Sequence
 from dataclasses import dataclass, replace
 from datetime import date
@@ -15,7 +14,7 @@ from filelock import BaseFileLock, FileLock
 
 from tweetstock_dagster import settings as config
 from tweetstock_dagster.errors import Damaged, UserError
-from tweetstock_dagster.lake import dagster_home, marker, spare
+from tweetstock_dagster.lake import dagster_home, layout, marker, spare
 from tweetstock_dagster.lake.contract import Contract
 from tweetstock_dagster.lake.delta import Folder, folder_of
 from tweetstock_dagster.lake.files import write_text
@@ -31,8 +30,6 @@ from tweetstock_dagster.lake.migration import migrate
 from tweetstock_dagster.lake.registry import contracts
 from tweetstock_dagster.settings.base import RUNNING
 
-# Delta keeps a partition column out of its files, so it gets a column of its own.
-PART = "part"
 # The records that a lake and its experiments have in common.
 _SHARED = ("ingested_files", "rejected_rows", "tries")
 FIRST_SETTINGS = "# This lake's settings. `tweetstock settings` lists them all.\n"
@@ -141,17 +138,15 @@ class Lake:
         return version if version >= 0 else None
 
     def files(self, table: str, parts: Collection[str] | None = None) -> list[Path]:
-        """The current Parquet files, of all `parts` (periods, tickers or models) or of some."""
+        """The current Parquet files, of all `parts` (periods or models) or of some."""
+        if parts is not None and not contracts()[table].files_by:
+            raise ValueError(f"{table} has no parts. Filter its rows.")
         if _is_record(table):
             self.clear_damage(table)
         elif fault := self.fault(table):
             raise Damaged(f"{fault}. `tweetstock verify --repair` makes {table} again.")
         folder = self.folder(table)
-        names = list(folder.sizes())
-        if parts is not None:
-            wanted = {f"{PART}={_part_name(part)}" for part in parts}
-            names = [name for name in names if name.partition("/")[0] in wanted]
-        return [folder.path / name for name in names]
+        return [folder.path / name for name in _of_parts(folder.sizes(), parts)]
 
     def scan(self, table: str, parts: Collection[str] | None = None) -> pl.LazyFrame:
         """The table's rows, in no set order; none before its first commit.
@@ -188,33 +183,28 @@ class Lake:
     ) -> None:
         """Replaces rows with `frame` in one commit.
 
-        By default it replaces the whole table. With `parts`, only those periods, tickers or models;
-        with `where`, only the rows that match it (`pl.lit(False)` appends).
+        By default it replaces the whole table. With `parts`, only those periods or models; with
+        `where`, only the rows that match it (`pl.lit(False)` appends).
         """
-        frame = contract.conform(frame)
+        frame, folder = contract.conform(frame), self.folder(contract.name)
+        is_partial = parts is not None or where is not None
         with self.lock():
             self.clear_damage(contract.name)
-            if parts is not None or where is not None:
-                self._conform_stored(contract)
-            if where is not None and self.files(contract.name, parts):
-                kept = self.scan(contract.name, parts).remove(where).collect()
-                frame = pl.concat([contract.conform(kept), frame])
-            order = (contract.dated_by,) if contract.dated_by else contract.key
-            if len(order) > 1 or (order and not frame[order[0]].is_sorted()):
-                frame = frame.sort(order, maintain_order=True)
-            predicate = None
-            if contract.files_by:
-                frame = frame.with_columns(_part_column(contract, frame).alias(PART))
-                if parts is not None:
-                    predicate = f"{PART} IN ({', '.join(repr(_part_name(p)) for p in parts)})"
-            folder = self.folder(contract.name)
-            folder.write(
+            sizes = _of_parts(folder.sizes(), parts)
+            if not folder.has_form_of(contract):
+                # A table of an earlier release gets today's columns and parts first.
+                if is_partial and (files := self.files(contract.name)):
+                    self.write(contract, _scan(files, contract.schema).collect())
+                    return self.write(contract, frame, where, parts)
+                sizes = {}
+            change = layout.plan(
+                contract,
                 frame,
-                self.settings.operations.keep_versions_hours,
-                partition_by=[PART] if contract.files_by else None,
-                predicate=predicate,
-                schema_mode=None if predicate else "overwrite",
+                pl.lit(True) if where is None else where,
+                sizes,
+                scan=lambda name: _scan([folder.path / name], contract.schema),
             )
+            folder.commit(contract, change, self.settings.operations.keep_versions_hours)
             if contract.is_record:
                 spare.renew(self.home(contract.name), contract.name)
             folder.note_version(folder.version())
@@ -224,14 +214,15 @@ class Lake:
         with self.lock():
             self.clear_damage(table)
             folder, hours = self.folder(table), self.settings.operations.keep_versions_hours
-            folder.take(source.folder(table), hours, {PART: _part_name(part)} if part else {})
+            folder.take(source.folder(table), hours, layout.part_folder(part) if part else None)
             folder.note_version(folder.version())
 
-    def _conform_stored(self, contract: Contract) -> None:
-        """Gives a table of an earlier release today's columns, before a part is replaced."""
-        files = self.files(contract.name)
-        if files and _scan(files).collect_schema().names() != contract.schema.names():
-            self.write(contract, _scan(files, contract.schema).collect())
+
+def _of_parts(sizes: Mapping[str, int], parts: Collection[str] | None) -> Mapping[str, int]:
+    if parts is None:
+        return sizes
+    wanted = set(map(layout.part_folder, parts))
+    return {name: size for name, size in sizes.items() if name.partition("/")[0] in wanted}
 
 
 def _scan(files: list[Path], schema: pl.Schema | None = None) -> pl.LazyFrame:
@@ -247,18 +238,3 @@ def _scan(files: list[Path], schema: pl.Schema | None = None) -> pl.LazyFrame:
 
 def _is_record(table: str) -> bool:
     return table in contracts() and contracts()[table].is_record
-
-
-def _part_name(value: str) -> str:
-    """A value as a folder name that is safe in a path and in a predicate."""
-    return re.sub(r"[^A-Za-z0-9-]", lambda match: f"_{ord(match[0]):02x}", value)
-
-
-def _part_column(contract: Contract, frame: pl.DataFrame) -> pl.Expr:
-    if contract.files_by in ("month", "year"):
-        source = contract.day.dt.truncate("1mo")
-        names = {day: contract.part_of(day) for day in frame.select(source.unique()).to_series()}
-    else:
-        source = pl.col(str(contract.files_by))
-        names = {value: _part_name(value) for value in frame.select(source.unique()).to_series()}
-    return source.replace_strict(names, return_dtype=pl.String) if names else pl.lit("")

@@ -1,6 +1,7 @@
 """The LSTM paper's augmentation: a session's posts, cut into subsets that share its outcome."""
 
 from collections.abc import Collection, Iterator
+from datetime import date
 
 import polars as pl
 
@@ -12,13 +13,15 @@ from tweetstock_dagster.market.calendar import month_end
 POST_END = "</post>"
 
 
-def kept_posts(lake: Lake, tickers: Collection[str]) -> Iterator[pl.DataFrame]:
+def kept_posts(
+    lake: Lake, tickers: Collection[str], since: date = date.min, until: date = date.max
+) -> Iterator[pl.DataFrame]:
     """The tickers' kept posts with their `tokens`, a month of sessions at a time."""
-    months = lake.scan("session_tweets").select(pl.col("session").dt.month_start().unique())
+    sessions = lake.scan("session_tweets").filter(pl.col("session").is_between(since, until))
+    months = sessions.select(pl.col("session").dt.month_start().unique())
     for first in months.collect().to_series().sort():
-        last = month_end(first)
         posts = (
-            lake.between("session_tweets", first, last)
+            lake.between("session_tweets", max(first, since), min(month_end(first), until))
             .filter(KEPT, pl.col("ticker").is_in(list(tickers)))
             .select(*KEY, "post_id", "created_at")
             .collect()

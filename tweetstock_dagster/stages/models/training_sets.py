@@ -6,6 +6,8 @@ from tweetstock_dagster.engine.stage import Output, Scope, Stage
 from tweetstock_dagster.lake.columns import SESSION, TICKER
 from tweetstock_dagster.lake.contract import Column, Contract
 from tweetstock_dagster.lake.store import Lake
+from tweetstock_dagster.sources.ledger.extent import tracked
+from tweetstock_dagster.stages.timing import longest_gap
 from tweetstock_dagster.training import subsets
 
 TRAINING_SETS = Contract(
@@ -20,7 +22,7 @@ TRAINING_SETS = Contract(
         Column("post_lengths", pl.List(pl.Int64), "How many words each post has.", required=True),
     ),
     key=("ticker", "session", "subset"),
-    files_by="ticker",
+    dated_by="session",
 )
 
 
@@ -28,7 +30,7 @@ def compute(lake: Lake, scope: Scope) -> Output:
     sizes = lake.settings.models.subsets
     months = (
         subsets.cut(posts, sizes.max_subsets, sizes.min_posts)
-        for posts in subsets.kept_posts(lake, scope.keys)
+        for posts in subsets.kept_posts(lake, tracked(lake), scope.first, scope.last)
     )
     return Output({"training_sets": TRAINING_SETS.concat(months)})
 
@@ -39,6 +41,7 @@ STAGE = Stage(
     compute=compute,
     tables=(TRAINING_SETS,),
     deps=("session_tweets", "clean_tweets"),
-    inputs=lambda lake: lake.settings.models.subsets,
-    partitioning="ticker",
+    inputs=lambda lake: (lake.settings.models.subsets, tracked(lake)),
+    partitioning="date",
+    reach=longest_gap,
 )

@@ -20,7 +20,6 @@ INTRADAY_PRICES = Contract(
         VOLUME,
     ),
     key=("ticker", "starts_at"),
-    files_by="ticker",
 )
 
 

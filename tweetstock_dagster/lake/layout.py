@@ -1,0 +1,126 @@
+"""Which of a table's files a write keeps, and what goes into its new ones.
+
+A file whose rows all stay is kept, so that a day's update writes about a day's rows.
+"""
+
+import re
+import uuid
+from collections.abc import Callable, Iterator, Mapping
+from dataclasses import dataclass, field
+from pathlib import PurePosixPath
+
+import polars as pl
+
+from tweetstock_dagster.lake.contract import Contract
+
+# Delta keeps a partition column out of its files, so it gets a column of its own.
+PART = "part"
+# Opening a file costs as much as reading this many bytes, so smaller ones are always merged.
+SMALL = 64_000
+# A part with more files than this has its smallest merged, but never one that is `LARGE`.
+MOST_FILES, LARGE = 6, 64_000_000
+# An earlier release's files have another name, and types that pandas cannot read.
+_OURS = re.compile(r"part-\d{8}-")
+
+
+@dataclass
+class Change:
+    """The files to remove and the rows of those to add, by their paths in the table's folder."""
+
+    removed: list[str] = field(default_factory=list)
+    added: dict[str, pl.DataFrame] = field(default_factory=dict)
+
+
+def plan(
+    contract: Contract,
+    frame: pl.DataFrame,
+    where: pl.Expr,
+    sizes: Mapping[str, int],
+    scan: Callable[[str], pl.LazyFrame],
+) -> Change:
+    """Puts `frame` in the place of the rows that match `where` in the files that have `sizes`."""
+    kept = {name: size for name, size in sizes.items() if size >= SMALL and _is_ours(name)}
+    hashes = frame.hash_rows() if kept else pl.Series(dtype=pl.UInt64)
+    is_unique = hashes.n_unique() == len(hashes)
+    # The new rows that each file has already.
+    held: dict[str, pl.Series] = {}
+    for name in list(kept):
+        old = scan(name).filter(where).collect().hash_rows()
+        if old.is_empty():
+            continue
+        is_held = hashes.is_in(old.implode())
+        is_twice = any((is_held & other).any() for other in held.values())
+        if is_unique and not is_twice and is_held.sum() == len(old):
+            held[name] = is_held
+        else:
+            del kept[name]
+    for name in _crowded(kept):
+        del kept[name]
+        held.pop(name, None)
+    if held:
+        frame = frame.remove(pl.any_horizontal(*held.values()))
+    removed = [name for name in sizes if name not in kept]
+    moved = [scan(name).remove(where).collect() for name in removed]
+    return Change(removed, dict(_files(contract, pl.concat([*moved, frame]))))
+
+
+def part_folder(value: str) -> str:
+    """The folder of a period or a model, with a name that is safe in a path."""
+    name = re.sub(r"[^A-Za-z0-9-]", lambda match: f"_{ord(match[0]):02x}", value)
+    return f"{PART}={name}"
+
+
+def renamed(name: str) -> str:
+    """Another path for a file, which sorts into the same place."""
+    path = PurePosixPath(name)
+    return str(path.with_name(_file_name(path.name.split("-")[1])))
+
+
+def _file_name(first_day: str) -> str:
+    return f"part-{first_day}-{uuid.uuid4()}.snappy.parquet"
+
+
+def _is_ours(name: str) -> bool:
+    return bool(_OURS.match(PurePosixPath(name).name))
+
+
+def _crowded(sizes: Mapping[str, int]) -> Iterator[str]:
+    """The files to merge. Each merge at least doubles a file, so a row is seldom written again."""
+    parts: dict[PurePosixPath, list[str]] = {}
+    for name in sorted(sizes, key=sizes.__getitem__):
+        if sizes[name] < LARGE:
+            parts.setdefault(PurePosixPath(name).parent, []).append(name)
+    for names in parts.values():
+        if len(names) > MOST_FILES:
+            total = 0
+            for number, name in enumerate(names):
+                if number >= 2 and sizes[name] > total:
+                    break
+                total += sizes[name]
+                yield name
+
+
+def _files(contract: Contract, rows: pl.DataFrame) -> Iterator[tuple[str, pl.DataFrame]]:
+    """A file for each part, and another for the last days, which the next day's data changes."""
+    if rows.is_empty():
+        return
+    order = (contract.dated_by,) if contract.dated_by else contract.key
+    if len(order) > 1 or (order and not rows[order[0]].is_sorted()):
+        rows = rows.sort(order, maintain_order=True)
+    day = pl.col(contract.timed_by).cast(pl.Date) if contract.timed_by else pl.lit(None, pl.Date)
+    is_unsettled = pl.lit(False)
+    # A post is as it will stay.
+    if contract.timed_by not in (None, "created_at") and rows.estimated_size() >= 2 * SMALL:
+        is_unsettled = day >= day.unique().top_k(contract.unsettled_days).min()
+    part = pl.lit("")
+    if contract.files_by:
+        period = {"month": "1mo", "year": "1y"}.get(contract.files_by)
+        part = contract.day.dt.truncate(period) if period else pl.col(contract.files_by)
+    places = rows.with_columns(**{"its part": part, "is unsettled": is_unsettled})
+    groups = places.partition_by("its part", "is unsettled", as_dict=True, include_key=False)
+    for (value, _), group in groups.items():
+        first = group.select(day.min().dt.strftime("%Y%m%d").fill_null("0" * 8)).item()
+        folder = ""
+        if contract.files_by:
+            folder = f"{part_folder(value if isinstance(value, str) else contract.part_of(value))}/"
+        yield folder + _file_name(first), group
