@@ -1,6 +1,7 @@
 -- One row per ticker and session with a price: how much it traded and moved, as known at its close.
 -- Volume and range are logs. With the last return, their day, week and month make up the HAR model.
 -- key: ticker, session
+{{ config(materialized='incremental', lookback=60) }}
 {# Decimals add up to the same in any order, and floats do not. #}
 with bars as (
     select

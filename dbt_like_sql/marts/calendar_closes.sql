@@ -1,6 +1,7 @@
 -- One row per ticker and calendar day. Weekends and holidays carry the last close forward at the
 -- pace of the five sessions before, so they use only the past. They are never outcomes.
 -- key: ticker, day
+{{ config(materialized='incremental', lookback=5, lookahead=1) }}
 with paced as (
     select
         ticker, session, adj_close,

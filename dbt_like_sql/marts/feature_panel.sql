@@ -1,6 +1,7 @@
 -- One row per row of `daily_sentiment`: all that a model may know at the session's cutoff. Each
 -- feature also has `_lag1` and `_lag2`, its values one and two sessions before.
 -- key: ticker, session
+{{ config(materialized='incremental', lookback=20 + lags | max) }}
 with joined as (
     select
         daily.ticker, daily.session, position, cutoff, latest_post_at, post_count,

@@ -3,6 +3,7 @@
 -- which 5 must have it. An outcome is null when it is not known yet, or would span a missing bar or
 -- a night. Never use one as a feature.
 -- key: ticker, cutoff
+{{ config(materialized='incremental', lookback=20 + 35) }}
 {# Decimals add up to the same in any order, and floats do not. #}
 with posts as (
     select

@@ -1,5 +1,6 @@
 -- One row per tracked ticker and hour that has posts, for watching a session as it happens.
 -- key: ticker, hour
+{{ config(materialized='incremental') }}
 with posts as (
     select
         ticker, exclusion_reason is null as kept, {{ scorers | join(', ') }},

@@ -2,6 +2,7 @@
 -- One is null when it is not known yet, or would span a missing bar or a break. Never use one as a
 -- feature.
 -- key: ticker, session
+{{ config(materialized='incremental', lookback=1, lookahead=direction_days | max) }}
 with ahead as (
     select
         ticker, session, adj_close,

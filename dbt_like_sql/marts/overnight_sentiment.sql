@@ -1,6 +1,7 @@
 -- One row per row of `daily_sentiment`: the kept posts from the cutoff before to five minutes
 -- before the session's open. When the feed was down that night, all are null.
 -- key: ticker, session
+{{ config(materialized='incremental', lookback=20) }}
 with calendar as (
     select session, position, cutoff, feed_down
     from {{ source('feed_nights') }}

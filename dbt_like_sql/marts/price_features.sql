@@ -1,6 +1,7 @@
 -- One row per ticker and session, as known at its close. Features are ratios, because adjusted
 -- price levels carry later splits and dividends.
 -- key: ticker, session
+{{ config(materialized='incremental', lookback=20) }}
 {# Sums of floats differ in their last digits with the order of adding, hence the rounding. #}
 with changes as (
     select

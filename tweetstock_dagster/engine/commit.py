@@ -9,7 +9,7 @@ import polars as pl
 
 from tweetstock_dagster.engine import stamps
 from tweetstock_dagster.engine.quality import checks, results
-from tweetstock_dagster.engine.stage import Output, Scope, Stage
+from tweetstock_dagster.engine.stage import Kept, Output, Scope, Stage
 from tweetstock_dagster.engine.stamps import CELL
 from tweetstock_dagster.errors import UserError
 from tweetstock_dagster.lake.contract import Contract
@@ -56,13 +56,14 @@ class Committer:
     def commit(self, piece: Scope, cells: pl.DataFrame, output: Output) -> Commit:
         tables = self._check(piece, output)
         frames = {contract.name: frame for contract, frame in tables.items()}
-        made = stamps.with_content(self._stage, cells, frames)
+        kept = output.kept
+        made = stamps.with_content(self._stage, cells, frames, kept.content if kept else 0)
         if output.unfinished:
             made = made.with_columns(inputs=stamps.UNKNOWN)
         else:
             self.outcome.rows.update({name: len(frame) for name, frame in frames.items()})
             self.outcome.metadata |= output.metadata
-        self._write(piece, tables, made)
+        self._write(piece, tables, made, kept)
         return Commit(piece, Output(frames, output.metadata, unfinished=output.unfinished), made)
 
     def _check(self, piece: Scope, output: Output) -> dict[Contract, pl.DataFrame]:
@@ -86,7 +87,11 @@ class Committer:
         return tables
 
     def _write(
-        self, piece: Scope, tables: dict[Contract, pl.DataFrame], made: pl.DataFrame
+        self,
+        piece: Scope,
+        tables: dict[Contract, pl.DataFrame],
+        made: pl.DataFrame,
+        kept: Kept | None,
     ) -> None:
         lake, stage = self._lake, self._stage
         with lake.lock():
@@ -96,14 +101,16 @@ class Committer:
                 # Without stamps while the rows change, a kill leaves them missing and not wrong.
                 stamps.write(lake, stage, others)
                 for contract, frame in tables.items():
-                    lake.write(contract, frame, *_place(stage, contract, piece))
+                    lake.write(contract, frame, *_place(stage, contract, piece, kept))
             stamps.write(lake, stage, pl.concat([others, made.select(others.columns)]))
 
 
 def _place(
-    stage: Stage, table: Contract, piece: Scope
+    stage: Stage, table: Contract, piece: Scope, kept: Kept | None
 ) -> tuple[pl.Expr | None, Collection[str] | None]:
     """The rows and the files that a piece replaces."""
+    if kept:
+        return pl.col(kept.timed_by).cast(pl.Date) >= kept.before, None
     has_key = pl.col(stage.key_column).is_in(piece.keys) if stage.key_column else pl.lit(True)
     if stage.dated:
         is_in_range = table.day.is_between(piece.first, piece.last)

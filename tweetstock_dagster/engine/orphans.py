@@ -57,4 +57,6 @@ def drop_removed(planner: Planner) -> None:
             results.forget_outside(lake, name, None)
             if name in stamped:
                 lake.folder(name).delete()
+                for path in lake.results.glob(f"state/*/{name}.parquet"):
+                    path.unlink()
                 stamps.path(lake, name).unlink()

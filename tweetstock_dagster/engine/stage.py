@@ -28,18 +28,29 @@ class Scope:
         return ", ".join(filter(None, (keys, days)))
 
 
+@dataclass(frozen=True, kw_only=True)
+class Kept:
+    """The stored rows that stay, whose `timed_by` is `before` a day, and their hashes' sum."""
+
+    timed_by: str
+    before: date
+    content: int
+
+
 @dataclass(frozen=True)
 class Output:
     """A frame for each of the stage's tables, and figures to show in Dagster.
 
     `metadata["note"]` is also printed. `failed_tests` has the rows that failed the stage's `tests`.
     An `unfinished` output is committed like any other, but leaves its stage out of date.
+    A stage with one table and no partitions may give only the rows that follow those `kept`.
     """
 
     tables: Mapping[str, pl.DataFrame]
     metadata: Mapping[str, object] = field(default_factory=dict)
     failed_tests: Mapping[str, pl.DataFrame] = field(default_factory=dict)
     unfinished: bool = False
+    kept: Kept | None = None
 
 
 @dataclass(frozen=True, eq=False, kw_only=True)

@@ -39,6 +39,10 @@ def hashed(*columns: str) -> pl.Expr:
     return shorten(pl.struct(columns).hash())
 
 
+def row_hashes(frame: pl.DataFrame) -> pl.Expr:
+    return shorten(pl.lit(frame.hash_rows()))
+
+
 def read(lake: Lake, stage: Stage) -> pl.DataFrame:
     """The stage's stamps. There are none if one of its outputs is missing or damaged."""
     with lake.lock():
@@ -72,14 +76,17 @@ def path(lake: Lake, stage: str) -> Path:
 
 
 def with_content(
-    stage: Stage, cells: pl.DataFrame, frames: Mapping[str, pl.DataFrame]
+    stage: Stage, cells: pl.DataFrame, frames: Mapping[str, pl.DataFrame], kept: int = 0
 ) -> pl.DataFrame:
-    """Adds a hash of each cell's rows, so that an unchanged result makes nothing else stale."""
-    sums = [cells.select(*CELL, content=pl.lit(0, pl.Int64) if stage.tables else "inputs")]
+    """Adds a hash of each cell's rows, so that an unchanged result makes nothing else stale.
+
+    `kept` is the sum of the hashes of a cell's other rows.
+    """
+    sums = [cells.select(*CELL, content=pl.lit(kept, pl.Int64) if stage.tables else "inputs")]
     for table in stage.tables:
         frame = frames[table.name]
-        place = frame.with_columns(content=frame.hash_rows()).select(
-            **_cell(stage, table), content=shorten(pl.col("content"))
+        place = frame.with_columns(content=row_hashes(frame)).select(
+            "content", **_cell(stage, table)
         )
         sums.append(place.group_by(CELL).agg(pl.sum("content")))
     # With the format, so that a lake's first run after a migration writes its files anew.

@@ -12,6 +12,8 @@ if TYPE_CHECKING:
 
 UTC = pl.Datetime("us", "UTC")
 TIME_COLUMNS = ("session", "day", "hour", "created_at", "ends_at")
+# The session that is under way, and the one before, whose bar may still be to come.
+UNSETTLED_DAYS = 2
 
 
 def time_column(schema: pl.Schema) -> str | None:
@@ -52,7 +54,7 @@ class Contract:
     dated_by: str | None = None
     inferred: bool = False
     is_record: bool = False
-    unsettled_days: int = field(default=2, repr=False)
+    unsettled_days: int = field(default=UNSETTLED_DAYS, repr=False)
     rules: tuple["Rule", ...] = field(default=(), compare=False, repr=False)
 
     @property

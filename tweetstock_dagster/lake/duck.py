@@ -3,6 +3,7 @@
 import glob
 from collections.abc import Iterable, Iterator, Mapping
 from contextlib import contextmanager
+from datetime import date
 from tempfile import TemporaryDirectory
 from typing import Any
 
@@ -10,6 +11,7 @@ import duckdb
 import polars as pl
 
 from tweetstock_dagster.errors import Damaged, UserError
+from tweetstock_dagster.lake.contract import time_column
 from tweetstock_dagster.lake.registry import contracts
 from tweetstock_dagster.lake.sql_models import Query
 from tweetstock_dagster.lake.store import Lake
@@ -60,19 +62,44 @@ def identifier(name: str) -> str:
     return '"' + name.replace('"', '""') + '"'
 
 
-def run_model(
-    lake: Lake, model: Query, tests: Iterable[Query]
-) -> tuple[pl.DataFrame, Mapping[str, pl.DataFrame]]:
-    """The model's rows, and what its tests found. A test selects the rows that are wrong."""
+def run_model(lake: Lake, model: Query, since: Mapping[str, date] | None = None) -> pl.DataFrame:
+    """The model's rows, in types that Delta stores. It can read some tables `since` a day."""
     with connect(lake, model.reads) as connection:
-        frame = rows_of(connection, model)
+        for table, day in (since or {}).items():
+            if timed_by := time_column(lake.scan(table).collect_schema()):
+                whole = rename(connection, table)
+                later = f"FROM {whole} WHERE {timed_by} >= {literal(day)} OR {timed_by} IS NULL"
+                connection.execute(f"CREATE VIEW {identifier(table)} AS {later}")
+        return _storable(_select(connection, model), model)
+
+
+def run_tests(
+    lake: Lake,
+    model: Query,
+    rows: pl.DataFrame,
+    tests: Iterable[Query],
+    kept_before: date | None = None,
+) -> dict[str, pl.DataFrame]:
+    """The rows that each test finds wrong, among `rows` and the stored ones that they follow."""
     failures = {}
     for test in tests:
         with connect(lake, set(test.reads) - {model.name}) as connection:
-            connection.register(model.name, frame)
+            table = connection.from_arrow(rows)
+            if kept_before:
+                stored = connection.sql(_rows(connection, lake, model.name))
+                is_kept = f"{time_column(rows.schema)} < {literal(kept_before)}"
+                table = stored.filter(is_kept).union(table)
+            table.create_view(model.name)
             if len(wrong := _select(connection, test)):
                 failures[test.name] = wrong
-    return frame, failures
+    return failures
+
+
+def rename(connection: duckdb.DuckDBPyConnection, table: str) -> str:
+    """Frees a view's name for a part of its rows, and returns its new one, quoted."""
+    whole = identifier(f"all of {table}")
+    connection.execute(f"ALTER VIEW {identifier(table)} RENAME TO {whole}")
+    return whole
 
 
 @contextmanager
@@ -102,9 +129,7 @@ def _select(connection: duckdb.DuckDBPyConnection, query: Query) -> pl.DataFrame
         raise UserError(f"{query.path} failed. {error}") from None
 
 
-def rows_of(connection: duckdb.DuckDBPyConnection, model: Query) -> pl.DataFrame:
-    """What the model selects from the connection's tables, in types that Delta stores."""
-    frame = _select(connection, model)
+def _storable(frame: pl.DataFrame, model: Query) -> pl.DataFrame:
     if absent := set(model.contract.key) - set(frame.columns):
         raise UserError(f"{model.path} has no column {', '.join(sorted(absent))} for its key.")
     return frame.cast({name: _stored(model, name, dtype) for name, dtype in frame.schema.items()})

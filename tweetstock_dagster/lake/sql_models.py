@@ -3,16 +3,17 @@
 import keyword
 import re
 from collections.abc import Iterable, Iterator
-from dataclasses import dataclass
+from dataclasses import asdict, dataclass
 from functools import cache
 from importlib import import_module
 from pathlib import Path
+from typing import Any
 
 import polars as pl
 
 import dbt_like_sql
 from tweetstock_dagster.errors import UserError
-from tweetstock_dagster.lake.contract import Column, Contract
+from tweetstock_dagster.lake.contract import UNSETTLED_DAYS, Column, Contract
 from tweetstock_dagster.lake.registry import contracts
 
 FOLDER = "dbt_like_sql"
@@ -38,6 +39,14 @@ _COLUMN_NOTE = re.compile(r"(\w+),?[ \t]+--[ \t]*(.+)")
 
 
 @dataclass(frozen=True)
+class Window:
+    """The sessions before and after its own that a row of an incremental model depends on."""
+
+    lookback: int = 0
+    lookahead: int = 0
+
+
+@dataclass(frozen=True)
 class Query:
     """A model or a test, rendered, with the tables that it reads."""
 
@@ -45,6 +54,7 @@ class Query:
     path: Path
     sql: str
     reads: tuple[str, ...]
+    window: Window | None = None
 
     @property
     def is_test(self) -> bool:
@@ -68,6 +78,7 @@ class Query:
             columns,
             tuple(key),
             inferred=True,
+            unsettled_days=UNSETTLED_DAYS + (self.window.lookahead if self.window else 0),
         )
 
 
@@ -140,11 +151,29 @@ def _render(path: Path, content: bytes) -> Query:
         reads.append(names[-1])
         return f'"{names[-1]}"'
 
+    windows: list[Window | None] = [None]
+
+    def config(materialized: str = "table", **options: object) -> str:
+        windows.append(_window(path, materialized, options))
+        return ""
+
     try:
         template = SandboxedEnvironment(undefined=StrictUndefined).from_string(
             content.decode("utf-8-sig")
         )
-        sql = template.render(ref=table, source=table, **_variables())
+        sql = template.render(ref=table, source=table, config=config, **_variables())
     except (TemplateError, UnicodeDecodeError) as error:
         raise UserError(f"Cannot read the SQL in {path}: {error}.") from None
-    return Query(name, path, sql, tuple(dict.fromkeys(reads)))
+    return Query(name, path, sql, tuple(dict.fromkeys(reads)), windows[-1])
+
+
+def _window(path: Path, materialized: str, options: dict[str, Any]) -> Window | None:
+    if materialized == "table" and not options:
+        return None
+    are_counts = all(isinstance(value, int) and value >= 0 for value in options.values())
+    if materialized == "incremental" and are_counts and options.keys() <= asdict(Window()).keys():
+        return Window(**options)
+    raise UserError(
+        f"{path}: config() takes materialized='table', or materialized='incremental' with a "
+        "lookback and a lookahead, which are numbers of sessions."
+    )

@@ -20,6 +20,8 @@ def stages(lake: Lake) -> Iterator[Stage]:
         tests[tested].append(test)
     for name, model in models.items():
         reads = (*model.reads, *(t for test in tests[name] for t in test.reads if t != name))
+        if model.window:
+            reads += ("sessions",)
         yield Stage(
             name=name,
             step="features",
@@ -40,11 +42,14 @@ def _sql_inputs(queries: tuple[Query, ...], lake: Lake) -> object:
     if "quality_results" in reads:
         # Its version moves with every check, this model's own too.
         state += sorted(lake.read("quality_results").remove("passed")["detail"])
-    return [query.sql for query in queries], state
+    return [(query.sql, query.window) for query in queries], state
 
 
 def _run_model(model: Query, tests: list[Query], lake: Lake, scope: Scope) -> Output:
-    from tweetstock_dagster.lake.duck import run_model
+    from tweetstock_dagster.engine import incremental
+    from tweetstock_dagster.lake import duck
 
-    frame, failures = run_model(lake, model, tests)
-    return Output({model.name: frame}, failed_tests=failures)
+    if model.window:
+        return incremental.run(lake, model, tests)
+    rows = duck.run_model(lake, model)
+    return Output({model.name: rows}, failed_tests=duck.run_tests(lake, model, rows, tests))

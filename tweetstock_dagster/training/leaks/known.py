@@ -61,4 +61,4 @@ def as_of(
         else identifier(name)
         for name in columns
     )
-    return f"SELECT {', '.join(selected)} FROM {identifier(source)} WHERE {where}"
+    return f"SELECT {', '.join(selected)} FROM {source} WHERE {where}"

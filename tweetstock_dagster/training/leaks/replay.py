@@ -60,12 +60,13 @@ class Replay:
     def _connect(self, at: datetime | None) -> Iterator[duckdb.DuckDBPyConnection]:
         with duck.connect(self._lake, self.sources) as connection:
             for table in self.sources:
-                view, whole = identifier(table), f"all of {table}"
+                view = identifier(table)
                 columns = connection.table(view).columns
                 if at is None or (table in self._own_data and "session" not in columns):
                     continue
-                cut = known.as_of(table, whole, columns, self._sessions, at)
-                connection.execute(f"ALTER VIEW {view} RENAME TO {identifier(whole)}")
+                cut = known.as_of(
+                    table, duck.rename(connection, table), columns, self._sessions, at
+                )
                 connection.execute(f"CREATE VIEW {view} AS {cut}")
             yield connection
 

@@ -1,0 +1,61 @@
+"""A hash of each day's rows of a table, which shows from what day on the table has changed."""
+
+from contextlib import suppress
+from datetime import date
+from pathlib import Path
+
+import polars as pl
+
+from tweetstock_dagster.engine import stamps
+from tweetstock_dagster.lake.contract import time_column
+from tweetstock_dagster.lake.files import replacing
+from tweetstock_dagster.lake.store import Lake
+
+SCHEMA = pl.Schema({"day": pl.Date, "rows": pl.Int64, "content": pl.Int64})
+_BY_FILE = pl.Schema({"file": pl.String, **SCHEMA})
+# The day of a row that has no time, and so may bear on any other.
+ALWAYS = date(1, 1, 1)
+
+
+def of_rows(frame: pl.DataFrame) -> pl.DataFrame:
+    """The days' `content` adds up to that of the table's stamp."""
+    timed_by = time_column(frame.schema)
+    day = pl.col(timed_by).cast(pl.Date).fill_null(ALWAYS) if timed_by else pl.lit(ALWAYS)
+    hashes = frame.with_columns(day=day, content=stamps.row_hashes(frame))
+    return hashes.group_by("day").agg(rows=pl.len().cast(pl.Int64), content=pl.sum("content"))
+
+
+def of_table(lake: Lake, table: str) -> pl.DataFrame:
+    """A file never changes, so each is read once and its digests are kept."""
+    files = {file.name: file for file in lake.files(table)}
+    known = load(path(lake, table), _BY_FILE).filter(pl.col("file").is_in(list(files)))
+    if unread := files.keys() - set(known["file"]):
+        found = [
+            of_rows(pl.read_parquet(files[name], glob=False, hive_partitioning=False))
+            .with_columns(file=pl.lit(name))
+            .select(known.columns)
+            for name in unread
+        ]
+        known = pl.concat([known, *found])
+        save(known, path(lake, table))
+    return added_up(known)
+
+
+def added_up(digests: pl.DataFrame) -> pl.DataFrame:
+    return digests.group_by("day").agg(pl.sum("rows", "content")).sort("day")
+
+
+def path(lake: Lake, table: str, kind: str = "digests") -> Path:
+    return lake.results / "state" / kind / f"{table}.parquet"
+
+
+def load(file: Path, schema: pl.Schema) -> pl.DataFrame:
+    """What is lost or damaged is worked out again."""
+    with suppress(FileNotFoundError, pl.exceptions.PolarsError):
+        return pl.read_parquet(file.read_bytes(), schema=schema)
+    return pl.DataFrame(schema=schema)
+
+
+def save(digests: pl.DataFrame, file: Path) -> None:
+    with replacing(file) as aside:
+        digests.write_parquet(aside)
