@@ -69,7 +69,7 @@ def age(folder, days=60):
         ("tables/daily_sentiment/_delta_log/*.json", halve),
         ("tables/sswn_lexicon/_delta_log/*.json", empty),
         ("tables/raw_tweets/part=*/*.parquet", delete),
-        ("tables/prices/part=*/*.parquet", halve),
+        ("tables/prices/*.parquet", halve),
         ("tables/labels", delete),
         ("tables/fold_predictions/part=*/*.parquet", delete),
         ("tables/ingested_files", delete),
@@ -114,7 +114,7 @@ def test_with_no_copy_left_the_message_names_the_file_and_the_way_back(used):
 
 
 def test_a_damaged_table_gives_no_partial_answer(used):
-    gone = last(used, "tables/prices/part=*/*.parquet")
+    gone = last(used, "tables/prices/*.parquet")
     gone.unlink()
     with pytest.raises(Damaged, match=gone.name):
         used.read("prices")
@@ -132,7 +132,7 @@ def test_a_table_that_lost_its_last_commit_is_not_up_to_date(used):
     with pytest.raises(Damaged, match="lost commits"):
         used.read("prices")
     build(used, stages=["prices"])
-    assert len(used.read("prices", parts=["NEW"])) == 2
+    assert len(used.read("prices").filter(ticker="NEW")) == 2
 
 
 def test_rows_whose_stamps_were_lost_still_go_with_their_source(used, whole):
@@ -255,7 +255,7 @@ def test_superseded_files_stay_as_long_as_the_settings_say(lake, hours, is_kept)
     lake.write(PRICES, bars("A", [1]))
     (old,) = lake.files("prices")
     lake.write(PRICES, bars("A", [2]))
-    age(lake.root / "tables" / "prices" / "part=A")
+    age(lake.root / "tables" / "prices")
     commit = last(lake, "tables/prices/_delta_log/*.json")
     actions = list(map(json.loads, commit.read_text().splitlines()))
     for action in (action for action in actions if "remove" in action):
@@ -280,7 +280,7 @@ def test_the_command_repairs_what_only_reading_shows(used, whole, tweetstock, tm
     assert "sound" in tweetstock("verify", "--lake", lake.root).stdout
     for pattern in ("tables/labels/*.parquet", "spare/issued_forecasts/part=*/*.parquet"):
         scramble(last(lake, pattern))
-    lake.write(PRICES, bars("ZZAA", [1]), parts=["ZZAA"])
+    lake.write(PRICES, bars("ZZAA", [1]), where=pl.col("ticker") == "ZZAA")
     (lake.root / "dagster" / "history").mkdir(exist_ok=True)
     (lake.root / "dagster" / "history" / "runs.db").write_text("not a database" * 99)
     found = tweetstock("verify", "--lake", lake.root, status=1).stdout

@@ -7,17 +7,22 @@ import time
 from dataclasses import replace
 
 import duckdb
+import numpy as np
 import polars as pl
 import pytest
+from polars.testing import assert_frame_equal
 
 from tests.support import bars
 from tweetstock_dagster.engine.cleanup import clean_up
 from tweetstock_dagster.engine.execute import build
 from tweetstock_dagster.errors import UserError
+from tweetstock_dagster.lake import layout
 from tweetstock_dagster.lake.registry import contracts
 from tweetstock_dagster.lake.store import Lake
 from tweetstock_dagster.lake.warehouse import publish
 from tweetstock_dagster.stages.sources.prices import PRICES
+
+BY_TICKER = replace(PRICES, files_by="ticker")
 
 
 def ask(lake, query):
@@ -25,19 +30,54 @@ def ask(lake, query):
         return connection.sql(query).fetchall()
 
 
-def test_a_write_replaces_only_its_parts_and_a_ticker_is_no_path(lake):
-    lake.write(PRICES, pl.concat([bars("A", [1, 2]), bars("../'B", [3])]))
-    lake.write(PRICES, bars("../'B", [4]), parts=["../'B"])
+def test_a_write_replaces_only_its_parts_and_a_name_is_no_path(lake):
+    lake.write(BY_TICKER, pl.concat([bars("A", [1, 2]), bars("../'B", [3])]))
+    lake.write(BY_TICKER, bars("../'B", [4]), parts=["../'B"])
     assert sorted(lake.read("prices")["close"]) == [1, 2, 4]
     assert {path.parent.parent.name for path in lake.files("prices")} == {"prices"}
 
 
-def test_a_table_of_an_earlier_release_gains_todays_columns(lake):
-    earlier = replace(PRICES, columns=PRICES.columns[:-1])
+def test_a_table_of_an_earlier_release_gains_todays_columns_and_files(lake):
+    earlier = replace(BY_TICKER, columns=PRICES.columns[:-1])
     lake.write(earlier, pl.concat([bars("A", [1]), bars("B", [2])]))
     assert lake.read("prices").schema == PRICES.schema
-    lake.write(PRICES, bars("B", [3]), parts=["B"])
+    lake.write(PRICES, bars("B", [3]), where=pl.col("ticker") == "B")
+    assert [path.parent.name for path in lake.files("prices")] == ["prices"]
     assert ask(lake, "select close, break_reason from prices order by 1") == [(1, None), (3, None)]
+
+
+@pytest.mark.parametrize("files_by", [None, "month"])
+def test_any_writes_leave_the_rows_that_were_asked_for(lake, monkeypatch, files_by):
+    monkeypatch.setattr(layout, "SMALL", 1_500)
+    monkeypatch.setattr(layout, "MOST_FILES", 3)
+    rng, contract = np.random.default_rng(0), replace(PRICES, files_by=files_by, dated_by="session")
+    rows = PRICES.conform(pl.concat(bars(ticker, rng.uniform(1, 9, 60)) for ticker in "ABC"))
+    expected = rows.clear()
+    for _ in range(40):
+        first, last = rows["session"].sample(2, seed=int(rng.integers(999))).sort()
+        where = pl.col("session").is_between(first, last)
+        given = rows.filter(where)
+        # Mostly the same rows again; else one fewer, or one twice.
+        given = [given, given, given[1:], pl.concat([given, given[:1]])][rng.integers(4)]
+        lake.write(contract, given, where, contract.parts_between(first, last))
+        expected = pl.concat([expected.remove(where), given])
+        assert_frame_equal(lake.read("prices"), expected, check_row_order=False)
+    assert len(pl.read_delta(str(lake.folder("prices").path))) == len(expected)
+
+
+def test_one_more_day_writes_about_a_days_rows_and_files_stay_few(lake, monkeypatch):
+    monkeypatch.setattr(layout, "SMALL", 1_500)
+    rng = np.random.default_rng(0)
+    rows = pl.concat(bars(f"T{number}", rng.uniform(1, 9, 130)) for number in range(20))
+    seen, written = set(), []
+    for day in rows["session"].unique().sort()[100:]:
+        known = rows.filter(pl.col("session") <= day)
+        # The last day's bars are still to be revised.
+        lake.write(PRICES, known.with_columns(volume=pl.when(session=day).then(0).otherwise(1)))
+        written.append(sum(len(pl.read_parquet(new)) for new in set(lake.files("prices")) - seen))
+        seen.update(lake.files("prices"))
+        assert len(lake.files("prices")) <= layout.MOST_FILES + 2
+    assert written[1] <= 3 * 20 and np.mean(written[1:]) < 8 * 20
 
 
 def test_a_newer_format_is_refused(lake):

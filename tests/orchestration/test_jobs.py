@@ -89,13 +89,13 @@ def test_jobs_issue_each_forecast_once(trained, sample):  # noqa: F811
 def test_previews_have_every_model_and_only_their_partitions_rows(trained):  # noqa: F811
     lake = trained.configure({"models": {"names": ["elm", "nb", "glm"]}})
     runner.run(lake, stages=["evaluations"])
-    runner.run(lake, stages=["training_sets"], force=True)
+    runner.run(lake, stages=["prices"], force=True)
     with open_instance(lake) as instance:
         rows = preview(instance, "evaluations")
         assert len(rows) == len(lake.read("evaluations"))
         assert {row["model"] for row in rows if row["auc"] and row["mcc"]} >= {"elm", "nb", "glm"}
         assert {row["model"] for row in preview(instance, "trained_models", "nb")} == {"nb"}
-        assert {row["ticker"] for row in preview(instance, "training_sets", "ZZAA")} == {"ZZAA"}
+        assert {row["ticker"] for row in preview(instance, "prices", "ZZAA")} == {"ZZAA"}
         (shown,) = UI(instance).look("trained_models").values()
     assert shown.partitions == dict.fromkeys(["elm", "nb", "glm"], "FRESH")
 

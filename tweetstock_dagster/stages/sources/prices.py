@@ -106,7 +106,6 @@ PRICES = Contract(
         ),
     ),
     key=("ticker", "session"),
-    files_by="ticker",
     rules=RULES,
 )
 
@@ -122,7 +121,6 @@ PRICE_DISAGREEMENTS = Contract(
         Column("other_value", pl.Float64, "The value that does not count.", required=True),
         Column("other_file", pl.String, "The file that has it.", required=True),
     ),
-    files_by="ticker",
 )
 
 
