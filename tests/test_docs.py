@@ -47,12 +47,13 @@ def test_every_settings_example_is_valid(lake):
 def test_the_worked_queries_and_the_example_model_give_rows(small_lake):
     page = ROOT / "docs" / "queries.md"
     (small_lake.root / "dbt_like_sql").mkdir()
-    (small_lake.root / "dbt_like_sql" / "mood_swings.sql").write_text(*blocks(page, "jinja"))
+    for name, model in zip(("mood_swings", "trend"), blocks(page, "jinja"), strict=True):
+        (small_lake.root / "dbt_like_sql" / f"{name}.sql").write_text(model)
     build(small_lake, "features")
     queries = blocks(page, "sql")
     assert len(queries) == 10
     with duckdb.connect(publish(small_lake), read_only=True) as connection:
-        for query in [*queries, "select swing from mood_swings where swing > 0"]:
+        for query in [*queries, "select swing from mood_swings where swing > 0", "from trend"]:
             assert connection.execute(query).fetchall(), query
 
 
