@@ -37,7 +37,7 @@ def test_frames_are_read_as_files_are_and_can_be_undone(opened):
         ("posts", 1, date(2021, 3, 1)),
         ("prices", 2, date(2021, 3, 1)),
     ]
-    assert opened.ingest(PRICES, said.lazy(), ticker="acme", **options).is_empty()
+    assert opened.ingest([PRICES, said.lazy()], ticker="acme", **options).is_empty()
     assert len(opened.undo(PRICES)) == 1
     assert opened.sql("select posts, prices from ingested_files").rows() == [(1, 0)]
     assert len(list((opened.path / "frames").iterdir())) == 1
@@ -61,6 +61,7 @@ def test_a_bad_file_is_raised_after_the_good_ones_are_in(opened):
         (lambda lake: lake.ingest(PRICES, timezone="Mars"), "Mars"),
         (lambda lake: lake.sql("select nothing"), "nothing"),
         (lambda lake: lake.sql("create table t as select 1"), "a file of your own"),
+        (lambda lake: lake.sql("select [interval 1 day]"), "Cast it"),
         (lambda lake: lake.run("soon"), "no step soon"),
         (lambda lake: lake.run(first="3/4/2021"), "YYYY-MM-DD"),
         (lambda lake: lake.predict(), "has no data"),

@@ -57,7 +57,8 @@ def test_frames_and_files_as_people_save_them_agree(priced, signals, tmp_path, t
     german.write_csv(tmp_path / "de.csv", separator=";", decimal_comma=True, include_bom=True)
     indexed.to_csv(tmp_path / "pandas.csv")
     expected = priced.study(signals)
-    for given in (indexed.set_index(["date", "asset"]), tmp_path / "de.csv"):
+    periods = indexed.assign(date=indexed["date"].dt.to_period("D"))
+    for given in (periods.set_index(["date", "asset"]), tmp_path / "de.csv"):
         assert_frame_equal(priced.study(given), expected)
     done = tweetstock("study", tmp_path / "pandas.csv", "--format", "json")
     assert [row["ic"] for row in json.loads(done.stdout)] == pytest.approx(list(expected["ic"]))

@@ -6,7 +6,7 @@ from typing import TYPE_CHECKING
 
 from tweetstock_dagster.api import Say
 from tweetstock_dagster.api.running import update
-from tweetstock_dagster.errors import UserError
+from tweetstock_dagster.errors import FailedAlone, UserError
 
 if TYPE_CHECKING:
     import polars as pl
@@ -29,8 +29,11 @@ COLUMNS = (
 
 def predict(
     lake: "Lake", say: Say, tickers: Sequence[str], models: Sequence[str]
-) -> "pl.DataFrame":
-    """Each ticker's latest forecasts, which are put on record. Nothing is retrained."""
+) -> tuple["pl.DataFrame", FailedAlone | None]:
+    """Each ticker's latest forecasts, which are put on record. Nothing is retrained.
+
+    If a user's model fails, the others' forecasts are given, beside its error.
+    """
     import polars as pl
 
     from tweetstock_dagster.engine.execute import renew_pages
@@ -41,10 +44,9 @@ def predict(
     from tweetstock_dagster.sources.ledger import extent
     from tweetstock_dagster.training import issuing, latest
 
-    if names := parse_models(models):
+    if names := parse_models(models, lake):
         lake = lake.override({"models": {"names": names}})
-    trained = _trained(lake)
-    update(trained, say, stages=["predictions"], skip=["trained_models"])
+    trained, failure = _with_forecasts(_trained(lake), say)
 
     rows = latest.forecasts(trained, datetime.now(UTC))
     wanted = [parse_ticker(name) for name in tickers]
@@ -69,7 +71,22 @@ def predict(
             "They are on record, but the track record leaves them out."
         )
     renew_pages(lake, Progress(say))
-    return rows.select(COLUMNS)
+    return rows.select(COLUMNS), failure
+
+
+def _with_forecasts(lake: "Lake", say: Say) -> tuple["Lake", FailedAlone | None]:
+    """Renews the forecasts. A model that fails is left out, since its old ones are out of date."""
+    from tweetstock_dagster.engine.planner import Planner
+
+    try:
+        update(lake, say, stages=["predictions"], skip=["trained_models"])
+    except FailedAlone as failure:
+        planner = Planner(lake)
+        failed = set(planner.stale(planner.catalog.maker("predictions"))["key"])
+        if not (names := [name for name in lake.settings.models.names if name not in failed]):
+            raise
+        return lake.override({"models": {"names": names}}), failure
+    return lake, None
 
 
 def _count_late(lake: "Lake", rows: "pl.DataFrame") -> int:

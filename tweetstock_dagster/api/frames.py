@@ -1,5 +1,7 @@
 """The tables that a user hands over: Polars or pandas frames, and files."""
 
+from collections.abc import Iterable, Iterator
+from contextlib import suppress
 from os import PathLike
 from pathlib import Path
 from typing import TYPE_CHECKING, TypeAlias
@@ -21,6 +23,12 @@ def read(given: Given) -> "pl.DataFrame":
 
         return read_table(Path(given).expanduser())
     return as_polars(given)
+
+
+def flattened(given: Iterable["Given | Iterable[Given]"]) -> list[Given]:
+    """A list or a glob among the arguments counts as its items."""
+    several = list | tuple | set | Iterator
+    return [one for item in given for one in (item if isinstance(item, several) else [item])]
 
 
 def stem(given: Given) -> str:
@@ -65,11 +73,12 @@ def _from_pandas(frame: "pd.DataFrame") -> "pl.DataFrame":
 
 
 def _column(values: "pd.Series") -> "pl.Series":
-    """A column that mixes types, such as numbers with "n/a", is read as text is from a file."""
+    """A column of periods, or one that mixes types, is read as text is from a file."""
     import polars as pl
     import pyarrow as pa
 
-    try:
-        return pl.Series(pa.array(values, from_pandas=True))
-    except (pa.ArrowException, OverflowError):
-        return pl.Series(pa.array(values.astype("string"), from_pandas=True))
+    with suppress(pa.ArrowException, OverflowError):
+        array = pa.array(values, from_pandas=True)
+        if not isinstance(array.type, pa.BaseExtensionType):
+            return pl.Series(array)
+    return pl.Series(pa.array(values.astype("string"), from_pandas=True))

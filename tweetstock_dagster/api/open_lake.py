@@ -1,6 +1,7 @@
 """What `tweetstock_dagster.open_lake` returns."""
 
 import copy
+import warnings
 from collections.abc import Iterable, Mapping
 from datetime import date as Date
 from pathlib import Path
@@ -26,7 +27,7 @@ from tweetstock_dagster.api import (
 )
 from tweetstock_dagster.api.arguments import Names, as_day, as_names
 from tweetstock_dagster.api.failures import plain_errors
-from tweetstock_dagster.api.frames import Frame, Given, as_polars
+from tweetstock_dagster.api.frames import Frame, Given, as_polars, flattened
 from tweetstock_dagster.errors import UserError
 from tweetstock_dagster.lake.store import Lake
 
@@ -67,7 +68,7 @@ class OpenLake:
     @plain_errors()
     def ingest(
         self,
-        *paths: Given,
+        *paths: "Given | Iterable[Given]",
         ticker: str | None = None,
         map: Mapping[str, str] | None = None,
         labels: Mapping[Any, str] | None = None,
@@ -90,7 +91,7 @@ class OpenLake:
         options = Options(
             ticker, map or {}, meanings, timezone, date_order, decimal, encoding, stamped, interval
         )
-        summary = intake.ingest(self.store, paths, options)
+        summary = intake.ingest(self.store, flattened(paths), options)
         self._say_each(summary.lines())
         if intake.is_fruitless(summary):
             raise UserError(intake.NOTHING_FOUND)
@@ -98,9 +99,9 @@ class OpenLake:
         return intake.as_frame(summary)
 
     @plain_errors()
-    def undo(self, *paths: Given) -> pl.DataFrame:
+    def undo(self, *paths: "Given | Iterable[Given]") -> pl.DataFrame:
         """Takes files or frames out of the lake again, and names them. `run` updates the tables."""
-        removed, notes = intake.undo(self.store, paths)
+        removed, notes = intake.undo(self.store, flattened(paths))
         self._say_each(notes)
         return pl.DataFrame({"file": removed}, {"file": pl.String})
 
@@ -183,9 +184,16 @@ class OpenLake:
 
     @plain_errors()
     def predict(self, *, tickers: Names = (), models: Names = ()) -> pl.DataFrame:
-        """Each ticker's latest forecasts, which are put on record. Nothing is retrained."""
-        rows = forecasting.predict(self.store, self._say, as_names(tickers), as_names(models))
+        """Each ticker's latest forecasts, which are put on record. Nothing is retrained.
+
+        If a model of yours fails, its error is a warning, and the others' forecasts are given.
+        """
+        rows, failure = forecasting.predict(
+            self.store, self._say, as_names(tickers), as_names(models)
+        )
         self._say_each(forecasting.warnings(rows))
+        if failure:
+            warnings.warn(str(failure), stacklevel=3)
         return rows
 
     @plain_errors()
@@ -213,7 +221,7 @@ class OpenLake:
         found = studying.study(self.store, self._say, frame, moment, date_order, decimal)
         self._say_each(studying.conclusions(found["tests"]))
         if plot:
-            plots.show(found)
+            plots.show(found, self.store if frame is None else None)
         return found[table]
 
     @plain_errors()

@@ -6,16 +6,24 @@ import polars as pl
 
 from tweetstock_dagster.api.display import notebook
 from tweetstock_dagster.api.studying import Study
+from tweetstock_dagster.lake.store import Lake
 
 SHOWN = 3
 
 
-def show(study: Study) -> None:
-    """Draws the strongest tests under the running cell. Outside a notebook it does nothing."""
+def show(study: Study, feed: Lake | None) -> None:
+    """Draws the strongest tests under the running cell. Outside a notebook it does nothing.
+
+    The gaps in a lake's `feed` of posts are marked.
+    """
     if not (shell := notebook()):
         return
     from tweetstock_dagster.report import figures
+    from tweetstock_dagster.report.queries.coverage import Coverage
 
+    gaps = (
+        Coverage(feed).gaps if feed else pl.DataFrame(schema={"session": pl.Date, "run": pl.UInt32})
+    )
     tested = study["tests"].drop_nulls("ic").sort("p_value", nulls_last=True)
     # The longer returns overlap, so their charts would be much alike.
     kind = pl.struct("signal", pl.col("outcome").str.replace(r"_[2-7]d$", ""))
@@ -24,7 +32,7 @@ def show(study: Study) -> None:
         with figures.style():
             charts = {
                 "By fifth": figures.signals.by_quantile(study["quantiles"].filter(**pair)),
-                "Over time": figures.signals.over_time(study["ics"].filter(**pair)),
+                "Over time": figures.signals.over_time(study["ics"].filter(**pair), gaps),
             }
         title = "{signal} and {outcome}: {verdict} (IC {ic:+.3f}, t {t_stat:.1f})".format(**test)
         images = "".join(

@@ -47,7 +47,11 @@ def as_frame(
             for place, (name, kind) in enumerate(zip(rows.columns, kinds, strict=True), 1)
         )
         rows = rows.project(", ".join(columns))
-    frame = rows.pl()
+    try:
+        frame = rows.pl()
+    except pl.exceptions.ComputeError as error:
+        cause = str(error).partition(". Hint")[0]
+        raise UserError(f"Polars cannot hold a column: {cause}. Cast it in the query.") from None
     spans = [name for name, kind in zip(frame.columns, kinds, strict=True) if kind == "interval"]
     return frame.cast(dict.fromkeys(spans, pl.Duration("us")))
 

@@ -17,7 +17,7 @@ Study: TypeAlias = "dict[Table, pl.DataFrame]"
 
 _KNOWN = {
     "close": "Each row is taken as known at its session's close, and tested on what follows that. "
-    "If it was known before the open, use --moment pre_open.",
+    "If it was known before the open, give its moment as pre_open.",
     "pre_open": "Each row is taken as known five minutes before its session's open.",
 }
 

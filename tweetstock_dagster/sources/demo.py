@@ -21,9 +21,14 @@ def demo_lake(path: Path) -> Lake:
     lake = Lake.open(path, synthetic=True)
     if not lake.synthetic:
         raise UserError(f"{lake.root} is a lake for real data. Give the demo another with --lake.")
+    ingest(lake, [write_sample(lake.root / "sample")])
+    return lake
+
+
+def write_sample(folder: Path) -> Path:
+    """Writes the demo's posts and prices as files, and gives their folder."""
     sample = synthetic.market(
         tickers=6, sessions=350, accuracy=_ACCURACY, posts=6, noise=True, moments=True
     )
-    synthetic.write_files(sample, lake.root / "sample")
-    ingest(lake, [lake.root / "sample"])
-    return lake
+    synthetic.write_files(sample, folder)
+    return folder
