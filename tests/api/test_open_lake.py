@@ -103,7 +103,7 @@ def test_sql_takes_parameters_and_frames(opened):
     assert opened.sql(query, 2, mine=PRICES).row(0) == (22.0, timedelta(days=1), 2, 5)
 
 
-def test_status_and_explanations_are_frames(small_lake):
+def test_status_today_and_explanations_are_frames(small_lake):
     opened = open_lake(progress=False)
     status = opened.status()
     assert status.filter(name="Tracked tickers")["detail"].item() == "3"
@@ -112,5 +112,6 @@ def test_status_and_explanations_are_frames(small_lake):
     assert terms.filter(ticker="AAA")["sswn"][0] > 0 > terms.filter(ticker="BBB")["sswn"][0]
     query = "select ticker, session, post_count from daily_sentiment order by 3 desc, 1, 2"
     ticker, session, count = opened.sql(query).row(0)
+    assert opened.today(session).filter(ticker=ticker)["posts"].item() == count
     assert len(opened.explain(ticker=ticker, date=session, posts=True)) == count
     assert opened.explain(ticker=ticker, date=str(session))["weight"].abs().min() > 0

@@ -197,6 +197,15 @@ class OpenLake:
         return rows
 
     @plain_errors()
+    def today(self, date: Date | str | None = None) -> pl.DataFrame:
+        """A row for each ticker, the most unusual first: now, or as was known on a past `date`."""
+        from tweetstock_dagster.desk.today import today
+
+        rows = today(self.store, as_day(date))
+        self._say_each(f"Warning: {why}" for why in rows["stale"].drop_nulls().unique().sort())
+        return rows
+
+    @plain_errors()
     def study(
         self,
         frame: "Given | None" = None,
