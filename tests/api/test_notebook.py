@@ -24,7 +24,7 @@ def test_the_example_is_short_and_has_no_outputs(notebook):
 @pytest.mark.slow
 def test_the_example_runs_in_a_kernel(notebook, tmp_path):
     summary = 'print(lake.compare().select("experiment", "model", "verdict").write_csv())'
-    notebook.cells.append(nbformat.v4.new_code_cell(summary))
+    notebook.cells += map(nbformat.v4.new_code_cell, (summary, "lake.today()"))
     NotebookClient(notebook, timeout=600, resources={"metadata": {"path": tmp_path}}).execute()
     outputs = [output for cell in code(notebook) for output in cell.outputs]
     printed = "".join(output.get("text", "") for output in outputs)

@@ -18,13 +18,14 @@ def connect(lake: "Lake") -> Iterator["DuckDBPyConnection"]:
     """A read-only connection to the tables as they are now, with times in UTC."""
     import duckdb
 
-    from tweetstock_dagster.lake.duck import SESSION_SETTINGS, literal
+    from tweetstock_dagster.lake.duck import configure, literal
     from tweetstock_dagster.lake.warehouse import publish
 
     # Connecting by path would share any connection that the program holds to an older warehouse.
     with duckdb.connect() as connection:
         connection.execute(f"ATTACH {literal(publish(lake))} AS warehouse (READ_ONLY)")
-        connection.execute(f"USE warehouse; {SESSION_SETTINGS}")
+        connection.execute("USE warehouse")
+        configure(connection)
         yield connection
 
 

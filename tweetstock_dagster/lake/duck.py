@@ -16,13 +16,20 @@ from tweetstock_dagster.lake.registry import contracts
 from tweetstock_dagster.lake.sql_models import Query
 from tweetstock_dagster.lake.store import Lake
 
-SESSION_SETTINGS = "SET TimeZone = 'UTC'; SET enable_progress_bar = false"
+SESSION_SETTINGS = "SET TimeZone = 'UTC'"
 # Delta has signed integers and microseconds only, and DuckDB's sums are 128 bits wide.
 _STORED_AS: dict[pl.DataType, pl.DataType] = {
     **{wide(): pl.Int64() for wide in (pl.UInt8, pl.UInt16, pl.UInt32, pl.UInt64, pl.Int128)},
     pl.Decimal(38, 0): pl.Int64(),
     pl.Null(): pl.String(),
 }
+
+
+def configure(connection: duckdb.DuckDBPyConnection) -> None:
+    """Times in UTC, and no progress bar. A notebook that cannot draw one refuses the setting."""
+    connection.execute(SESSION_SETTINGS)
+    if connection.sql("SELECT current_setting('enable_progress_bar')").fetchall() == [(True,)]:
+        connection.execute("SET enable_progress_bar = false")
 
 
 def literal(text: object) -> str:
@@ -106,7 +113,7 @@ def rename(connection: duckdb.DuckDBPyConnection, table: str) -> str:
 def connect(lake: Lake, tables: Iterable[str]) -> Iterator[duckdb.DuckDBPyConnection]:
     """A database in memory, with a view of each of the tables."""
     with TemporaryDirectory() as spill, duckdb.connect(config={"temp_directory": spill}) as duck:
-        duck.execute(SESSION_SETTINGS)
+        configure(duck)
         for table in tables:
             create_view(duck, lake, table)
         yield duck
