@@ -85,7 +85,7 @@ def _record(lake: Lake, table: str) -> Iterator[Finding]:
 
 def _staged(lake: Lake) -> Iterator[Finding]:
     ledger = staging.ledger(lake)
-    for batch in ledger["batch"].unique():
+    for batch in staging.batches(ledger):
         folder = staging.folder(lake, batch)
         for path in {*_unreadable(list(folder.glob("*.parquet"))), *integrity.altered(folder)}:
             yield Finding(f"{path} is damaged", partial(set_aside, lake.root, path))

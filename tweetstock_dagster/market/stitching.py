@@ -4,8 +4,9 @@ Files are chained through the sessions that they share, and those that share non
 A daily update adds a file for each ticker and day, so no step works on one file's frame.
 """
 
-from collections.abc import Iterator
 from dataclasses import dataclass, field
+from itertools import groupby
+from operator import itemgetter
 from typing import NamedTuple
 
 import polars as pl
@@ -38,12 +39,40 @@ def stitch(bars: pl.DataFrame) -> tuple[pl.DataFrame, pl.DataFrame]:
     is_alone = pl.max("repeats").over(_FILE) == 1
     alone = bars.filter(is_alone).with_columns(chain=pl.min("row").over(_FILE))
     shared, chainer = bars.remove(is_alone), _Chainer()
-    described = _described(shared)
-    for files in _best_first(shared):
-        chainer.add([list(map(Bar._make, described[f.start : f.stop].rows())) for f in files])
+    ranks = shared.select(_FILE).join(_ranks(shared), on=_FILE, maintain_order="left")["rank"]
+    is_best, is_settled = ranks == 0, _is_settled(shared.with_columns(ranks))
+    settled = shared.with_columns(chain=pl.min("row").over(_FILE)).filter(is_best & is_settled)
+    described = _described(shared).with_columns(shared["ticker"], ranks).remove(is_settled)
+    for _, own in described.sort("rank", "row").group_by("ticker"):
+        files = groupby(own.select("rank", *Bar._fields).iter_rows(), itemgetter(0))
+        chainer.add([[Bar._make(row[1:]) for row in rows] for _, rows in files])
     kept = _rebased(bars, chainer.kept, chain=pl.Int64)
     lost = _rebased(bars, chainer.lost, fields=pl.List(pl.String))
-    return pl.concat([alone, kept]), lost
+    return pl.concat([alone, settled, kept]), lost
+
+
+def _is_settled(bars: pl.DataFrame) -> pl.Series:
+    """Whether a bar lies deep in a stretch where the best file has every session, and all agree.
+
+    Such bars stay as they are, and the ends of the stretch are all the evidence that it holds.
+    """
+    values = pl.struct(*LEVELS, "adj_close", "volume").hash()
+    sessions = (
+        bars.lazy()
+        .select(*KEY, "rank", values=values, file=pl.col("rank").hash())
+        .group_by(KEY)
+        .agg(
+            agree=(pl.min("values") == pl.max("values")) & (pl.min("rank") == 0),
+            files=pl.col("file").bitwise_xor(),
+        )
+        .sort(KEY)
+        .with_columns(stretch=pl.struct("ticker", "agree", "files").rle_id())
+    )
+    stretch, margin = pl.col("stretch"), bases.FEW_BARS + 1
+    is_deep = stretch.shift(margin).eq_missing(stretch) & stretch.shift(-margin).eq_missing(stretch)
+    sessions = sessions.select(*KEY, is_settled=pl.col("agree") & is_deep)
+    found = bars.lazy().select(KEY).join(sessions, on=KEY, maintain_order="left")
+    return found.collect()["is_settled"]
 
 
 def _rebased(bars: pl.DataFrame, placed: list[tuple], **more: object) -> pl.DataFrame:
@@ -91,15 +120,13 @@ def _described(bars: pl.DataFrame) -> pl.DataFrame:
     ).select(Bar._fields)
 
 
-def _best_first(bars: pl.DataFrame) -> Iterator[list[range]]:
-    """Each ticker's files, as ranges of rows: adjusted files, then the ones downloaded later.
+def _ranks(bars: pl.DataFrame) -> pl.DataFrame:
+    """Each file's `rank` for its ticker, from 0: adjusted files, then the ones downloaded later.
 
     Between two that end on one day, the later is the version that was not saved over, has the
     finished bar's larger volume, or has adjusted its earlier prices down.
     """
-    bars = bars.with_columns(
-        row=pl.row_index(), first=_SESSION.min().over(_FILE), last=_SESSION.max().over(_FILE)
-    )
+    bars = bars.with_columns(first=_SESSION.min().over(_FILE), last=_SESSION.max().over(_FILE))
     shared = _ADJUSTED.filter(pl.col("shared_from") <= _SESSION)
     files = (
         bars.with_columns(shared_from=pl.col("first").max().over("ticker", "last"))
@@ -109,14 +136,11 @@ def _best_first(bars: pl.DataFrame) -> Iterator[list[range]]:
             pl.col("last", "volume").last(),
             growth=(shared.last() / shared.first()).round(4),
             detail=pl.sum_horizontal(pl.col(LEVELS).count()),
-            start=pl.min("row"),
-            stop=pl.max("row") + 1,
         )
     )
     order = ("adjusted", "last", "current", "volume", "growth", "detail", "file_id")
     ranked = files.sort(order, descending=True, nulls_last=True)
-    for _, starts, stops in ranked.group_by("ticker").agg("start", "stop").iter_rows():
-        yield list(map(range, starts, stops))
+    return ranked.select(*_FILE, rank=pl.int_range(pl.len()).over("ticker"))
 
 
 @dataclass

@@ -10,7 +10,7 @@ from typing import NamedTuple
 import polars as pl
 
 from tweetstock_dagster.lake.store import Lake
-from tweetstock_dagster.sources.ledger import disputes, integrity, staging
+from tweetstock_dagster.sources.ledger import disputes, histories, integrity, loans, staging
 from tweetstock_dagster.sources.ledger.staging import Kind, Rows
 from tweetstock_dagster.sources.ledger.tables import INGESTED_FILES, REJECTED_ROWS, USABLE_ROWS
 
@@ -78,6 +78,7 @@ class Batch:
             if entries.is_empty():
                 self.discard()
             else:
+                entries = self._borrow(entries, staging.intact(self.lake, ledger))
                 kept = ledger.join(_replaced(ledger, entries), on="file_id", how="anti")
                 ledger = pl.concat([kept, entries])
                 disputes.record(self.lake, self.name, staging.intact(self.lake, ledger))
@@ -93,22 +94,55 @@ class Batch:
     def flush(self) -> None:
         self.folder.mkdir(parents=True, exist_ok=True)
         for kind, rows in self.take().items():
-            rows = rows.with_columns(batch=pl.lit(self.name))
             parts = {"all": rows}
             if kind == "posts":
                 months = rows.group_by(staging.POST_DAY.dt.truncate("1mo").alias("month"))
                 parts = {f"{month:%Y-%m}": part for (month,), part in months}
             for name, part in parts.items():
-                staging.write(part, self.folder / f"{kind}_{name}_{uuid.uuid4().hex}.parquet")
+                self._write(f"{kind}_{name}", part)
+
+    def _write(self, name: str, rows: pl.DataFrame) -> None:
+        rows = rows.with_columns(batch=pl.lit(self.name))
+        staging.write(rows, self.folder / f"{name}_{uuid.uuid4().hex}.parquet")
+
+    def _borrow(self, entries: pl.DataFrame, earlier: pl.DataFrame) -> pl.DataFrame:
+        """Notes the entries' histories, drops the bars that they can borrow, and adds `lenders`."""
+        if not (entries["prices"] >= histories.FEWEST_BARS).any():
+            return entries
+        bars = staging.scan(self.lake, "prices", entries)
+        found = histories.describe(bars)
+        offered = loans.offers(found, staging.histories_of(self.lake, earlier))
+        if len(offered):
+            whole_files = list(self.folder.glob("prices_*"))
+            lent = staging.stored(self.lake, "prices", offered["lender"])
+            for share in staging.shares(pl.col("ticker"), int(entries["prices"].sum())):
+                taken, own = loans.accepted(
+                    offered.filter(share), bars.filter(share).collect(), lent
+                )
+                found = found.update(taken, on=histories.KEY)
+                self._write("prices_all", own)
+            for path in whole_files:
+                path.unlink()
+        self._write("histories_all", found)
+        integrity.seal(self.folder)
+        lenders = (
+            found.drop_nulls("lender").group_by("file_id").agg(lenders=pl.col("lender").unique())
+        )
+        return entries.update(lenders, on="file_id")
 
     def _describe(self, files: Sequence[Entry]) -> pl.DataFrame:
         entries = pl.DataFrame(files, schema=dict.fromkeys(Entry._fields, pl.String), orient="row")
-        entries = entries.with_columns(batch=pl.lit(self.name), ingested_at=datetime.now(UTC))
-        for kind in staging.SCHEMAS:
-            figures = _figures(kind, staging.scan(self.lake, kind, entries)).collect()
+        entries = entries.with_columns(
+            batch=pl.lit(self.name),
+            ingested_at=datetime.now(UTC),
+            lenders=pl.lit([], pl.List(pl.String)),
+        )
+        rows = {kind: staging.stored(self.lake, kind, [self.name]) for kind in staging.SCHEMAS}
+        for kind, own in rows.items():
+            figures = _figures(kind, own).collect()
             entries = entries.join(figures, on="file_id", how="left")
-        bars = (staging.scan(self.lake, kind, entries) for kind in staging.BAR_KINDS)
-        priced = pl.concat(rows.select("file_id", price_tickers="ticker").unique() for rows in bars)
+        bars = (rows[kind] for kind in staging.BAR_KINDS)
+        priced = pl.concat(own.select("file_id", price_tickers="ticker").unique() for own in bars)
         tickers = priced.group_by("file_id").agg(pl.col("price_tickers").unique().sort())
         entries = entries.join(tickers.collect(), on="file_id", how="left")
         return INGESTED_FILES.conform(

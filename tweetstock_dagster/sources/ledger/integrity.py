@@ -41,21 +41,12 @@ def readable(folder: Path, kind: str) -> list[Path]:
     paths = list(folder.glob(f"{kind}*.parquet"))
     if not paths or is_sealed(folder):
         return paths
-    return [path for path in paths if _counts(path, path.stat().st_size) is not None]
+    return [path for path in paths if _is_readable(path, path.stat().st_size)]
 
 
-def short_entries(folder: Path, entries: pl.DataFrame, kinds: list[str]) -> set[str]:
-    """The ids of the entries that have lost rows. Each kind is a count in the batch's `entries`."""
-    short: set[str] = set()
-    for kind in kinds:
-        counts = [_counts(path, path.stat().st_size) for path in readable(folder, f"{kind}_")]
-        for file_id, expected in entries.filter(pl.col(kind) > 0).select("file_id", kind).rows():
-            if sum(each.get(file_id, 0) for each in counts if each) != expected:
-                short.add(file_id)
+def has_lost_disputes(folder: Path) -> bool:
     noted = read_json(folder / MANIFEST) or {}
-    if DISPUTED in noted and noted[DISPUTED] != _sizes(folder).get(DISPUTED):
-        short.update(entries.filter(pl.col("posts") > 0)["file_id"])
-    return short
+    return DISPUTED in noted and noted[DISPUTED] != _sizes(folder).get(DISPUTED)
 
 
 def all_readable(folder: Path) -> bool:
@@ -71,10 +62,10 @@ def _digests(folder: Path) -> dict[str, str]:
 
 
 @lru_cache(maxsize=4096)
-def _counts(path: Path, size: int) -> dict[str, int] | None:
-    """A staged file's rows for each ingested file; None if it cannot be read."""
+def _is_readable(path: Path, size: int) -> bool:
     try:
         rows = pl.scan_parquet(path, glob=False, hive_partitioning=False)
-        return dict(rows.group_by(pl.first()).len().collect().rows())
+        rows.select(pl.first().n_unique()).collect()
     except pl.exceptions.PolarsError:
-        return None
+        return False
+    return True

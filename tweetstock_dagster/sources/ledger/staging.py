@@ -3,10 +3,10 @@
 import io
 import shutil
 import time
-from collections.abc import Collection
+from collections.abc import Collection, Iterable, Mapping
 from datetime import date, timedelta
 from pathlib import Path
-from typing import Literal
+from typing import Any, Literal
 
 import polars as pl
 
@@ -14,7 +14,7 @@ from tweetstock_dagster.errors import Damaged
 from tweetstock_dagster.lake.columns import LEVELS
 from tweetstock_dagster.lake.contract import UTC
 from tweetstock_dagster.lake.store import Lake
-from tweetstock_dagster.sources.ledger import integrity
+from tweetstock_dagster.sources.ledger import histories, integrity, loans
 from tweetstock_dagster.sources.ledger.tables import INGESTED_FILES
 
 Kind = Literal["posts", "prices", "intraday", "labels", "links", "splits", "rejected"]
@@ -57,6 +57,7 @@ SCHEMAS: dict[Kind, dict[str, pl.DataType | type[pl.DataType]]] = {
     "splits": {"ticker": pl.String, "session": pl.Date, "ratio": pl.Float64, "line": pl.Int64},
     "rejected": {"line": pl.Int64, "reason": pl.String, "content": pl.String},
 }
+_STORED: dict[str, Mapping[str, Any]] = {**SCHEMAS, "histories": histories.SCHEMA}  # type: ignore[dict-item]
 POST_DAY = pl.col("created_at").cast(pl.Date)
 ORIGIN = ("batch", "file_id")
 # The ledger's files of prices or splits, which can take their ticker from their name.
@@ -93,17 +94,37 @@ def ledger(lake: Lake) -> pl.DataFrame:
     return lake.read(INGESTED_FILES.name)
 
 
+def batches(entries: pl.DataFrame) -> set[str]:
+    """The batches that hold these entries' rows."""
+    return {*entries["batch"].unique(), *entries["lenders"].explode().drop_nulls().unique()}
+
+
 def lost(lake: Lake, entries: pl.DataFrame) -> pl.DataFrame:
     """The ledger entries whose staged rows are not all there."""
     short: set[str] = set()
-    for batch in entries["batch"].unique():
+    for batch in batches(entries):
         if integrity.is_sealed(path := folder(lake, batch)):
             continue
-        if found := integrity.short_entries(path, ledger(lake).filter(batch=batch), list(SCHEMAS)):
+        if found := _short_of_rows(lake, batch):
             short |= found
         elif integrity.all_readable(path):
             integrity.seal(path)  # Only its list was wrong, so the rows need no counting again.
     return entries.filter(pl.col("file_id").is_in(list(short)))
+
+
+def _short_of_rows(lake: Lake, batch: str) -> set[str]:
+    """Counts the rows of every file that the batch holds any of."""
+    entries = ledger(lake).filter(
+        (pl.col("batch") == batch) | pl.col("lenders").list.contains(batch)
+    )
+    short: set[str] = set()
+    for kind in SCHEMAS:
+        counts = _rows(lake, kind, entries).group_by("file_id").len().collect()
+        counted = entries.join(counts, on="file_id", how="left")
+        short.update(counted.filter(pl.col("len").fill_null(0) != pl.col(kind))["file_id"])
+    if integrity.has_lost_disputes(folder(lake, batch)):
+        short.update(entries.filter(pl.col("posts") > 0, batch=batch)["file_id"])
+    return short
 
 
 def intact(lake: Lake, entries: pl.DataFrame) -> pl.DataFrame:
@@ -114,29 +135,66 @@ def scan(
     lake: Lake, kind: Kind, entries: pl.DataFrame, months: Collection[str] | None = None
 ) -> pl.LazyFrame:
     """The rows of these ledger entries, in no set order. Posts can be limited to some months."""
+    _require(lake, entries)
+    return _rows(lake, kind, entries, months)
+
+
+def _require(lake: Lake, entries: pl.DataFrame) -> None:
     if len(gone := lost(lake, entries)):
+        places = " or ".join(str(folder(lake, batch)) for batch in sorted(batches(gone[0])))
         raise Damaged(
-            f"The rows of {gone['file'][0]} are missing from {folder(lake, gone['batch'][0])}, so "
+            f"The rows of {gone['file'][0]} are missing from {places}, so "
             "the tables were left as they are. Ingest that file again, or take out what is lost "
             "with `ingest --undo`. `tweetstock verify` lists every such file."
         )
+
+
+def _rows(
+    lake: Lake, kind: Kind, entries: pl.DataFrame, months: Collection[str] | None = None
+) -> pl.LazyFrame:
+    if kind == "prices":
+        return _daily_bars(lake, entries, histories_of(lake, entries))
+    return _listed(stored(lake, kind, entries["batch"].unique(), months), entries).drop("batch")
+
+
+def _daily_bars(lake: Lake, entries: pl.DataFrame, their_histories: pl.DataFrame) -> pl.LazyFrame:
+    own = _listed(stored(lake, "prices", entries["batch"]), entries).drop("batch")
+    if (borrowing := their_histories.drop_nulls("lender")).is_empty():
+        return own
+    return loans.completed(own, borrowing.lazy(), stored(lake, "prices", borrowing["lender"]))
+
+
+def _listed(rows: pl.LazyFrame, entries: pl.DataFrame) -> pl.LazyFrame:
+    return rows.join(entries.lazy().select(ORIGIN), on=ORIGIN, how="semi")
+
+
+def stored(
+    lake: Lake, kind: str, names: Iterable[str], months: Collection[str] | None = None
+) -> pl.LazyFrame:
+    """What the batches of these names hold of a kind of row or of histories, with its `batch`."""
     paths = [
         path
-        for batch in entries["batch"].unique()
+        for batch in set(names)
         for path in integrity.readable(folder(lake, batch), f"{kind}_")
         if months is None or path.name.split("_")[1] in months
     ]
-    schema = {"file_id": pl.String, **SCHEMAS[kind]}
+    schema = {"file_id": pl.String, **_STORED[kind], "batch": pl.String}
     if not paths:
         return pl.LazyFrame(schema=schema)
-    rows = pl.scan_parquet(
+    return pl.scan_parquet(
         paths,
-        schema=schema | {"batch": pl.String},
+        schema=schema,
         missing_columns="insert",  # An earlier release staged fewer.
         glob=False,
         hive_partitioning=False,
     )
-    return rows.join(entries.lazy().select(ORIGIN), on=ORIGIN, how="semi").drop("batch")
+
+
+def histories_of(lake: Lake, entries: pl.DataFrame) -> pl.DataFrame:
+    """The entries' histories, each with its `batch` and `ingested_at`."""
+    entries = entries.filter(pl.col("prices") >= histories.FEWEST_BARS)
+    found = stored(lake, "histories", entries["batch"].unique())
+    return found.join(entries.lazy().select(*ORIGIN, "ingested_at"), on=ORIGIN).collect()
 
 
 def shares(key: pl.Expr, rows: int) -> list[pl.Expr]:
@@ -157,13 +215,32 @@ def posts(lake: Lake, entries: pl.DataFrame, first: date, last: date) -> pl.Lazy
 def prices(
     lake: Lake, tickers: Collection[str], entries: pl.DataFrame | None = None, kind: Kind = "prices"
 ) -> pl.DataFrame:
-    """Every file's bars for these tickers. `current`: of the last version under the file's name."""
+    """These tickers' bars that count. `current`: of the last version under the file's name."""
     is_wanted = pl.col("price_tickers").list.eval(pl.element().is_in(list(tickers))).list.any()
     entries = (ledger(lake) if entries is None else entries).filter(is_wanted)
     versions = entries.select("file_id", "file", "ingested_at", current=~SAVED_OVER)
-    rows = scan(lake, kind, entries.filter(pl.col(kind) > 0))
+    entries = entries.filter(pl.col(kind) > 0)
+    rows = needed_bars(lake, entries) if kind == "prices" else scan(lake, kind, entries)
     rows = rows.filter(pl.col("ticker").is_in(list(tickers)))
     return rows.join(versions.lazy(), on="file_id").collect()
+
+
+def needed_bars(lake: Lake, entries: pl.DataFrame) -> pl.LazyFrame:
+    """The entries' daily bars, without those that later files have outdated, which are not read."""
+    found = histories_of(lake, entries)
+    if (spans := histories.outdated(found)).is_empty():
+        return scan(lake, "prices", entries)
+    unneeded = spans.filter(pl.col("first").is_null()).group_by("file_id").len()
+    entries = entries.join(unneeded, on="file_id", how="left")
+    entries = entries.filter(pl.col("len").ne_missing(pl.col("price_tickers").list.len()))
+    _require(lake, entries)
+    narrowed = found.update(spans, on=histories.KEY, include_nulls=True).drop_nulls("first")
+    return (
+        _daily_bars(lake, entries, narrowed)
+        .join(spans.lazy().with_columns(is_outdated=True), on=histories.KEY, how="left")
+        .filter(pl.col("is_outdated").is_null() | pl.col("session").is_between("first", "last"))
+        .drop("first", "last", "is_outdated")
+    )
 
 
 def splits(lake: Lake) -> pl.DataFrame:
@@ -201,7 +278,7 @@ def delete_unlisted(lake: Lake, older_than: timedelta) -> int:
     with lake.lock():
         if lake.version(INGESTED_FILES.name) is None:
             return 0
-        named = set(ledger(lake)["batch"])
+        named = batches(ledger(lake))
         for path in folder(lake).glob("[0-9a-f]" * 32):
             if path.name not in named and path.stat().st_mtime <= limit:
                 deleted += len(list(path.glob("*.parquet")))

@@ -123,7 +123,11 @@ def _taken(lake: Lake, kind: Kind, entries: pl.DataFrame, earlier: pl.DataFrame)
         figures["tickers"] = tickers.drop_nulls().unique().sort().implode()
     row = rows.select(**figures).collect().row(0, named=True)
     row["tickers"] = tuple(row.get("tickers", ()))
-    before = staging.scan(lake, kind, earlier)
+    before = (
+        staging.needed_bars(lake, earlier)
+        if kind == "prices"
+        else staging.scan(lake, kind, earlier)
+    )
     new = (
         new_posts(lake, entries, earlier)
         if kind == "posts"

@@ -30,6 +30,9 @@ INGESTED_FILES = Contract(
         Column("named_ticker", pl.String, "The ticker given with `--ticker`."),
         Column("content_hash", pl.String, "A hash of the file's content alone."),
         Column("options", pl.String, "The other options that it was read with."),
+        Column(
+            "lenders", pl.List(pl.String), "The other batches that store bars which it repeats."
+        ),
     ),
     key=("file_id",),
     is_record=True,

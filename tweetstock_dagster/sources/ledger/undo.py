@@ -52,7 +52,7 @@ def take_out(lake: Lake, chosen: pl.Expr) -> list[str]:
         removed, kept = ledger.filter(chosen), ledger.remove(chosen)
         lake.write(INGESTED_FILES, kept)
         sync_rejected(lake, kept)
-        for batch in removed["batch"].unique():
+        for batch in staging.batches(removed):
             # A run may still be reading it: see `staging.delete_unlisted`.
             with suppress(FileNotFoundError):
                 os.utime(staging.folder(lake, batch))
