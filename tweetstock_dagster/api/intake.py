@@ -36,14 +36,14 @@ def ingest(
     lake: "Lake",
     given: Sequence[Given],
     options: "Options",
-    progress: Callable[[int], None] = lambda files: None,
+    say: Callable[[str], None],
 ) -> "Summary":
     """Takes all that can be read in one commit. The rest is in `Summary.failed`."""
     from tweetstock_dagster.lake.warehouse import publish
     from tweetstock_dagster.sources.ledger import ingest as ledger
 
     with _as_files(lake, given) as paths:
-        summary = ledger.ingest(lake, paths, options, progress)
+        summary = ledger.ingest(lake, paths, options, say)
     publish(lake)
     return summary
 

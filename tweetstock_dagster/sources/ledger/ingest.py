@@ -16,9 +16,10 @@ from tweetstock_dagster.sources.files import streams
 from tweetstock_dagster.sources.files.walk import Problem, Source, Walk, as_paths
 from tweetstock_dagster.sources.formats.exports import plain
 from tweetstock_dagster.sources.formats.tickers import ticker_in_name
-from tweetstock_dagster.sources.ledger import staging, tasks
+from tweetstock_dagster.sources.ledger import integrity, staging, tasks
 from tweetstock_dagster.sources.ledger.batch import Batch, Entry
 from tweetstock_dagster.sources.ledger.parse import Found, Job
+from tweetstock_dagster.sources.ledger.pulse import Pulse
 from tweetstock_dagster.sources.ledger.summary import Summary
 from tweetstock_dagster.sources.ledger.tables import USABLE_ROWS
 from tweetstock_dagster.sources.options import Options
@@ -38,30 +39,32 @@ def ingest(
     lake: Lake,
     paths: Iterable[Path | str],
     options: Options | None = None,
-    progress: Callable[[int], None] = lambda files: None,
+    say: Callable[[str], None] = lambda message: None,
 ) -> Summary:
     """Takes in files, folders and archives in one commit. A bad file is in `Summary.failed`."""
     batch = Batch(lake)
     sources = Walk(batch.spool, lake.root)(as_paths(paths))
-    return _ingest(batch, sources, options or Options(), progress)
+    with Pulse(say) as pulse:
+        return _ingest(batch, sources, options or Options(), pulse)
 
 
 def ingest_bytes(lake: Lake, name: str, data: bytes, options: Options | None = None) -> Summary:
     """Takes in one file's content, such as the pages that an API returned."""
     source = Source(name, data, named=True)
-    return _ingest(Batch(lake), [source], options or Options(), lambda files: None)
+    return _ingest(Batch(lake), [source], options or Options(), Pulse(lambda message: None))
 
 
 def _ingest(
     batch: Batch,
     sources: Iterable[Source | Problem],
     options: Options,
-    progress: Callable[[int], None],
+    pulse: Pulse,
 ) -> Summary:
     lake, summary = batch.lake, Summary()
     files: dict[str, tuple[Entry, Found]] = {}
     ledger = staging.intact(lake, staging.ledger(lake).remove(_ALL_REJECTED | staging.SAVED_OVER))
     names = _Names()
+    pulse.step = lambda: _read_so_far(len(files) + summary.known + len(summary.problems), batch)
     try:
         jobs = _new_jobs(ledger, sources, options, summary, names)
         task = partial(tasks.run, batch=batch.fork(), options=options)
@@ -78,7 +81,6 @@ def _ingest(
                 key = entry.file_id if found.has_prices else entry.content_hash
                 summary.known += key in files
                 files.setdefault(key, (entry, found))
-            progress(len(files))
         if files and not (summary.known or summary.failed):
             _check_map(options, (found for _, found in files.values()))
         batch.flush()
@@ -93,10 +95,19 @@ def _ingest(
             summary.problems.append(problem)
         else:
             entries.append(entry)
-    summary.count(lake, batch.commit(entries), ledger)
+    pulse.step = lambda: "Listing the files in the ledger"
+    listed = batch.commit(entries)
+    pulse.step = lambda: "Counting the new rows and the duplicates"
+    summary.count(lake, listed, ledger)
     ours = pl.col("file_id").is_in([entry.file_id for entry in entries])
     summary.problems += _all_rejected(lake, staging.ledger(lake).filter(ours, _ALL_REJECTED))
     return summary
+
+
+def _read_so_far(files: int, batch: Batch) -> str:
+    """Within one large file, only the size of its staged rows shows progress."""
+    megabytes = sum(integrity.sizes(batch.folder).values()) / 1e6
+    return f"Reading: {files:,} files done, {megabytes:,.0f} MB staged"
 
 
 def _all_rejected(lake: Lake, entries: pl.DataFrame) -> Iterator[Problem]:

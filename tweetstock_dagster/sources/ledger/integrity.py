@@ -19,7 +19,7 @@ DISPUTED = "disputed.parquet"
 
 
 def seal(folder: Path) -> None:
-    write_text(folder / MANIFEST, json.dumps(_sizes(folder)))
+    write_text(folder / MANIFEST, json.dumps(sizes(folder)))
 
 
 def sign(folder: Path) -> None:
@@ -33,7 +33,7 @@ def altered(folder: Path) -> list[Path]:
 
 
 def is_sealed(folder: Path) -> bool:
-    return read_json(folder / MANIFEST) == _sizes(folder)
+    return read_json(folder / MANIFEST) == sizes(folder)
 
 
 def readable(folder: Path, kind: str) -> list[Path]:
@@ -46,14 +46,14 @@ def readable(folder: Path, kind: str) -> list[Path]:
 
 def has_lost_disputes(folder: Path) -> bool:
     noted = read_json(folder / MANIFEST) or {}
-    return DISPUTED in noted and noted[DISPUTED] != _sizes(folder).get(DISPUTED)
+    return DISPUTED in noted and noted[DISPUTED] != sizes(folder).get(DISPUTED)
 
 
 def all_readable(folder: Path) -> bool:
-    return folder.exists() and len(readable(folder, "")) == len(_sizes(folder))
+    return folder.exists() and len(readable(folder, "")) == len(sizes(folder))
 
 
-def _sizes(folder: Path) -> dict[str, int]:
+def sizes(folder: Path) -> dict[str, int]:
     return {path.name: path.stat().st_size for path in folder.glob("*.parquet")}
 
 
