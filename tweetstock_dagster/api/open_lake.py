@@ -91,7 +91,7 @@ class OpenLake:
         options = Options(
             ticker, map or {}, meanings, timezone, date_order, decimal, encoding, stamped, interval
         )
-        summary = intake.ingest(self.store, flattened(paths), options)
+        summary = intake.ingest(self.store, flattened(paths), options, self._say)
         self._say_each(summary.lines())
         if intake.is_fruitless(summary):
             raise UserError(intake.NOTHING_FOUND)

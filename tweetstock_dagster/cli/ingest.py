@@ -48,8 +48,6 @@ def ingest(
     lake_path: LakeOption = None,
 ) -> None:
     """Take in posts, prices, splits and labelled text. Formats are recognised from the content."""
-    from rich.console import Console
-
     from tweetstock_dagster.sources.options import Options
 
     mapped, meanings = _pairs("--map", columns), _pairs("--labels", labels)
@@ -63,10 +61,7 @@ def ingest(
         for note in notes:
             print(as_text(note))
         return
-    with Console(stderr=True).status("Reading") as status:
-        summary = intake.ingest(
-            lake, paths, options, lambda files: status.update(f"Read {files:,} files")
-        )
+    summary = intake.ingest(lake, paths, options, say)
     for line in summary.lines():
         print(as_text(line))
     for name, reason, _ in summary.failed:
