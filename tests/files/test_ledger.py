@@ -2,6 +2,7 @@
 
 from concurrent.futures import ThreadPoolExecutor
 from datetime import timedelta
+from queue import SimpleQueue
 
 import polars as pl
 import pytest
@@ -20,7 +21,8 @@ from tests.files.support import (
 )
 from tweetstock_dagster.errors import UserError
 from tweetstock_dagster.lake.store import Lake
-from tweetstock_dagster.sources.ledger import staging
+from tweetstock_dagster.sources.ledger import pulse, staging, tasks
+from tweetstock_dagster.sources.ledger.batch import Batch
 from tweetstock_dagster.sources.ledger.frames import ingest_frames
 from tweetstock_dagster.sources.ledger.ingest import ingest, ingest_bytes
 from tweetstock_dagster.sources.ledger.undo import undo
@@ -105,6 +107,22 @@ def test_ingests_at_the_same_time_lose_and_repeat_nothing(lake):
     with ThreadPoolExecutor(3) as pool:
         list(pool.map(lambda path: ingest(lake, [path, paths[0]]), paths))
     assert (len(staging.ledger(lake)), len(bars(lake)), len(rejected(lake))) == (3, 18, 3)
+
+
+def test_each_long_step_says_that_it_goes_on(lake, monkeypatch):
+    said = SimpleQueue()
+
+    def slow(function, words):
+        def once_said(*arguments, **named):
+            assert any(said.get(timeout=60).startswith(words) for _ in range(10_000))
+            return function(*arguments, **named)
+
+        return once_said
+
+    monkeypatch.setattr(pulse, "SECONDS", 0.01)
+    monkeypatch.setattr(tasks, "run", slow(tasks.run, "Reading: 0 files done, 0 MB staged ("))
+    monkeypatch.setattr(Batch, "commit", slow(Batch.commit, "Listing the files"))
+    assert ingest(lake, [V1], say=said.put).taken["posts"].rows == 6
 
 
 def test_frames_and_api_pages(lake):
