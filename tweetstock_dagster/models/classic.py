@@ -1,5 +1,6 @@
 """The seven scikit-learn models of the SSWN paper's Table 7."""
 
+import math
 from collections.abc import Sequence
 from typing import Any, Self
 
@@ -7,7 +8,8 @@ import numpy as np
 from sklearn.base import BaseEstimator, ClassifierMixin
 from sklearn.ensemble import (
     GradientBoostingClassifier,
-    GradientBoostingRegressor,
+    HistGradientBoostingClassifier,
+    HistGradientBoostingRegressor,
     RandomForestClassifier,
     RandomForestRegressor,
 )
@@ -21,6 +23,9 @@ from sklearn.utils.extmath import row_norms
 
 from tweetstock_dagster.models import inputs
 from tweetstock_dagster.models.registry import Recipe
+
+# Early stopping would validate on a random share of the rows, and so on the training dates.
+_BOOSTING = {"max_iter": 40, "max_bins": 63, "early_stopping": False}
 
 
 class KernelSVM(ClassifierMixin, BaseEstimator):
@@ -59,6 +64,22 @@ class KernelSVM(ClassifierMixin, BaseEstimator):
         return self.machine_.predict(X)
 
 
+class _LargeLeaves:
+    """Boosted trees on binned columns, which sort no rows. Each leaf holds a twentieth of them."""
+
+    def fit(self, X: Any, y: Any) -> Any:
+        self.min_samples_leaf = math.ceil(len(X) / 20)
+        return super().fit(X, y)  # type: ignore[misc]
+
+
+class BoostedClassifier(_LargeLeaves, HistGradientBoostingClassifier):
+    pass
+
+
+class BoostedRegressor(_LargeLeaves, HistGradientBoostingRegressor):
+    pass
+
+
 def for_posts(seed: int) -> dict[str, BaseEstimator]:
     """Table 7 for sparse text features, less the values that stop a model from learning."""
     return {
@@ -88,7 +109,7 @@ def for_sessions(seed: int) -> dict[str, BaseEstimator]:
     models["nb"] = GaussianNB(var_smoothing=0.01)
     models["dt"].set_params(min_samples_leaf=0.05)
     models["rf"].set_params(min_samples_leaf=0.02)
-    models["gbt"].set_params(min_samples_leaf=0.05, n_estimators=40)
+    models["gbt"] = BoostedClassifier(max_depth=8, max_features=0.2, random_state=seed, **_BOOSTING)
     models["svm"].set_params(C=0.5, landmarks=150)
     return models
 
@@ -104,9 +125,7 @@ def for_numbers(seed: int) -> dict[str, BaseEstimator]:
         "rf": RandomForestRegressor(
             25, min_samples_leaf=0.02, max_features="sqrt", random_state=seed
         ),
-        "gbt": GradientBoostingRegressor(
-            n_estimators=40, min_samples_leaf=0.05, subsample=0.8, random_state=seed
-        ),
+        "gbt": BoostedRegressor(max_depth=3, random_state=seed, **_BOOSTING),
         "svm": make_pipeline(kernel, LinearSVR(C=0.05, **margin)),
     }
 
