@@ -7,6 +7,7 @@ import pytest
 from tests.evaluation.panels import SETTINGS, day
 from tweetstock_dagster.errors import UserError
 from tweetstock_dagster.evaluation import own_forecasts
+from tweetstock_dagster.settings.targets import BY_NAME
 from tweetstock_dagster.stages.evidence.evaluations import evaluate
 
 
@@ -77,6 +78,13 @@ def test_few_sessions_are_too_little():
 
 def test_a_file_gives_a_continuous_target_in_its_forecast_column():
     table = pl.DataFrame({"ticker": ["A"], "date": ["2021-03-01"], "forecast": ["-1.5"]})
-    assert own_forecasts.parse(table, "m", "day_volume", None)["forecast"].item() == -1.5
+    assert own_forecasts.parse(table, "m", "day_volume", None, BY_NAME)["forecast"].item() == -1.5
     with pytest.raises(UserError, match="as its probability"):
-        own_forecasts.parse(table, "m", "direction_1d", None)
+        own_forecasts.parse(table, "m", "direction_1d", None, BY_NAME)
+
+
+def test_a_noisy_model_whose_errors_are_smaller_only_by_luck_is_no_skill():
+    row = judged(market(effect=0.2), 0.33 * pl.col("news"))
+    assert row["t_vs_prices"] > 4 and row["r2"] > row["prices_r2"]
+    assert row["verdict"] == row["verdict_vs_prices"] == "no evidence"
+    assert "luck explains so small a gain" in row["reason"]

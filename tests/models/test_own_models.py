@@ -13,6 +13,7 @@ from tweetstock_dagster.engine.execute import build
 from tweetstock_dagster.engine.planner import Planner
 from tweetstock_dagster.engine.request import parse_request
 from tweetstock_dagster.errors import FailedAlone, UserError
+from tweetstock_dagster.models.custom import CustomRegressor
 from tweetstock_dagster.training import folds, walk_forward
 
 MINE = """
@@ -198,3 +199,20 @@ def test_faulty_models_fail_alone_and_the_run_goes_on(mine, small_lake, tweetsto
     assert ">GOOD<" in (small_lake.root / "report.html").read_text()
     mine.unlink()
     assert "good" in tweetstock("status").stdout
+
+
+def test_a_twin_that_is_poor_at_prices_gives_way_to_a_linear_one():
+    rows = planted.rows(sessions=120, accuracy=0.5)
+    rows = rows.with_columns(direction_1d=(rows["diff_5d"] > 0).cast(int))
+    settings = planted.settings(custom={"own": "sklearn.dummy:DummyClassifier"}, folds=1)
+    twin = walk_forward.predict(rows, "own", "direction_1d", settings, "prices")
+    assert planted.accuracy(twin, rows) > 0.9
+
+
+@pytest.mark.parametrize(
+    "estimator", ["linear_model:Ridge", "svm:LinearSVC", "naive_bayes:GaussianNB"]
+)
+def test_a_regressor_or_a_classifier_learns_a_continuous_outcome(estimator):
+    X = np.random.default_rng(0).normal(size=(600, 2))
+    model = CustomRegressor("own", f"sklearn.{estimator}", {}, 0).fit(X[:300], 5 + 3 * X[:300, 0])
+    assert model.score(X[300:], 5 + 3 * X[300:, 0]) > 0.7

@@ -31,12 +31,13 @@ def evaluate(
     from tweetstock_dagster.stages.evidence import evaluations
     from tweetstock_dagster.training import hours, outcomes
 
-    known = targets.BY_NAME
+    models = lake.settings.models
+    known = targets.BY_NAME | {name: models.target(name) for name in models.listed_targets}
     forecasts = own_forecasts.parse(
         frames.read(given), frames.stem(given), target, date_order, known
     )
     moments = forecasts["target"].replace_strict({name: t.moment for name, t in known.items()})
-    update(lake, say, stages=_tables(set(moments)))
+    update(lake, say, stages=[*_tables(set(moments)), *models.target_tables])
     sessions, zone = lake.read("sessions"), calendar.zone(lake.settings.market)
     for moment in ("close", "pre_open"):
         own_rows.refuse_late(
@@ -45,7 +46,7 @@ def evaluate(
 
     daily = outcomes.daily(lake)
     hourly = hours.outcomes(lake) if "hour" in moments else daily.clear()
-    if len(unknown := own_forecasts.unmatched(forecasts, daily, hourly)):
+    if len(unknown := own_forecasts.unmatched(forecasts, daily, hourly, known)):
         example = f"such as {unknown['ticker'][0]} on {unknown['session'][0]}"
         if len(unknown) == len(forecasts):
             raise UserError(
@@ -56,7 +57,9 @@ def evaluate(
 
     rivalled = pl.concat([forecasts, *_twins(lake, forecasts)], how="diagonal")
     settings = lake.settings.evaluation
-    found = evaluations.evaluate(rivalled, daily, settings, hourly=hourly, nests_twin=False)
+    found = evaluations.evaluate(
+        rivalled, daily, settings, hourly=hourly, nests_twin=False, defined=known
+    )
     rows = _marked(lake, found["evaluations"])
     return tries.count_forecasts(lake, rows, forecasts, frames.origin(given))
 
@@ -71,11 +74,10 @@ def _twins(lake: "Lake", forecasts: "pl.DataFrame") -> list["pl.DataFrame"]:
     """Rows of our price model, for each continuous forecast that brings no rival of its own."""
     import polars as pl
 
-    from tweetstock_dagster.settings import targets
     from tweetstock_dagster.training import price_twin
 
     has_rival = (pl.col("features") == "prices").any().over("model", "target")
-    alone = forecasts.filter(~has_rival, pl.col("target").is_in(targets.CONTINUOUS))
+    alone = forecasts.filter(~has_rival, pl.col("forecast").is_not_null())
     twins = []
     for (target,), rows in alone.group_by("target"):
         days = rows["session"].sort()
@@ -91,11 +93,9 @@ def _marked(lake: "Lake", rows: "pl.DataFrame") -> "pl.DataFrame":
     import polars as pl
 
     from tweetstock_dagster.evaluation import TOO_LITTLE, plausibility
-    from tweetstock_dagster.settings import targets
 
-    target = pl.col("target")
     has_test = pl.col("p_value").is_not_null()
-    no_twin = target.is_in(targets.CONTINUOUS) & has_test & pl.col("p_value_vs_prices").is_null()
+    no_twin = pl.col("r2").is_not_null() & has_test & pl.col("p_value_vs_prices").is_null()
     leaks = plausibility.forecast_leaks(lake.synthetic)
     return rows.with_columns(
         pl.when(~no_twin).then(pl.col("p_value", "p_holm")),

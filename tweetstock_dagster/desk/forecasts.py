@@ -26,7 +26,8 @@ QUESTION = "model, target, ticker, session, hour"
 
 def connect(lake: Lake) -> AbstractContextManager[DuckDBPyConnection]:
     """A connection with those of the `TABLES` that the lake has. A damaged one is refused."""
-    return duck.connect(lake, [name for name in TABLES if lake.files(name) or name in contracts()])
+    tables = {*TABLES, *lake.settings.models.target_tables}
+    return duck.connect(lake, [name for name in tables if lake.files(name) or name in contracts()])
 
 
 def _moment(settings: Settings) -> str:

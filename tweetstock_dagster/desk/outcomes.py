@@ -2,11 +2,11 @@
 
 from collections.abc import Mapping
 
-from duckdb import CatalogException, DuckDBPyConnection
+from duckdb import BinderException, CatalogException, DuckDBPyConnection
 
 from tweetstock_dagster.lake.columns import ACROSS_TICKERS
 from tweetstock_dagster.lake.duck import identifier
-from tweetstock_dagster.settings import Settings, targets
+from tweetstock_dagster.settings import Settings
 from tweetstock_dagster.settings.targets import Target
 
 TABLES = ("labels", "activity", "hourly_panel", "sessions")
@@ -20,7 +20,7 @@ _UNKNOWN = f"""
 
 
 def defined(settings: Settings) -> Mapping[str, Target]:
-    return targets.BY_NAME
+    return settings.models.all_targets
 
 
 def query(connection: DuckDBPyConnection, settings: Settings, target: str) -> str:
@@ -34,12 +34,14 @@ def query(connection: DuckDBPyConnection, settings: Settings, target: str) -> st
     sql = _query(target, defined(settings)[target])
     try:
         connection.sql(sql)
-    except CatalogException:
+    except (BinderException, CatalogException):
         return _UNKNOWN
     return sql
 
 
 def _query(target: str, about: Target) -> str:
+    if about.column:
+        return _users(about.column, about)
     column = identifier(target)
     if about.moment == "hour":
         previous = "hour_volume" if about.is_continuous else "hour_return > 0"
@@ -59,6 +61,21 @@ def _query(target: str, about: Target) -> str:
     column = identifier(_NEXT_SESSION.get(target, target))
     values = f"select ticker, session, {column} as value from activity"
     return _shifted(values, ahead=int(target in _NEXT_SESSION), horizon=about.horizon)
+
+
+def _users(named: str, about: Target) -> str:
+    table, column = map(identifier, named.split("."))
+    value = f"if(isfinite({column}::double), {column}::double, null)"
+    if about.moment != "hour":
+        values = f"select ticker, session, {value} as value from {table}"
+        return _shifted(values, ahead=0, horizon=about.horizon)
+    last = f"select ticker, session, arg_max({value}, cutoff) as value from {table} group by all"
+    return f"""
+        select ticker, session, cutoff as hour, {value} as outcome, earlier.previous
+        from {table} left join (
+            select ticker, session, previous from ({_shifted(last, 0, about.horizon)})
+        ) as earlier using (ticker, session)
+    """
 
 
 def _net_of_market(column: str) -> str:

@@ -23,10 +23,14 @@ class Catalog:
                 raise UserError(
                     f"The SQL model {stage.name} has a built-in asset's name. Rename it."
                 )
-        if unknown := set(lake.settings.models.feature_tables) - {*found, *contracts()}:
-            raise UserError(
-                f"models.features names {min(unknown)}, which is no table or SQL model."
-            )
+        models = lake.settings.models
+        named = {"features": models.feature_tables, "custom_targets": models.target_tables}
+        for setting, tables in named.items():
+            if unknown := set(tables) - {*found, *contracts()}:
+                raise UserError(
+                    f"models.{setting} names {min(unknown)}, which is no table or SQL model."
+                )
+        self._optional = lake.settings.scorers.tables
         self._maker = {asset: stage.name for stage in found.values() for asset in stage.assets}
         graph = {name: self._parent_names(stage) for name, stage in found.items()}
         try:
@@ -80,7 +84,8 @@ class Catalog:
         """Whether the stage reads one of the failed stages, directly or through others."""
         if not failed or stage.despite_failures:
             return False
-        parents = self.parents(stage)
+        optional = self._optional if stage.reads_own_scorers else ()
+        parents = [parent for parent in self.parents(stage) if parent.name not in optional]
         return any(p.name in failed or self.is_stopped_by(failed, p) for p in parents)
 
     def _parent_names(self, stage: Stage) -> list[str]:
@@ -100,10 +105,13 @@ def _guarded(stages: list[Stage]) -> Iterator[Stage]:
 
 def _declared(lake: Lake) -> Iterator[Stage]:
     """A module declares its `STAGE`, or has a function that gives the lake's `stages`."""
+    models = lake.settings.models
     for module in stage_modules():
         found = [module.STAGE] if hasattr(module, "STAGE") else []
         if hasattr(module, "stages"):
             found += module.stages(lake)
         for stage in found:
-            own = lake.settings.models.feature_tables if stage.reads_own_features else ()
+            own = lake.settings.scorers.tables if stage.reads_own_scorers else ()
+            if stage.reads_own_features:
+                own += (*models.feature_tables, *models.target_tables)
             yield replace(stage, deps=(*stage.deps, *own), module=module.__name__)

@@ -8,7 +8,6 @@ from tweetstock_dagster.errors import UserError
 from tweetstock_dagster.lake.store import Lake
 from tweetstock_dagster.market.calendar import month_end
 from tweetstock_dagster.market.symbols import parse_ticker
-from tweetstock_dagster.settings import Settings
 from tweetstock_dagster.sources.ledger import extent
 from tweetstock_dagster.sources.ledger.merge import merged_posts
 from tweetstock_dagster.text.cashtags import cashtags_of
@@ -58,8 +57,8 @@ def parse_request(
     return lake, Request(tuple(tickers), tuple(models), first, last)
 
 
-def parse_models(names: Sequence[str], lake: Lake | None = None) -> list[str]:
-    known = (lake.settings if lake else Settings()).models.all_models
+def parse_models(names: Sequence[str], lake: Lake) -> list[str]:
+    known = lake.settings.models.all_models
     models = [name if name in known else name.lower() for name in names]
     if unknown := [name for name in models if name not in known]:
         raise UserError(f"There is no model {unknown[0]}. Choose from {', '.join(known)}.")

@@ -65,7 +65,8 @@ class Stage:
     (dated ones from `reach` days before), the value of `inputs` (settings or the content of a
     user's file: anything with a stable `repr`), or the code that it uses. `ingested` gives the
     same for what no stage makes: hashes named `content`, each with the `key` or `day` that it bears
-    on, if it has one. `reads_own_features` adds the tables of `models.features` to `deps`.
+    on, if it has one. `reads_own_features` adds the tables of the user's features and targets to
+    `deps`. `reads_own_scorers` adds those of their scorers, whose failure does not stop it.
 
     `step` is the earliest `run --until` that includes the stage. With None, it runs on request.
     `tests` names checks that `compute` runs itself, and `files` what it writes under the lake.
@@ -81,6 +82,7 @@ class Stage:
     tables: tuple[Contract, ...] = ()
     deps: tuple[str, ...] = ()
     reads_own_features: bool = False
+    reads_own_scorers: bool = False
     ingested: Callable[[Lake], Iterable[pl.DataFrame]] = lambda lake: ()
     inputs: Callable[[Lake], object] = lambda lake: None
     partitioning: Partitioning = "none"

@@ -1,22 +1,29 @@
 """Outcomes and the naive forecasts, joined to the rows that a model forecast."""
 
+from collections.abc import Mapping
+
 import polars as pl
 
 from tweetstock_dagster.lake.columns import KEY, MOMENT_KEY
-from tweetstock_dagster.settings import targets
+from tweetstock_dagster.settings.targets import BY_NAME, Target
 
 
-def key_of(target: str) -> tuple[str, ...]:
-    return MOMENT_KEY if target in targets.HOURLY else KEY
+def key_of(target: str, defined: Mapping[str, Target] = BY_NAME) -> tuple[str, ...]:
+    return MOMENT_KEY if defined[target].moment == "hour" else KEY
 
 
-def with_baselines(forecasts: pl.DataFrame, outcomes: pl.DataFrame, target: str) -> pl.DataFrame:
+def with_baselines(
+    forecasts: pl.DataFrame,
+    outcomes: pl.DataFrame,
+    target: str,
+    defined: Mapping[str, Target] = BY_NAME,
+) -> pl.DataFrame:
     """The forecasts whose outcome is known, with `outcome`, `move` and a column for each baseline.
 
     The rates count the `outcomes` that were settled before the row's `fold` began: what the
     model could have learned from. `move` is what the rank IC ranks.
     """
-    about, key = targets.BY_NAME[target], key_of(target)
+    about, key = defined[target], key_of(target, defined)
     # For a continuous target the rates are means, and 0 stands for knowing nothing.
     prior = 0 if about.is_continuous else 0.5
     known = outcomes.sort(key).select(

@@ -79,6 +79,7 @@ def compare(
             if too_few_sessions(shared, horizon, settings) is None:
                 test = errors.gain(name, nested=nests_twin)
                 summary |= {"t_vs_prices": test.t, "p_value_vs_prices": _p_value(test)}
+                summary["p_of_plain_gain"] = _p_value(errors.gain(name))
                 hurdles.append(test)
     if shortfall is None:
         summary["p_value"] = max(map(_p_value, hurdles))
@@ -94,7 +95,18 @@ def reason(row: Record, alpha: float) -> str:
         return f"{figures}: it does not beat each of them by more than luck explains."
     if row["r2"] < max(row["baseline_r2"], row.get("prices_r2", -np.inf)):
         return f"{figures}: it found something, but its errors are no smaller for it."
+    if not is_better_as_it_is(row, alpha):
+        return f"{figures}: it may have found something, but luck explains so small a gain."
     return f"{figures}: a larger gain than luck explains."
+
+
+def is_better_as_it_is(row: Record, alpha: float) -> bool:
+    """Whether the gain over the twin is significant with no allowance, and no correction.
+
+    Clark and West's allowance is as large as the model is noisy. With it alone, a lucky tree
+    would be credited for a gain that its forecasts do not have.
+    """
+    return row.get("p_of_plain_gain", 0) <= alpha
 
 
 def _record(errors: Errors, name: str, settings: EvaluationSettings) -> Record:

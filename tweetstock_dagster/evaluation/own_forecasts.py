@@ -9,7 +9,7 @@ from tweetstock_dagster.evaluation import own_rows
 from tweetstock_dagster.evaluation.baselines import key_of
 from tweetstock_dagster.lake.columns import MOMENT_KEY
 from tweetstock_dagster.lake.contract import UTC
-from tweetstock_dagster.settings.targets import HOURLY, Target
+from tweetstock_dagster.settings.targets import Target
 from tweetstock_dagster.sources.formats.numbers import parse_numbers
 from tweetstock_dagster.sources.formats.times import parse_times
 
@@ -40,7 +40,7 @@ def parse(
     keys = own_rows.keys(table, date_order)
     text = _named_columns(table, {"model": model, "target": target, "features": "posts"})
     is_continuous = text["target"].is_in([name for name, t in targets.items() if t.is_continuous])
-    is_hourly = text["target"].is_in(HOURLY)
+    is_hourly = text["target"].is_in([name for name, t in targets.items() if t.moment == "hour"])
     rows = keys.hstack(text).with_columns(
         probability=parse_numbers(text["probability"].set(is_continuous, None)),
         forecast=parse_numbers(text["forecast"].set(~is_continuous, None)),
@@ -71,12 +71,17 @@ def parse(
     return rows.filter(is_new).with_columns(fold="session")
 
 
-def unmatched(forecasts: pl.DataFrame, daily: pl.DataFrame, hourly: pl.DataFrame) -> pl.DataFrame:
+def unmatched(
+    forecasts: pl.DataFrame,
+    daily: pl.DataFrame,
+    hourly: pl.DataFrame,
+    targets: Mapping[str, Target],
+) -> pl.DataFrame:
     """The forecasts whose outcome the lake does not know."""
     unknown = []
     for (target,), rows in forecasts.group_by("target", maintain_order=True):
-        known = (hourly if target in HOURLY else daily).drop_nulls(target)
-        unknown.append(rows.join(known, key_of(target), "anti", maintain_order="left"))
+        known = (hourly if targets[target].moment == "hour" else daily).drop_nulls(target)
+        unknown.append(rows.join(known, key_of(target, targets), "anti", maintain_order="left"))
     return pl.concat(unknown)
 
 

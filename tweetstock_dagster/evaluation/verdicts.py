@@ -1,6 +1,6 @@
 """Verdicts on walk-forward forecasts, corrected for the number of models and targets."""
 
-from collections.abc import Iterable
+from collections.abc import Iterable, Mapping
 from typing import NamedTuple
 
 import numpy as np
@@ -12,8 +12,9 @@ from tweetstock_dagster.evaluation.baselines import key_of, with_baselines
 from tweetstock_dagster.evaluation.bootstrap import holm
 from tweetstock_dagster.evaluation.comparison import Comparison, compare
 from tweetstock_dagster.evaluation.metrics import Record
-from tweetstock_dagster.settings import Settings, targets
+from tweetstock_dagster.settings import Settings
 from tweetstock_dagster.settings.evaluation import EvaluationSettings
+from tweetstock_dagster.settings.targets import BY_NAME, Target
 
 ROC_STEPS = 50
 NO_FORECASTS = "It has no walk-forward forecasts with a known outcome: the lake lacks sessions."
@@ -44,6 +45,7 @@ def judge(
     *,
     hourly: pl.DataFrame | None = None,
     nests_twin: bool = True,
+    defined: Mapping[str, Target] = BY_NAME,
 ) -> Findings:
     """Judges rows shaped like `fold_predictions`.
 
@@ -55,11 +57,11 @@ def judge(
     family = sorted({*expected, *groups})
     comparisons, forecasters, tickers, curves = [], [], [], []
     for model, target in family:
-        rows = _side_by_side(groups.get((model, target), forecasts.clear()), target)
+        about, made = defined[target], groups.get((model, target), forecasts.clear())
+        rows = _side_by_side(made, key_of(target, defined), about.is_continuous)
         if not rows.is_empty():
-            known = hourly if hourly is not None and target in targets.HOURLY else outcomes
-            rows = with_baselines(rows, known, target)
-        about = targets.BY_NAME[target]
+            known = hourly if hourly is not None and about.moment == "hour" else outcomes
+            rows = with_baselines(rows, known, target, defined)
         if rows.is_empty():
             comparison = Comparison({"rows": 0, "sessions": 0}, shortfall=NO_FORECASTS)
         elif about.is_continuous:
@@ -76,11 +78,13 @@ def judge(
     return Findings(_verdicts(comparisons, settings.alpha), forecasters, tickers, curves)
 
 
-def _side_by_side(forecasts: pl.DataFrame, target: str) -> pl.DataFrame:
+def _side_by_side(
+    forecasts: pl.DataFrame, key: tuple[str, ...], is_continuous: bool
+) -> pl.DataFrame:
     """The rows of the model proper, with a column of forecasts for each set of features."""
     if forecasts.is_empty():
         return forecasts
-    key, value = key_of(target), "forecast" if target in targets.CONTINUOUS else "probability"
+    value = "forecast" if is_continuous else "probability"
     rows = forecasts.filter(features="posts").select(*key, "fold", posts=value)
     for name in ("prices", "swn"):
         rival = forecasts.filter(features=name).select(*key, pl.col(value).alias(name))
@@ -99,7 +103,7 @@ def _verdicts(comparisons: list[Comparison], alpha: float) -> list[Record]:
     records = [row | more for row, more in zip(records, corrected.to_dicts(), strict=True)]
     for row, comparison in zip(records, comparisons, strict=True):
         score, rivals, reason = "accuracy", ["baseline"], _reason
-        if row["target"] in targets.CONTINUOUS:
+        if "r2" in row:
             score, rivals, reason = "r2", ["baseline", "prices"], numbers.reason
         row["verdict"] = _verdict(row["p_holm"], alpha, row, score, rivals)
         row["verdict_vs_prices"] = _verdict(row["p_holm_vs_prices"], alpha, row, score, ["prices"])
@@ -112,7 +116,8 @@ def _verdict(p_holm: float | None, alpha: float, row: Record, score: str, rivals
     if p_holm is None:
         return TOO_LITTLE
     is_no_worse = all(row[score] >= row.get(f"{rival}_{score}", -np.inf) for rival in rivals)
-    return SKILL if p_holm <= alpha and is_no_worse else NO_EVIDENCE
+    is_better = is_no_worse and numbers.is_better_as_it_is(row, alpha)
+    return SKILL if p_holm <= alpha and is_better else NO_EVIDENCE
 
 
 def _reason(row: Record, alpha: float) -> str:

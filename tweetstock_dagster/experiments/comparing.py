@@ -39,13 +39,19 @@ def models(lake: Lake) -> pl.DataFrame:
     daily, hourly = cache(partial(outcomes.daily, own)), cache(partial(hours.outcomes, own))
 
     def pair(experiment: Lake, row: dict[str, Any]) -> dict[str, Any]:
-        name, key = row["target"], key_of(row["target"])
-        ours, theirs = (_forecasts(each, row["model"], name) for each in (experiment, own))
-        if ours.is_empty() or theirs.is_empty() or name not in own.settings.models.all_targets:
+        name, defined = row["target"], own.settings.models.all_targets
+        if name not in defined or defined[name] != experiment.settings.models.all_targets.get(name):
             return {}
-        known = (hourly() if "cutoff" in key else daily()).select(*key, outcome=name)
+        key = key_of(name, defined)
+        ours, theirs = (_forecasts(each, row["model"], name) for each in (experiment, own))
+        if ours.is_empty() or theirs.is_empty():
+            return {}
+        known = hourly() if "cutoff" in key else daily()
+        if name not in known.columns:
+            return {}
+        known = known.select(*key, outcome=name)
         rows = ours.join(theirs.rename({"posts": "rival"}), key).join(known, key).drop_nulls()
-        return paired.of_forecasts(rows, own.settings.models.target(name), own.settings.evaluation)
+        return paired.of_forecasts(rows, defined[name], own.settings.evaluation)
 
     return pl.concat(_side_by_side(own, "evaluations", tries.evaluations, pair, _OF_MODELS))
 
@@ -84,4 +90,5 @@ def _side_by_side(
 
 def _forecasts(lake: Lake, model: str, target: str) -> pl.DataFrame:
     rows = lake.scan("fold_predictions", [model]).filter(target=target, features="posts")
-    return rows.select(*key_of(target), posts=pl.coalesce("probability", "forecast")).collect()
+    key = key_of(target, lake.settings.models.all_targets)
+    return rows.select(*key, posts=pl.coalesce("probability", "forecast")).collect()

@@ -6,6 +6,7 @@ Settings count only where they are not the defaults, so a release that adds one 
 import hashlib
 import json
 import re
+from collections.abc import Iterable
 from typing import Any
 
 from tweetstock_dagster.engine import own_code
@@ -32,7 +33,9 @@ class Recipes:
 
     def of_signal(self, signal: str) -> dict[str, str]:
         sectors = self._lake.settings.market.sectors
-        return self._recipe(signal, {"sectors": sectors})
+        scorers = self._lake.settings.scorers.custom
+        own = [name for name in scorers if signal in (f"{name}_mean", f"overnight_{name}")]
+        return self._recipe(signal, {"sectors": sectors}, self._code(scorers[name] for name in own))
 
     def of_model(self, model: str, target: str) -> dict[str, str]:
         models = self._lake.settings.models
@@ -40,11 +43,16 @@ class Recipes:
         chosen = changes.nested(Settings().models.model_dump(mode="json"), read)
         unread = {"targets", "compare_swn"}
         own = {name: value for name, value in chosen.items() if name in read.keys() - unread}
-        reference = models.custom.get(model)
-        code = reference and own_code.version(reference, self._lake.root)
-        return self._recipe(model, {"models": own}, code)
+        references = [models.custom[model]] if model in models.custom else []
+        for name, reference in self._lake.settings.scorers.custom.items():
+            if f"{name}_sentiment" in models.feature_tables:
+                references.append(reference)
+        return self._recipe(model, {"models": own}, self._code(references))
 
-    def _recipe(self, name: str, own: dict[str, Any], code: object = None) -> dict[str, str]:
+    def _code(self, references: Iterable[str]) -> list[str | None]:
+        return [own_code.version(reference, self._lake.root) for reference in references]
+
+    def _recipe(self, name: str, own: dict[str, Any], code: object) -> dict[str, str]:
         settings = {key: value for key, value in (self._upstream | own).items() if value}
         text = json.dumps([name, settings, self._files, code], sort_keys=True, default=str)
         return {"recipe": digest(text), "settings": changes.in_words(settings)}

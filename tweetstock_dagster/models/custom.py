@@ -1,7 +1,7 @@
 """The user's estimator, as a model. Whatever its kind, it gives each row a checked score.
 
 So a regressor can forecast a target of 0 or 1, and a classifier a continuous one: it learns which
-outcomes are high. The scores are then calibrated on rows that they were not fitted on.
+outcomes are high. Such scores are calibrated on rows that they were not fitted on.
 """
 
 import pkgutil
@@ -11,6 +11,9 @@ from typing import Any, Self
 import cloudpickle
 import numpy as np
 from sklearn.base import BaseEstimator, ClassifierMixin, RegressorMixin, clone, is_classifier
+from sklearn.linear_model import LinearRegression, LogisticRegression
+from sklearn.model_selection import GridSearchCV, cross_val_predict
+from sklearn.pipeline import Pipeline
 
 from tweetstock_dagster import answers
 from tweetstock_dagster.errors import blaming
@@ -38,7 +41,7 @@ class _Custom(BaseEstimator):
             return {"pickled": cloudpickle.dumps(vars(self))}
 
     def __setstate__(self, state: dict[str, Any]) -> None:
-        vars(self).update(cloudpickle.loads(state["pickled"]))
+        self.__dict__.update(cloudpickle.loads(state["pickled"]))
 
     def _built(self) -> Any:
         with blaming(f"{self._what} cannot be built"):
@@ -60,9 +63,6 @@ class _Custom(BaseEstimator):
     def fit(self, X: np.ndarray, y: np.ndarray) -> Self:
         self.estimator_, self.classes_ = self._built(), np.array([0, 1])
         with blaming(f"{self._what} failed to fit"):
-            is_continuous = isinstance(self, RegressorMixin)
-            if is_continuous and _classifies(self.estimator_):
-                y = (y > np.median(y)).astype(int)
             self.estimator_.fit(X.copy(), y.copy())
         return self
 
@@ -91,8 +91,18 @@ class CustomClassifier(ClassifierMixin, _Custom):
 
 
 class CustomRegressor(RegressorMixin, _Custom):
+    def fit(self, X: np.ndarray, y: np.ndarray) -> Self:
+        self.line_ = None
+        if not _classifies(self._built()):
+            return super().fit(X, y)
+        is_high, model = (y > np.median(y)).astype(int), CustomClassifier(**self.get_params())
+        scores = cross_val_predict(model, X, is_high, cv=3, method="decision_function")
+        self.line_ = LinearRegression(positive=True).fit(scores[:, None], y)
+        return super().fit(X, is_high)
+
     def predict(self, X: np.ndarray) -> np.ndarray:
-        return self._scores(X)
+        scores = self._scores(X)
+        return scores if self.line_ is None else self.line_.predict(scores[:, None])
 
 
 def _classifies(estimator: Any) -> bool:
@@ -102,7 +112,13 @@ def _classifies(estimator: Any) -> bool:
 
 
 def classifier(recipe: Recipe) -> BaseEstimator:
-    return inputs.calibrated(CustomClassifier(*_arguments(recipe)), recipe)
+    model = CustomClassifier(*_arguments(recipe))
+    if recipe.features == "prices":
+        # Were the twin poor at reading prices, any posts that echo them would seem to add to it.
+        rivals = {"twin": [model, LogisticRegression(max_iter=1000)]}
+        twin = Pipeline([("twin", model)])
+        model = GridSearchCV(twin, rivals, scoring="roc_auc", cv=2, error_score="raise")
+    return inputs.calibrated(model, recipe)
 
 
 def learner(recipe: Recipe, columns: Sequence[str]) -> BaseEstimator:

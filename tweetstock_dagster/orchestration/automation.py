@@ -17,7 +17,6 @@ from tweetstock_dagster.market import calendar
 from tweetstock_dagster.orchestration import jobs
 from tweetstock_dagster.orchestration.instance import fail_dead_runs
 from tweetstock_dagster.orchestration.mirror import Mirror
-from tweetstock_dagster.settings import targets
 from tweetstock_dagster.sources.ledger import landing
 
 _RETRY_SECONDS = 900
@@ -136,7 +135,7 @@ def _no_session(planner: Planner, now: datetime) -> str | None:
 def _no_open(planner: Planner, now: datetime) -> str | None:
     market, models = planner.lake.settings.market, planner.lake.settings.models
     wanted = (target for model in models.names for target in models.targets_of(model))
-    if not any(targets.BY_NAME[target].moment == "pre_open" for target in wanted):
+    if not any(models.target(target).moment == "pre_open" for target in wanted):
         return "No model forecasts a target before the open."
     day, now = now.date(), now.astimezone(UTC)
     sessions = calendar.sessions(market, day - _DAY, day + 2 * _DAY)

@@ -44,4 +44,4 @@ DATA_TABLES = (
 RECORD_TABLES = ("ingested_files", "rejected_rows", "issued_forecasts")
 # The other settings say where data comes from and where work runs. They change no result, and
 # an address may hold a password.
-SHOWN_SETTINGS = {"market", "cleaning", "lexicon", "models", "evaluation"}
+SHOWN_SETTINGS = {"market", "cleaning", "lexicon", "scorers", "models", "evaluation"}

@@ -5,6 +5,7 @@ from collections.abc import Iterator, Sequence
 import polars as pl
 
 from tweetstock_dagster.lake.columns import KEPT, KEY
+from tweetstock_dagster.lake.contract import Column
 from tweetstock_dagster.sentiment import NEUTRAL_BAND
 from tweetstock_dagster.sentiment.registry import SCORERS
 
@@ -18,6 +19,11 @@ STATISTICS = {
     "bearish_share": ("Share of kept posts that {} calls negative.", 0),
 }
 _SCALE = 1e12
+
+
+def columns(scorer: str) -> Iterator[Column]:
+    for name, (text, low) in STATISTICS.items():
+        yield Column(f"{scorer}_{name}", pl.Float64, text.format(scorer.upper()), low=low, high=1)
 
 
 def call(scorer: str) -> pl.Expr:
@@ -54,7 +60,7 @@ def daily_sentiment(
         posts.filter(KEPT)
         .group_by(KEY)
         .agg(
-            *(statistic for scorer in SCORERS for statistic in _statistics(scorer)),
+            *(statistic for scorer in SCORERS for statistic in statistics(scorer, scorer)),
             post_count=pl.len(),
             earnings_count=pl.col("about_earnings").sum(),
             author_count=pl.col("author").drop_nulls().n_unique(),
@@ -75,19 +81,23 @@ def daily_sentiment(
     )
 
 
-def _statistics(scorer: str) -> Iterator[pl.Expr]:
-    score, weight = pl.col(scorer), 1 + pl.col("reposts_seen")
-    bullish, bearish = call(scorer) == 1, call(scorer) == -1
-    mean = _total(score) / pl.len()
-    statistics = {
-        "mean": mean,
+def statistics(scorer: str, column: str) -> Iterator[pl.Expr]:
+    """The `STATISTICS` of a column of scores, under the scorer's name."""
+    score, weight = pl.col(column), 1 + pl.col("reposts_seen")
+    bullish, bearish = call(column) == 1, call(column) == -1
+    found = {
+        "mean": mean(score),
         "weighted_mean": _total(score * weight) / weight.sum(),
         "polar_mean": _total(score * (bullish | bearish)) / (bullish | bearish).sum(),
-        "std": (_total((score - mean) ** 2) / pl.len()).sqrt(),
+        "std": (_total((score - mean(score)) ** 2) / pl.len()).sqrt(),
         "bullish_share": bullish.mean(),
         "bearish_share": bearish.mean(),
     }
-    return (statistics[name].alias(f"{scorer}_{name}") for name in STATISTICS)
+    return (found[name].alias(f"{scorer}_{name}") for name in STATISTICS)
+
+
+def mean(scores: pl.Expr) -> pl.Expr:
+    return _total(scores) / pl.len()
 
 
 def _total(values: pl.Expr) -> pl.Expr:

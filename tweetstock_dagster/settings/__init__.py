@@ -9,6 +9,7 @@ from pydantic import ValidationError
 
 from tweetstock_dagster.errors import UserError
 from tweetstock_dagster.settings.base import Section
+from tweetstock_dagster.settings.custom import ScorerSettings
 from tweetstock_dagster.settings.evaluation import EvaluationSettings
 from tweetstock_dagster.settings.features import (
     CleaningSettings,
@@ -32,6 +33,7 @@ class Settings(Section):
     market: MarketSettings = MarketSettings()
     cleaning: CleaningSettings = CleaningSettings()
     lexicon: LexiconSettings = LexiconSettings()
+    scorers: ScorerSettings = ScorerSettings()
     models: ModelSettings = ModelSettings()
     evaluation: EvaluationSettings = EvaluationSettings()
     live: LiveSettings = LiveSettings()

@@ -38,7 +38,7 @@ class CustomTarget(Section):
     moment: Moment = "close"
     """When it is forecast: `close`, `pre_open` or `hour`."""
     horizon: int = Field(ge=1, le=250)
-    """The number of sessions after its row's by whose close it is known."""
+    """How many closes follow its moment until it is known."""
     continuous: bool = False
     """It is any number. Otherwise it is 0 or 1."""
 
@@ -52,3 +52,37 @@ class CustomTarget(Section):
             horizon=self.horizon,
             column=self.column,
         )
+
+
+class ScorerSettings(Section):
+    """Your own scorers, beside VADER, SWN and SSWN."""
+
+    custom: dict[str, str] = Field(default_factory=dict)
+    """Functions from a list of texts to their scores from -1 to 1, such as
+    `finbert = "my_scorers:finbert"`."""
+    batch_size: int = Field(default=256, ge=1)
+    """The most texts in one call."""
+
+    @field_validator("custom")
+    @classmethod
+    def _named_functions(cls, custom: dict[str, str]) -> dict[str, str]:
+        for name in custom:
+            if not re.fullmatch(r"[a-z][a-z0-9_]*", name):
+                raise ValueError(f"{name!r} names tables, so write small letters, digits and _")
+        check_references(custom, "module:function")
+        return custom
+
+    @property
+    def tables(self) -> tuple[str, ...]:
+        """Each scorer's features."""
+        return tuple(f"{name}_sentiment" for name in self.custom)
+
+    @property
+    def all_tables(self) -> tuple[str, ...]:
+        """With the posts' scores."""
+        return (*(f"{name}_scores" for name in self.custom), *self.tables)
+
+    @property
+    def overnight_features(self) -> list[str]:
+        """Those that are known before their own session's open."""
+        return [f"{name}_sentiment.overnight_{name}" for name in self.custom]

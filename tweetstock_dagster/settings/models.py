@@ -207,6 +207,13 @@ class ModelSettings(Section):
         own = {name: target.as_target(name) for name, target in self.custom_targets.items()}
         return targets.BY_NAME | own
 
+    @property
+    def listed_targets(self) -> dict[str, CustomTarget]:
+        """The user's targets that the models are to forecast."""
+        return {
+            name: own for name, own in self.custom_targets.items() if name in (self.targets or ())
+        }
+
     def model(self, name: str) -> Any:
         return self.all_models[name]
 
@@ -242,3 +249,8 @@ class ModelSettings(Section):
     def feature_tables(self) -> tuple[str, ...]:
         """The SQL models that `features` names."""
         return tuple(sorted({feature.partition(".")[0] for feature in self.features}))
+
+    @property
+    def target_tables(self) -> tuple[str, ...]:
+        """The SQL models that hold the outcomes of `listed_targets`."""
+        return tuple(sorted({own.column.partition(".")[0] for own in self.listed_targets.values()}))

@@ -29,6 +29,11 @@ class Target:
         return self.move is not None
 
     @property
+    def is_class_of_session(self) -> bool:
+        """Such a target is learned from the rows of `feature_panel`, and from a session's words."""
+        return self.moment == "close" and not self.is_continuous
+
+    @property
     def in_labels(self) -> bool:
         return self.flag is not None
 

@@ -5,11 +5,10 @@ from pathlib import Path
 
 import polars as pl
 
-from tweetstock_dagster.errors import UserError
 from tweetstock_dagster.lake.columns import KEY, LAG_SESSIONS
 from tweetstock_dagster.lake.store import Lake
 from tweetstock_dagster.settings import Settings
-from tweetstock_dagster.training import subsets
+from tweetstock_dagster.training import own_columns, subsets
 
 GLOVE_DOWNLOAD = "downloads/glove.twitter.27B.zip"
 # An outage is missing data, not silence, so it is neither trained nor tested on.
@@ -58,19 +57,7 @@ def glove_identity(lake: Lake) -> tuple[int, int] | None:
 
 def own_feature(lake: Lake, feature: str) -> pl.DataFrame:
     """A column of the user's SQL model, and its two lags for the RNN."""
-    table, _, column = feature.partition(".")
-    source = lake.scan(table)
-    schema = source.collect_schema()
-    problem = f"models.features names {feature}, but {table}"
-    if missing := [name for name in (*KEY, column) if name not in schema]:
-        raise UserError(f"{problem} has no column {missing[0]}. Add it, or fix the setting.")
-    if not (schema[column].is_numeric() or schema[column] == pl.Boolean):
-        raise UserError(f"{problem}.{column} is {schema[column]}. Cast it to a number.")
-    if (schema["ticker"], schema["session"]) != (pl.String, pl.Date):
-        raise UserError(f"{problem} needs its ticker as text and its session as a DATE.")
-    values = source.select(*KEY, pl.col(column).cast(pl.Float64).alias(feature)).collect()
-    if values.select(KEY).is_duplicated().any():
-        raise UserError(f"{problem} has several rows for one ticker and session. Aggregate them.")
+    values = own_columns.read(lake, feature, "models.features")
     every_session = lake.read("feature_panel", KEY).join(values, KEY, "left").sort(KEY)
     return every_session.with_columns(
         pl.col(feature).shift(lag).over("ticker").alias(f"{feature}_lag{lag}")

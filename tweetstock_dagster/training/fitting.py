@@ -9,14 +9,23 @@ import polars as pl
 from tweetstock_dagster.errors import TooLittleData
 from tweetstock_dagster.lake.store import Lake
 from tweetstock_dagster.models import inputs
-from tweetstock_dagster.training import dataset, folds, hours, panels, saved, walk_forward
+from tweetstock_dagster.training import (
+    dataset,
+    folds,
+    hours,
+    own_columns,
+    panels,
+    saved,
+    walk_forward,
+)
 from tweetstock_dagster.training.walk_forward import Fit, Task
 
 
 def train(lake: Lake, model: str) -> tuple[list[dict[str, Any]], list[pl.DataFrame], list[str]]:
     """Fits and saves the model. Returns both tables' rows, and why any fit was not made."""
     settings = dataset.settings_for(lake)
-    tables = (*panels.TABLES, "training_sets", *settings.models.feature_tables)
+    own_tables = *settings.models.feature_tables, *settings.models.target_tables
+    tables = (*panels.TABLES, "training_sets", *own_tables)
     wanted = settings.models.targets_of(model, hours.exist(lake))
     if not wanted:
         return [], [], [f"{model} has no form for any of models.targets."]
@@ -33,7 +42,7 @@ def train(lake: Lake, model: str) -> tuple[list[dict[str, Any]], list[pl.DataFra
     tasks: list[Task] = []
     reasons: list[str] = []
     for target in wanted:
-        rows = load(target)
+        rows = own_columns.with_outcome(lake, load(target), target)
         try:
             *tests, final = folds.split(rows, target, settings)
         except TooLittleData as reason:

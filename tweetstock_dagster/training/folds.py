@@ -10,8 +10,6 @@ import polars as pl
 
 from tweetstock_dagster.errors import TooLittleData
 from tweetstock_dagster.settings import Settings
-from tweetstock_dagster.settings.models import horizon
-from tweetstock_dagster.settings.targets import HOURLY
 from tweetstock_dagster.training.dataset import USABLE
 
 
@@ -39,12 +37,13 @@ def split(rows: pl.DataFrame, target: str, settings: Settings) -> list[Fold]:
 
     Every training outcome is known a session before the fold's first cutoff.
     """
-    models, gap = settings.models, horizon(target)
+    models = settings.models
+    gap = models.target(target).horizon
     sessions = rows.filter(USABLE)["session"].unique().sort().to_list()
     earliest = models.min_train_sessions + gap
     needed = earliest + models.folds + 1
     if len(sessions) < needed:
-        prices = "intraday bars" if target in HOURLY else "prices"
+        prices = "intraday bars" if models.target(target).moment == "hour" else "prices"
         raise TooLittleData(
             f"{target} needs {needed} sessions with {prices} and a working feed of posts, and the "
             f"lake has {len(sessions)}. Ingest more posts, and {prices} for the same days."

@@ -5,6 +5,7 @@ import polars as pl
 from tweetstock_dagster.lake.columns import MOMENT_KEY
 from tweetstock_dagster.lake.store import Lake
 from tweetstock_dagster.settings import targets
+from tweetstock_dagster.training import own_columns
 
 
 def exist(lake: Lake) -> bool:
@@ -38,10 +39,11 @@ def load(lake: Lake) -> pl.DataFrame:
 
 def outcomes(lake: Lake) -> pl.DataFrame:
     """The hourly targets, and as `past_` the same of the hour that has just ended."""
-    return lake.read("hourly_panel").select(
+    rows = lake.read("hourly_panel").select(
         *MOMENT_KEY,
         *targets.HOURLY,
         "forward_return_1h",
         past_direction_1h=pl.col("hour_return") > 0,
         past_volume_1h="hour_volume",
     )
+    return own_columns.with_all_outcomes(lake, rows, "hour")

@@ -9,13 +9,11 @@ from tweetstock_dagster.lake.contract import UTC
 from tweetstock_dagster.lake.store import Lake
 from tweetstock_dagster.market import calendar
 from tweetstock_dagster.market.gaps import MIN_SESSIONS_WITH_POSTS
-from tweetstock_dagster.settings import targets
 from tweetstock_dagster.settings.targets import Moment
 
 # A ticker is forecast while it has a price in this many of the latest sessions.
 PRICED_SESSIONS = 5
 _HOUR = timedelta(hours=1)
-_MOMENTS = {name: target.moment for name, target in targets.BY_NAME.items()}
 
 
 def forecasts(lake: Lake, now: datetime) -> pl.DataFrame:
@@ -23,14 +21,15 @@ def forecasts(lake: Lake, now: datetime) -> pl.DataFrame:
 
     After an undo the last moment may have only a test fold's rows, which are not for issuing.
     """
-    rows = lake.scan("predictions", parts=lake.settings.models.names)
-    rows = rows.filter(pl.col("fold").is_null()).collect()
+    made = lake.scan("predictions", parts=lake.settings.models.names)
+    moments = {name: target.moment for name, target in lake.settings.models.all_targets.items()}
+    rows = made.filter(pl.col("fold").is_null(), pl.col("target").is_in(list(moments))).collect()
     sessions = calendar.sessions(
         lake.settings.market,
         now.date() - calendar.LONGEST_CLOSURE,
         now.date() + calendar.LONGEST_CLOSURE,
     )
-    by_moment = rows.group_by(pl.col("target").replace_strict(_MOMENTS, return_dtype=pl.String))
+    by_moment = rows.group_by(pl.col("target").replace_strict(moments, return_dtype=pl.String))
     latest = [
         _hourly(group, sessions, now)
         if moment == "hour"

@@ -5,6 +5,7 @@ import polars as pl
 from tweetstock_dagster.lake.columns import ACROSS_TICKERS, KEY
 from tweetstock_dagster.lake.store import Lake
 from tweetstock_dagster.settings import targets
+from tweetstock_dagster.training import own_columns
 
 TABLES = ("labels", "activity", "stg_prices")
 
@@ -47,7 +48,8 @@ def daily(lake: Lake) -> pl.DataFrame:
     A direction's move is net of the market here, which ranks a session's tickers the same.
     """
     numbers = continuous(lake)
-    return lake.read("labels").drop(targets.CONTINUOUS, strict=False).join(numbers, KEY, "left")
+    rows = lake.read("labels").drop(targets.CONTINUOUS, strict=False).join(numbers, KEY, "left")
+    return own_columns.with_all_outcomes(lake, rows, "close", "pre_open")
 
 
 def net_of_market(values: pl.Expr, by: str) -> pl.Expr:

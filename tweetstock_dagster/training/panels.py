@@ -32,13 +32,14 @@ def loader(lake: Lake, model: str, since: date = date.min) -> Callable[[str], pl
     about = lake.settings.models.model(model)
 
     @cache
-    def load(moment: Moment, in_labels: bool) -> pl.DataFrame:
-        if in_labels:
+    def load(moment: Moment, is_class_of_session: bool) -> pl.DataFrame:
+        if is_class_of_session:
             return dataset.load(lake, text=about.reads_words, since=since)
         rows = at(lake, moment, lags=about.reads_sequences)
         return rows.filter(pl.col("session") >= since)
 
-    return lambda name: load(targets.BY_NAME[name].moment, targets.BY_NAME[name].in_labels)
+    defined = lake.settings.models.all_targets
+    return lambda name: load(defined[name].moment, defined[name].is_class_of_session)
 
 
 def at(lake: Lake, moment: Moment, lags: bool = False) -> pl.DataFrame:
@@ -110,7 +111,10 @@ def _with_last_bar(lake: Lake, rows: pl.DataFrame) -> pl.DataFrame:
 def _with_own_features(lake: Lake, rows: pl.DataFrame) -> pl.DataFrame:
     for feature in lake.settings.models.features:
         values = dataset.own_feature(lake, feature).select(*KEY, feature)
-        rows = _as_known(lake, rows, values, "cutoff")
+        if feature in lake.settings.scorers.overnight_features:
+            rows = rows.join(values, KEY, "left")
+        else:
+            rows = _as_known(lake, rows, values, "cutoff")
     return rows
 
 

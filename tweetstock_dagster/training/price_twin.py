@@ -7,8 +7,7 @@ import polars as pl
 
 from tweetstock_dagster.errors import TooLittleData
 from tweetstock_dagster.lake.store import Lake
-from tweetstock_dagster.settings import targets
-from tweetstock_dagster.training import panels, walk_forward
+from tweetstock_dagster.training import own_columns, panels, walk_forward
 from tweetstock_dagster.training.dataset import USABLE
 from tweetstock_dagster.training.folds import Fold
 
@@ -19,10 +18,11 @@ _REFITS = 10
 
 def forecasts(lake: Lake, target: str, first: date, last: date) -> pl.DataFrame:
     """Walk-forward forecasts of a continuous target, from the first day with enough history."""
-    about = targets.BY_NAME[target]
+    about = lake.settings.models.target(target)
     rows = (
         panels.at(lake, "hour") if about.moment == "hour" else panels.of_prices(lake, about.moment)
     )
+    rows = own_columns.with_outcome(lake, rows, target)
     sessions = rows.filter(USABLE)["session"].unique().sort()
     trained = rows.filter(USABLE).drop_nulls(target)["session"].unique().sort()
     needed = lake.settings.models.min_train_sessions

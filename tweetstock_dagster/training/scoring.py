@@ -8,9 +8,8 @@ import polars as pl
 from tweetstock_dagster.errors import UserError
 from tweetstock_dagster.lake.columns import KEY, LAG_SESSIONS, MOMENT_KEY
 from tweetstock_dagster.lake.store import Lake
-from tweetstock_dagster.settings import targets
 from tweetstock_dagster.settings.targets import Moment
-from tweetstock_dagster.training import hours, panels, saved
+from tweetstock_dagster.training import hours, own_columns, panels, saved
 from tweetstock_dagster.training.latest import PRICED_SESSIONS
 from tweetstock_dagster.training.walk_forward import forecast
 
@@ -20,12 +19,13 @@ RECENT_POSTS = pl.sum_horizontal("post_count", "post_count_lag1", "post_count_la
 def predictions(lake: Lake, model: str) -> list[pl.DataFrame]:
     """The model's walk-forward test rows, then the final fit's for every later session."""
     tested = lake.read("fold_predictions", parts=[model]).filter(features="posts")
-    return [_flagged(lake, tested), live(lake, model)]
+    return [_flagged(lake, own_columns.of_present_targets(lake, tested)), live(lake, model)]
 
 
 def live(lake: Lake, model: str) -> pl.DataFrame:
     """The final fits' forecasts, for sessions that follow everything they were trained on."""
     fits = lake.read("trained_models", parts=[model]).filter(pl.col("fold").is_null())
+    fits = own_columns.of_present_targets(lake, fits)
     if fits.is_empty():
         return pl.DataFrame()
     # A fit reads the features that it was trained with, whatever the settings say today.
@@ -49,7 +49,7 @@ def live(lake: Lake, model: str) -> pl.DataFrame:
 
 def _recently_priced(lake: Lake, rows: pl.DataFrame, target: str) -> pl.DataFrame:
     """Without prices a model sees only its defaults, and gives a number that means nothing."""
-    if not targets.BY_NAME[target].in_labels:
+    if not lake.settings.models.target(target).is_class_of_session:
         # These forecasts are mostly their price model's, which needs the very last bar.
         return rows.filter("has_price")
     priced = pl.col("has_price").cast(pl.Int8).rolling_max(PRICED_SESSIONS, min_samples=1)
@@ -62,13 +62,14 @@ def _score(lake: Lake, fit: dict[str, Any], rows: pl.DataFrame) -> pl.DataFrame:
     rows = rows.filter(pl.col("session") >= fit["test_from"])
     if fit["ticker"]:
         rows = rows.filter(ticker=fit["ticker"])
-    forecasts = forecast(saved.load(lake, fit["file"]), rows, fit["target"])
+    is_continuous = lake.settings.models.target(fit["target"]).is_continuous
+    forecasts = forecast(saved.load(lake, fit["file"]), rows, is_continuous)
     return forecasts.with_columns(pl.lit(fit[c]).alias(c) for c in ("model", "target", "fit_id"))
 
 
 def _flagged(lake: Lake, forecasts: pl.DataFrame) -> pl.DataFrame:
     flagged = [
-        _with_flags(lake, rows, targets.BY_NAME[target].moment)
+        _with_flags(lake, rows, lake.settings.models.target(target).moment)
         for (target,), rows in forecasts.group_by("target")
     ]
     if not flagged:

@@ -13,8 +13,14 @@ from tweetstock_dagster.errors import TooLittleData
 from tweetstock_dagster.lake.columns import KEY
 from tweetstock_dagster.lake.store import Lake
 from tweetstock_dagster.models import registry
-from tweetstock_dagster.settings.models import horizon
-from tweetstock_dagster.training import dataset, folds, search_space, subsets, walk_forward
+from tweetstock_dagster.training import (
+    dataset,
+    folds,
+    own_columns,
+    search_space,
+    subsets,
+    walk_forward,
+)
 from tweetstock_dagster.training.search_space import Trial
 
 
@@ -40,6 +46,7 @@ class Study:
                 "The LSTM forecasts none of models.targets. Add one such as direction_1d."
             )
         target, rows = settings.targets_of("lstm")[0], dataset.load(lake)
+        rows = own_columns.with_outcome(lake, rows, target)
         rows = folds.split(rows, target, lake.settings)[0].train(rows, target).select(*KEY, target)
         months = subsets.kept_posts(lake, rows["ticker"].unique().to_list())
         posts = [month.join(rows, KEY, "semi") for month in months]
@@ -91,8 +98,9 @@ class Study:
         settings = dataset.settings_for(self.lake).override({"models": trial.as_settings()})
         cut = subsets.cut(self.posts, trial.max_subsets, trial.min_posts)
         rows = subsets.attach(self.rows, cut)
-        lstm = registry.classifier("lstm", settings.models, horizon=horizon(self.target))
-        train, check = lstm.split(rows, rows[self.target].to_numpy())
+        horizon = settings.models.target(self.target).horizon
+        lstm = registry.classifier("lstm", settings.models, horizon=horizon)
+        train, check = lstm.split(rows, rows[self.target].cast(pl.Int64).to_numpy())
         lstm.fit(*train, validation=check)
         return {
             "trial_id": self.id_of(trial),

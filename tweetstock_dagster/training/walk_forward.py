@@ -4,6 +4,7 @@ import time
 from collections.abc import Callable, Iterator, Sequence
 from dataclasses import dataclass
 from datetime import date
+from functools import partial
 from typing import Any
 
 import polars as pl
@@ -15,7 +16,7 @@ from tweetstock_dagster.models import registry
 from tweetstock_dagster.models.registry import FeatureSet
 from tweetstock_dagster.models.validation import require_both_classes
 from tweetstock_dagster.parallel import THREADS, Item, Result, map_tasks
-from tweetstock_dagster.settings import Settings, targets
+from tweetstock_dagster.settings import Settings
 from tweetstock_dagster.settings.models import ModelSettings
 from tweetstock_dagster.training.folds import Fold, split
 
@@ -78,7 +79,13 @@ def side_by_side(
     """Runs fits on threads, which TensorFlow and scikit-learn allow, or on the Dask cluster."""
     # One BLAS thread a fit is faster than their competing for the cores.
     with threadpool_limits(1):
-        yield from map_tasks(fit, items, settings, THREADS)
+        yield from map_tasks(partial(_on_one_core, fit), items, settings, THREADS)
+
+
+def _on_one_core(fit: Callable[[Item], Result], item: Item) -> Result:
+    """OpenMP keeps a limit for each thread."""
+    with threadpool_limits(1, "openmp"):
+        return fit(item)
 
 
 def predict(
@@ -100,9 +107,8 @@ def predict(
     )
 
 
-def forecast(estimator: Any, rows: pl.DataFrame, target: str) -> pl.DataFrame:
+def forecast(estimator: Any, rows: pl.DataFrame, is_continuous: bool) -> pl.DataFrame:
     """The rows' keys with a `probability`, or for a continuous target a `forecast`."""
-    is_continuous = targets.BY_NAME[target].is_continuous
     if rows.is_empty():
         values = []
     elif is_continuous:
@@ -127,7 +133,7 @@ def _fit(task: Task) -> Fit:
         raise TooLittleData(
             f"Training needs {needed} sessions with a known outcome, and has {sessions}."
         )
-    target = targets.BY_NAME[task.target]
+    target = task.settings.target(task.target)
     outcomes = train[task.target].cast(pl.Float64 if target.is_continuous else pl.Int64).to_numpy()
     if not target.is_continuous:
         require_both_classes(outcomes, "rows")
@@ -136,6 +142,6 @@ def _fit(task: Task) -> Fit:
     estimator = registry.estimator(task.model, task.settings, task.features, target)
     estimator.fit(train, outcomes)
     fitted = time.perf_counter()
-    forecasts = forecast(estimator, task.fold.test(task.rows), task.target)
+    forecasts = forecast(estimator, task.fold.test(task.rows), target.is_continuous)
     seconds = fitted - started, time.perf_counter() - fitted
     return Fit(task, estimator, train["session"][0], train.height, forecasts, *seconds)

@@ -2,7 +2,8 @@
 
 import pkgutil
 import sys
-from contextlib import suppress
+from collections.abc import Iterator
+from contextlib import contextmanager, nullcontext, suppress
 from importlib import import_module, reload
 from importlib.util import cache_from_source
 from pathlib import Path
@@ -21,18 +22,26 @@ _imported: dict[str, tuple[Path, bytes]] = {}
 def version(reference: str, root: Path) -> str | None:
     """A hash of the code that the name uses, or None if it cannot be found. Nothing is run."""
     module, _, name = reference.partition(":")
-    first = name.partition(".")[0]
     if module == "__main__":
-        return in_memory.version(sys.modules[module], first)
+        return in_memory.version(sys.modules[module], name)
     file = files.locate(module, root)
     if file is None:
         return None
     if not files.is_users(file):
         return files.installed_version(module, file)
+    first = name.partition(".")[0]
     try:
         return versions.OwnCode(files.reached(module, root)).version(f"{module}.{first}")
     except (SyntaxError, ValueError, OSError):
         return None
+
+
+@contextmanager
+def running(reference: str) -> Iterator[None]:
+    """What a notebook's code does to its own counters and caches meanwhile is no edit."""
+    module, _, name = reference.partition(":")
+    with in_memory.unedited(sys.modules[module], name) if module == "__main__" else nullcontext():
+        yield
 
 
 def load(reference: str, root: Path, what: str) -> Any:

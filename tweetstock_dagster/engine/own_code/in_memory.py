@@ -1,29 +1,54 @@
 """A hash of what a notebook or a script has defined. It has no file that says what it is now."""
 
+import re
+import sys
 from collections.abc import Iterator
+from contextlib import contextmanager
 from dis import get_instructions
 from functools import partial
+from pathlib import Path
 from types import CodeType, FunctionType, ModuleType
 from typing import Any
 
 from tweetstock_dagster.engine import versions
+from tweetstock_dagster.engine.own_code import files
 
 _PLAIN = (str, bytes, int, float, complex, type(None))
+# For each hash that the code reached by running, the one that it had before.
+_started_as: dict[str | None, str | None] = {}
 
 
 def version(module: ModuleType, name: str) -> str | None:
     """It covers the functions, classes, estimators and plain values that the name leads to."""
-    if not hasattr(module, name):
+    now = _present(module, name)
+    return _started_as.get(now, now)
+
+
+@contextmanager
+def unedited(module: ModuleType, name: str) -> Iterator[None]:
+    before = version(module, name)
+    try:
+        yield
+    finally:
+        _started_as[_present(module, name)] = before
+
+
+def _present(module: ModuleType, name: str) -> str | None:
+    first = name.partition(".")[0]
+    if not hasattr(module, first):
         return None
-    return versions.digest(repr(_described(getattr(module, name), ())).encode())
+    return versions.digest(repr(_described(getattr(module, first), {})).encode())
 
 
-def _described(value: Any, within: tuple[int, ...]) -> object:
+def _described(value: Any, seen: dict[int, tuple[int, object]]) -> object:
+    """`seen` numbers the objects so far. It holds them too, or Python could reuse their ids."""
     if isinstance(value, _PLAIN):
         return value
-    if id(value) in within:
-        return "itself"
-    parts = [_described(part, (*within, id(value))) for part in _parts(value)]
+    if not isinstance(value, tuple | frozenset):
+        if id(value) in seen:
+            return f"number {seen[id(value)][0]}"
+        seen[id(value)] = len(seen), value
+    parts = [_described(part, seen) for part in _parts(value)]
     return sorted(map(repr, parts)) if isinstance(value, set | frozenset) else parts
 
 
@@ -38,11 +63,15 @@ def _parts(value: Any) -> Iterator[object]:
         yield from (value.func, value.args, value.keywords)
     elif isinstance(value, property):
         yield value.fget
+    elif isinstance(value, re.Pattern):
+        yield from (value.pattern, value.flags)
+    elif hasattr(type(value), "tobytes"):
+        yield value.tobytes()
     elif isinstance(value, ModuleType):
         yield value.__name__
     elif isinstance(value, FunctionType | type):
         yield from (value.__module__, value.__qualname__)
-        if value.__module__ == "__main__":
+        if _is_users(value.__module__):
             yield from _definition(value)
     else:
         yield type(value)
@@ -51,6 +80,11 @@ def _parts(value: Any) -> Iterator[object]:
     # A decorator from a library hides the user's function.
     if hasattr(type(value), "__get__"):
         yield getattr(value, "__wrapped__", None)
+
+
+def _is_users(module: str) -> bool:
+    file = getattr(sys.modules.get(module), "__file__", None)
+    return module == "__main__" or bool(file and files.is_users(Path(file)))
 
 
 def _definition(value: FunctionType | type) -> Iterator[object]:

@@ -171,7 +171,9 @@ def _still_exists(lake: Lake) -> pl.Expr:
     tests = [query.name for query in queries if query.is_test]
     (probe,) = rule_of_test("").probes
     is_test = pl.col("expectation") == probe.configuration
-    has_table = pl.col("table_name").is_in([*contracts(), *models])
+    has_table = pl.col("table_name").is_in(
+        [*contracts(), *models, *lake.settings.scorers.all_tables]
+    )
     return has_table & (pl.col("check_name").is_in(tests) | ~is_test)
 
 

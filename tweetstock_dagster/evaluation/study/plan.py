@@ -1,5 +1,6 @@
 """The signals, outcomes and controls. The list is fixed, so that every test on it is counted."""
 
+from collections.abc import Mapping
 from dataclasses import dataclass
 
 from tweetstock_dagster.lake.columns import HAR_FEATURES, LAG_SESSIONS
@@ -54,9 +55,16 @@ SIGNALS: dict[str, Moment] = {
     **dict.fromkeys((f"overnight_{scorer}" for scorer in SCORERS), "pre_open"),
     "overnight_attention": "pre_open",
 }
-PAIRS = tuple(
-    (signal, outcome)
-    for signal, moment in SIGNALS.items()
-    for outcome in OUTCOMES
-    if outcome.moment == moment
-)
+
+
+def pairs_of(signals: Mapping[str, Moment]) -> tuple[tuple[str, Outcome], ...]:
+    """Each signal with each outcome of its moment."""
+    return tuple(
+        (signal, outcome)
+        for signal, moment in signals.items()
+        for outcome in OUTCOMES
+        if outcome.moment == moment
+    )
+
+
+PAIRS = pairs_of(SIGNALS)

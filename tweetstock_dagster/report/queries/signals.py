@@ -6,11 +6,8 @@ from functools import cached_property
 import polars as pl
 
 from tweetstock_dagster.evaluation import SIGNAL, TOO_LITTLE
-from tweetstock_dagster.sentiment.registry import SCORERS
 
 SIGNAL_NAMES = {
-    **{f"{name}_mean": f"the day's mood by {name.upper()}" for name in SCORERS},
-    **{f"overnight_{name}": f"the night's mood by {name.upper()}" for name in SCORERS},
     "abnormal_attention": "the day's attention",
     "overnight_attention": "the night's attention",
     "earnings_chatter": "talk of earnings",
@@ -29,6 +26,17 @@ OUTCOME_NAMES = {
 _STRENGTH = pl.col("partial_ic_t").abs()
 
 
+def _name(signal: str) -> str:
+    """Any other signal is the mean of a scorer, ours or the user's."""
+    if signal in SIGNAL_NAMES:
+        return SIGNAL_NAMES[signal]
+    if signal.startswith("overnight_"):
+        return f"the night's mood by {signal.removeprefix('overnight_').upper()}"
+    if signal.endswith("_mean"):
+        return f"the day's mood by {signal.removesuffix('_mean').upper()}"
+    return signal
+
+
 @dataclass(frozen=True)
 class Signals:
     tests: pl.DataFrame
@@ -40,7 +48,7 @@ class Signals:
         return (
             self.tests.remove(verdict=TOO_LITTLE)
             .with_columns(
-                signal_name=pl.col("signal").replace(SIGNAL_NAMES),
+                signal_name=pl.col("signal").replace({s: _name(s) for s in self.tests["signal"]}),
                 subject=outcome.replace({k: names[0] for k, names in OUTCOME_NAMES.items()}),
                 outcome_name=outcome.replace({k: names[1] for k, names in OUTCOME_NAMES.items()}),
             )

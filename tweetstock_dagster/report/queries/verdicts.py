@@ -9,7 +9,7 @@ import polars as pl
 from tweetstock_dagster.evaluation import NOT_TRAINED, SKILL, TOO_LITTLE
 from tweetstock_dagster.evaluation.metrics import PLAUSIBLE_AUC
 from tweetstock_dagster.settings.models import TARGETS
-from tweetstock_dagster.settings.targets import BY_NAME, CONTINUOUS
+from tweetstock_dagster.settings.targets import BY_NAME
 
 BEATS_BASELINES = pl.col("verdict") == SKILL
 BEATS_PRICES = pl.col("verdict_vs_prices") == SKILL
@@ -35,7 +35,7 @@ class Verdicts:
     def tested(self) -> pl.DataFrame:
         """The strongest evidence first."""
         strength = JUDGED, BEATS_BASELINES & BEATS_PRICES, BEATS_BASELINES, self._gain
-        is_of_kind = pl.col("target").is_in(CONTINUOUS) == self.is_continuous
+        is_of_kind = pl.col("r2").is_not_null() == self.is_continuous
         return (
             self.evaluations.filter(pl.col("rows") > 0, is_of_kind)
             .sort("model", "target")
@@ -67,11 +67,15 @@ class Verdicts:
 
     @cached_property
     def targets(self) -> list[str]:
-        return [target for target in TARGETS if target in self.tested["target"]]
+        """Ours in their own order, and then the user's."""
+        tested = set(self.tested["target"])
+        return [*(target for target in TARGETS if target in tested), *sorted(tested - {*TARGETS})]
 
     @property
     def directions(self) -> list[str]:
-        return [target for target in self.targets if BY_NAME[target].is_direction]
+        return [
+            target for target in self.targets if target in BY_NAME and BY_NAME[target].is_direction
+        ]
 
     @cached_property
     def leader(self) -> dict[str, Any] | None:

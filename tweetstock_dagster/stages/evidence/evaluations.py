@@ -12,7 +12,7 @@ from tweetstock_dagster.lake.columns import TICKER
 from tweetstock_dagster.lake.contract import Column, Contract
 from tweetstock_dagster.lake.store import Lake
 from tweetstock_dagster.settings.evaluation import EvaluationSettings
-from tweetstock_dagster.settings.targets import Moment
+from tweetstock_dagster.settings.targets import BY_NAME, Moment, Target
 from tweetstock_dagster.stages.evidence.columns import (
     ACCURACY,
     MCC,
@@ -29,7 +29,7 @@ from tweetstock_dagster.stages.evidence.columns import (
 )
 from tweetstock_dagster.stages.evidence.inputs import statistics_settings
 from tweetstock_dagster.stages.evidence.stale_fits import stale_fits
-from tweetstock_dagster.training import dataset, hours, outcomes
+from tweetstock_dagster.training import dataset, hours, outcomes, own_columns
 
 R2 = Column("r2", pl.Float64, "The share of a continuous outcome's variance explained.", high=1)
 
@@ -149,11 +149,20 @@ def evaluate(
     *,
     hourly: pl.DataFrame | None = None,
     nests_twin: bool = True,
+    defined: Mapping[str, Target] = BY_NAME,
 ) -> dict[str, pl.DataFrame]:
     """The four tables, from rows shaped like `fold_predictions`."""
     from tweetstock_dagster.evaluation.verdicts import judge
 
-    found = judge(forecasts, outcomes, settings, expected, hourly=hourly, nests_twin=nests_twin)
+    found = judge(
+        forecasts,
+        outcomes,
+        settings,
+        expected,
+        hourly=hourly,
+        nests_twin=nests_twin,
+        defined=defined,
+    )
     return {table.name: table.from_records(rows) for table, rows in zip(TABLES, found, strict=True)}
 
 
@@ -161,12 +170,20 @@ def compute(lake: Lake, scope: Scope) -> Output:
     from tweetstock_dagster.evaluation.verdicts import planned
 
     forecasts = lake.read("fold_predictions", parts=lake.settings.models.names)
+    forecasts = own_columns.of_present_targets(lake, forecasts)
     # Prices may reach years further back than posts. Baselines learn from what the models did.
     first = lake.read("feature_panel", ["session"]).remove(dataset.in_gap(lake))["session"].min()
     has_feed = pl.col("session") >= pl.lit(first, pl.Date)
     daily, hourly = outcomes.daily(lake).filter(has_feed), hours.outcomes(lake).filter(has_feed)
     family = planned(lake.settings, hours.exist(lake))
-    found = evaluate(forecasts, daily, lake.settings.evaluation, family, hourly=hourly)
+    found = evaluate(
+        forecasts,
+        daily,
+        lake.settings.evaluation,
+        family,
+        hourly=hourly,
+        defined=lake.settings.models.all_targets,
+    )
     doubts = caveats.about_posts(lake.scan("raw_tweets"), lake.scan("clean_tweets"))
     found["evaluations"] = _marked(found["evaluations"], stale_fits(lake), doubts)
     counting.lakes_models(lake, found["evaluations"], forecasts)
@@ -194,7 +211,13 @@ def _marked(rows: pl.DataFrame, stale: Mapping[str, str], doubts: Sequence[str])
 
 def _inputs(lake: Lake) -> object:
     models = lake.settings.models
-    return statistics_settings(lake), models.names, models.targets, stale_fits(lake)
+    return (
+        statistics_settings(lake),
+        models.names,
+        models.targets,
+        models.listed_targets,
+        stale_fits(lake),
+    )
 
 
 STAGE = Stage(
@@ -211,5 +234,6 @@ STAGE = Stage(
         "raw_tweets",
         "clean_tweets",
     ),
+    reads_own_features=True,
     inputs=_inputs,
 )

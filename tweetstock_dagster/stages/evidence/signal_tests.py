@@ -6,13 +6,21 @@ import polars as pl
 
 from tweetstock_dagster.engine.stage import Output, Scope, Stage
 from tweetstock_dagster.evaluation import NO_EVIDENCE, SIGNAL, TOO_LITTLE
-from tweetstock_dagster.evaluation.study.plan import LAGGED, PAIRS, PRICE_CONTROLS, SIGNALS, Outcome
+from tweetstock_dagster.evaluation.study.plan import (
+    LAGGED,
+    PAIRS,
+    PRICE_CONTROLS,
+    SIGNALS,
+    Outcome,
+    pairs_of,
+)
 from tweetstock_dagster.experiments import counting
 from tweetstock_dagster.lake.columns import KEY, LAG_SESSIONS, SESSION
 from tweetstock_dagster.lake.contract import Column, Contract
 from tweetstock_dagster.lake.store import Lake
 from tweetstock_dagster.market.symbols import parse_ticker
 from tweetstock_dagster.stages.evidence.columns import ROWS, SESSIONS, choice, count, share
+from tweetstock_dagster.stages.sentiment import custom_scorers
 from tweetstock_dagster.training import dataset
 
 PAIR = (
@@ -156,16 +164,29 @@ def study_tables(
 def compute(lake: Lake, scope: Scope) -> Output:
     from tweetstock_dagster.evaluation.study.events import around_spikes
 
-    panel = load_panel(lake)
-    tables = study_tables(lake, panel, PAIRS)
+    panel, pairs = load_panel(lake), PAIRS
+    for name in custom_scorers.up_to_date(lake):
+        panel = _with_scorer(lake, panel, name)
+        pairs += pairs_of({f"{name}_mean": "close", f"overnight_{name}": "pre_open"})
+    tables = study_tables(lake, panel, pairs)
     tables["attention_events"] = ATTENTION_EVENTS.from_records(list(around_spikes(panel)))
     counting.lakes_signals(lake, tables["signal_tests"], tables["signal_ics"])
     return Output(tables, {"signals": len(tables["signal_tests"].filter(verdict=SIGNAL))})
 
 
+def _with_scorer(lake: Lake, panel: pl.DataFrame, name: str) -> pl.DataFrame:
+    """The user's scorer says nothing wherever SSWN says nothing, as when the feed was down."""
+    beside = {f"{name}_mean": "sswn_mean", f"overnight_{name}": "overnight_sswn"}
+    scores = lake.read(f"{name}_sentiment", [*KEY, *beside])
+    return panel.join(scores, KEY, "left").with_columns(
+        pl.when(pl.col(ours).is_not_null()).then(theirs) for theirs, ours in beside.items()
+    )
+
+
 def _inputs(lake: Lake) -> object:
     evaluation = lake.settings.evaluation
-    return evaluation.alpha, evaluation.min_sessions, lake.settings.market.sectors
+    scorers = custom_scorers.up_to_date(lake)
+    return evaluation.alpha, evaluation.min_sessions, lake.settings.market.sectors, scorers
 
 
 STAGE = Stage(
@@ -174,5 +195,6 @@ STAGE = Stage(
     compute=compute,
     tables=(SIGNAL_TESTS, SIGNAL_ICS, SIGNAL_QUANTILES, SIGNAL_DECAY, ATTENTION_EVENTS),
     deps=("feature_panel", "feed_gaps", "overnight_sentiment", *PRICE_TABLES),
+    reads_own_scorers=True,
     inputs=_inputs,
 )

@@ -53,11 +53,7 @@ DAILY_SENTIMENT = Contract(
         Column("post_count", pl.Int64, "Kept posts.", low=0),
         Column("earnings_count", pl.Int64, "Kept posts that mention earnings.", low=0),
         Column("author_count", pl.Int64, "Distinct known authors of the kept posts.", low=0),
-        *(
-            Column(f"{scorer}_{name}", pl.Float64, text.format(scorer.upper()), low=low, high=1)
-            for scorer in SCORERS
-            for name, (text, low) in daily.STATISTICS.items()
-        ),
+        *(column for scorer in SCORERS for column in daily.columns(scorer)),
         Column("latest_post_at", UTC, "The time of the latest kept post."),
     ),
     key=KEY,

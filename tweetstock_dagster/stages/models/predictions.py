@@ -2,6 +2,7 @@
 
 import polars as pl
 
+from tweetstock_dagster.engine import own_code
 from tweetstock_dagster.engine.stage import Output, Scope, Stage
 from tweetstock_dagster.lake.columns import MOMENT_KEY, SESSION, TICKER
 from tweetstock_dagster.lake.contract import Column, Contract
@@ -50,9 +51,11 @@ def compute(lake: Lake, scope: Scope) -> Output:
 
     (model,) = scope.keys
     # A fit holds a notebook's classes themselves, and only names those of a module.
-    if not lake.settings.models.custom.get(model, "").startswith("__main__:"):
+    reference = lake.settings.models.custom.get(model, "")
+    if not reference.startswith("__main__:"):
         import_model(lake, model)
-    return Output({"predictions": PREDICTIONS.concat(scoring.predictions(lake, model))})
+    with own_code.running(reference):
+        return Output({"predictions": PREDICTIONS.concat(scoring.predictions(lake, model))})
 
 
 STAGE = Stage(
@@ -62,5 +65,6 @@ STAGE = Stage(
     tables=(PREDICTIONS,),
     deps=("trained_models", "fold_predictions", "training_sets", *panels.TABLES),
     reads_own_features=True,
+    inputs=lambda lake: list(lake.settings.models.listed_targets.items()),
     partitioning="model",
 )

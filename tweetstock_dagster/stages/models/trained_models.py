@@ -2,6 +2,7 @@
 
 import polars as pl
 
+from tweetstock_dagster.engine import own_code
 from tweetstock_dagster.engine.stage import Output, Scope, Stage
 from tweetstock_dagster.lake.columns import MOMENT_KEY, SESSION, TICKER
 from tweetstock_dagster.lake.contract import Column, Contract
@@ -65,7 +66,8 @@ def compute(lake: Lake, scope: Scope) -> Output:
 
     (model,) = scope.keys
     import_model(lake, model)
-    fits, forecasts, reasons = fitting.train(lake, model)
+    with own_code.running(lake.settings.models.custom.get(model, "")):
+        fits, forecasts, reasons = fitting.train(lake, model)
     tables = {
         "trained_models": TRAINED_MODELS.from_records(fits),
         "fold_predictions": FOLD_PREDICTIONS.concat(forecasts),
