@@ -10,6 +10,7 @@ from pathlib import Path
 import pytest
 
 from tests.live.server import DROP, Reply
+from tweetstock_dagster import open_lake
 from tweetstock_dagster.errors import UserError
 from tweetstock_dagster.settings import Settings
 from tweetstock_dagster.sources.live import SOURCES, TransientError, configured
@@ -121,3 +122,13 @@ def test_the_command_goes_on_after_a_failed_source_and_says_so(x, stocktwits, tw
     assert done.stdout == "stocktwits: 3 posts, 0 price bars\n"
     assert "Check $X_BEARER_TOKEN" in done.stderr
     assert x.token not in done.stderr
+
+
+def test_python_goes_on_after_a_failed_source_and_then_raises(x, stocktwits):
+    x.server.faults[1] = Reply(401, {"detail": "Bad token"})
+    stocktwits.server.publish(3)
+    opened = open_lake(progress=False)
+    with pytest.raises(UserError, match=r"x: .*Check \$X_BEARER_TOKEN"):
+        opened.poll()
+    stocktwits.server.publish(2)
+    assert opened.poll("stocktwits").rows() == [("stocktwits", 2, 0)]
