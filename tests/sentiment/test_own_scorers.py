@@ -31,6 +31,11 @@ def again(texts):
 def broken(texts):
     raise TimeoutError("no credit left")
 """
+KEENEST = """
+select ticker, session, max(score) as top
+from {{ source('again_scores') }} join {{ source('session_tweets') }} using (post_id, session)
+group by all
+"""
 
 
 @pytest.fixture(scope="module")
@@ -38,8 +43,10 @@ def scored(tmp_path_factory, small_lake_template):
     """A scorer that repeats SWN, so all its figures must be SWN's, beside one that raises."""
     root = shutil.copytree(small_lake_template.root, tmp_path_factory.mktemp("own") / "lake")
     (root / "my_scorers.py").write_text(MINE)
+    (root / "dbt_like_sql").mkdir()
+    (root / "dbt_like_sql" / "keenest.sql").write_text(KEENEST)
     scorers = {"again": "my_scorers:again", "broken": "my_scorers:broken"}
-    features = ["again_sentiment.again_mean", "again_sentiment.overnight_again"]
+    features = ["again_sentiment.again_mean", "again_sentiment.overnight_again", "keenest.top"]
     models = {"names": ["glm"], "folds": 1, "features": features}
     lake = Lake.open(root).configure({"scorers": {"custom": scorers}, "models": models})
     with pytest.raises(FailedAlone) as failure:
@@ -74,6 +81,11 @@ def test_a_model_gets_the_night_before_its_open_and_the_day_before_that(scored):
     before = lake.read("feature_panel", [*KEY, "swn_mean_lag1"])
     rows = rows.join(before, KEY).drop_nulls("swn_mean_lag1")
     assert rows["again_sentiment.again_mean"].to_list() == rows["swn_mean_lag1"].to_list()
+
+
+def test_a_sql_model_reads_its_scores(scored):
+    rows = scored[0].read("keenest").join(scored[0].read("again_sentiment"), KEY)
+    assert len(rows) > 300 and (rows["top"] >= rows["again_mean"] - 1e-9).all()
 
 
 def test_a_faulty_one_fails_alone_and_the_report_is_made(scored):

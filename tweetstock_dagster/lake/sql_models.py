@@ -98,16 +98,21 @@ def load_queries(lake_root: Path) -> list[Query]:
             raise UserError(f"{twin} and {path} have the same name. Rename one.")
         paths[is_test, path.stem.lower()] = path
     queries = [_render(path, path.read_bytes()) for path in paths.values()]
-    known = {*contracts(), *(query.name for query in queries if not query.is_test)}
     for query in queries:
         if not query.is_test and query.name in contracts():
             raise UserError(f"{query.path} has the name of a built-in table. Rename it.")
+    return queries
+
+
+def check_reads(queries: list[Query], others: Iterable[str]) -> None:
+    """A query may read a built-in table, a model, or one of the lake's `others`."""
+    known = {*contracts(), *others, *(query.name for query in queries if not query.is_test)}
+    for query in queries:
         if unknown := set(query.reads) - known:
             raise UserError(
                 f"{query.path} reads {', '.join(sorted(unknown))}, which is no table or model. "
                 f"These exist: {', '.join(sorted(known))}."
             )
-    return queries
 
 
 def lineage(queries: Iterable[Query], table: str) -> list[Query]:

@@ -5,12 +5,13 @@ from functools import partial
 
 from tweetstock_dagster.engine.stage import Output, Scope, Stage
 from tweetstock_dagster.errors import UserError
-from tweetstock_dagster.lake.sql_models import Query, load_queries
+from tweetstock_dagster.lake.sql_models import Query, check_reads, load_queries
 from tweetstock_dagster.lake.store import Lake
 
 
 def stages(lake: Lake) -> Iterator[Stage]:
     queries = load_queries(lake.root)
+    check_reads(queries, lake.settings.scorers.all_tables)
     models = {query.name: query for query in queries if not query.is_test}
     tests: dict[str, list[Query]] = {name: [] for name in models}
     for test in (query for query in queries if query.is_test):
