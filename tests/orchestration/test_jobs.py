@@ -84,6 +84,7 @@ def test_jobs_issue_each_forecast_once(trained, sample):  # noqa: F811
         assert len(trained.read("issued_forecasts")) == 4
         assert ui.launch("training").success
         assert trained.read("issued_forecasts")["fit_id"].n_unique() == 2
+        assert "Of 4 issued forecasts" in (trained.root / "report.html").read_text("utf-8")
 
 
 def test_previews_have_every_model_and_only_their_partitions_rows(trained):  # noqa: F811
