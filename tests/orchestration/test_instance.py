@@ -73,6 +73,43 @@ def test_events_stored_together_are_as_dagster_stores_them(tmp_path, storage, re
         assert seen(ours, run_id)["attempts"] == {"3|A": run_id}
 
 
+@pytest.mark.parametrize("storage", [None, pytest.param("postgres", marks=pytest.mark.slow)])
+def test_events_stored_alike_are_as_dagster_stores_them(tmp_path, storage, request):
+    step = internals.RunStep(dg.DagsterRun("job").run_id, "job", "step")
+    variants = [
+        internals.Variant(
+            f'{n}|"É',
+            internals.provenance("code", f"v{n}", {})
+            | internals.dimension_tags(date=f"{n}", ticker='"É'),
+            {"rows": n},
+        )
+        for n in range(3)
+    ]
+    made = [
+        step.materialized(dg.AssetMaterialization(KEY, None, {**counts, "all": 9}, key, tags))
+        for key, tags, counts in variants
+    ]
+    planned = [step.planned("table", key) for key in "abc"]
+    settings = request.getfixturevalue(storage) if storage else ""
+    with stock(tmp_path / "theirs") as theirs, stock(tmp_path / "ours", settings) as ours:
+        for event in (*made, *planned):
+            theirs.handle_new_event(event)
+        internals.store_alike(ours, made[-1], variants[:-1])
+        internals.store(ours, made[-1:])
+        internals.store_alike(ours, planned[-1], list(map(internals.Variant, "ab")))
+        internals.store(ours, planned[-1:])
+        found = [
+            seen(instance, step.run_id)
+            | {
+                "log": [
+                    r.asset_materialization for r in instance.fetch_materializations(KEY, 9).records
+                ]
+            }
+            for instance in (ours, theirs)
+        ]
+    assert found[0] == found[1]
+
+
 def test_a_deleted_instance_is_made_again_as_it_was(lake):
     before = (lake.root / "dagster" / "dagster.yaml").read_text()
     shutil.rmtree(lake.root / "dagster")

@@ -82,7 +82,7 @@ def _print_results(rows: "pl.DataFrame", signals: bool) -> None:
         "experiment",
         *map(rounded, scores),
         interval("difference"),
-        pl.col("p_tries").round_sig_figs(2),
+        pl.col("p_tries").map_elements("{:.2g}".format, return_dtype=pl.String),
         "^verdict(_vs_prices)?$",
     )
     print_table(shown.columns, shown.iter_rows())

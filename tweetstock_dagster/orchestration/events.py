@@ -11,6 +11,7 @@ from tweetstock_dagster.engine import stamps, versions
 from tweetstock_dagster.engine.planner import Planner
 from tweetstock_dagster.engine.stage import Stage
 from tweetstock_dagster.orchestration import internals
+from tweetstock_dagster.orchestration.internals import Variant
 from tweetstock_dagster.orchestration.partitions import Partitions
 
 _OUT_OF_DATE = "out of date"
@@ -43,6 +44,13 @@ class Materializations:
         description: str | None = None,
         metadata: Mapping[str, Any] | None = None,
     ) -> dg.AssetMaterialization:
+        tags = self._tags(partition, current)
+        return dg.AssetMaterialization(dg.AssetKey(asset), description, metadata, partition, tags)
+
+    def variant(self, partition: str | None, *, current: bool = True, **counts: int) -> Variant:
+        return Variant(str(partition), self._tags(partition, current), counts)
+
+    def _tags(self, partition: str | None, current: bool) -> dict[str, str]:
         tags = internals.provenance(
             code=self._code if current else _OUT_OF_DATE,
             data=self._versions.get(partition, internals.NO_VERSION),
@@ -52,7 +60,7 @@ class Materializations:
         if partition and self._stage.partitioning == "ticker_date":
             day, _, ticker = partition.partition("|")
             tags |= internals.dimension_tags(date=day, ticker=ticker)
-        return dg.AssetMaterialization(dg.AssetKey(asset), description, metadata, partition, tags)
+        return tags
 
     @cached_property
     def _inputs(self) -> dict[str, str]:

@@ -4,6 +4,7 @@ Dagster's own way to record a range of partitions gives them all one data versio
 connections for each. So the events are built here, and stored together.
 """
 
+import json
 import logging
 import sys
 import time
@@ -12,7 +13,7 @@ from collections.abc import Iterator, Mapping, Sequence
 from contextlib import contextmanager, nullcontext
 from copy import copy
 from dataclasses import dataclass
-from typing import Any
+from typing import Any, NamedTuple
 
 import dagster as dg
 from dagster._core.definitions import data_version as tags
@@ -32,7 +33,7 @@ from dagster._core.remote_origin import (
     RemoteJobOrigin,
     RemoteRepositoryOrigin,
 )
-from dagster._core.storage.event_log.schema import SqlEventLogStorageTable
+from dagster._core.storage.event_log.schema import AssetEventTagsTable, SqlEventLogStorageTable
 from dagster._core.storage.tags import (
     EXTERNALLY_MANAGED_ASSETS_TAG,
     MULTIDIMENSIONAL_PARTITION_PREFIX,
@@ -44,6 +45,8 @@ NO_VERSION = tags.DEFAULT_DATA_VERSION.value
 STATE_TAG = "tweetstock/state"
 # No event comes after this one, so Dagster never finds that a partitioned input has changed since.
 _LAST_EVENT = str(2**31 - 2)
+# The events of more partitions than this are stored alike, so many at a time.
+MANY, _AT_ONCE = 100, 5_000
 _Type = dg.DagsterEventType
 
 
@@ -188,8 +191,7 @@ def store(instance: dg.DagsterInstance, events: Sequence[dg.EventLogEntry]) -> N
             with storage.run_connection(run_id) as connection:
                 connection.execute(insert, [row for row in rows if row["run_id"] == run_id])
     with _one_connection(instance) as shared, shared.index_connection() as connection:
-        inserted = connection.execute(insert.returning(SqlEventLogStorageTable.c.id), rows)
-        ids = sorted(inserted.scalars())
+        ids = _insert(connection, rows)
         tagged, lasts = {}, {}
         for event_id, event, row in zip(ids, events, rows, strict=True):
             if event.dagster_event_type in ASSET_CHECK_EVENTS:
@@ -200,6 +202,55 @@ def store(instance: dg.DagsterInstance, events: Sequence[dg.EventLogEntry]) -> N
         shared._store_asset_event_tags(connection, list(tagged.values()), list(tagged))
         for event_id in sorted(lasts.values()):
             shared._store_asset_event(connection, tagged[event_id], event_id)
+
+
+class Variant(NamedTuple):
+    """How a partition's event differs from another's: in these tags and numbers of its metadata."""
+
+    partition: str
+    tags: Mapping[str, str] = {}
+    counts: Mapping[str, int] = {}
+
+
+def store_alike(
+    instance: dg.DagsterInstance, event: dg.EventLogEntry, others: Sequence[Variant]
+) -> None:
+    """Stores an event like this one for each of the others. The caller then stores the one itself.
+
+    Its JSON is edited for each, which is far quicker than building them. No run's log lists them.
+    """
+    storage: Any = instance.event_log_storage
+    row = storage._event_to_row(event)
+    body = json.loads(row["event"])
+    data = body["dagster_event"]["event_specific_data"]
+    data = data.get("materialization", data)
+    numbers = {entry["label"]: entry["entry_data"] for entry in data.get("metadata_entries", ())}
+    tagged = {"asset_key": row["asset_key"], "event_timestamp": row["timestamp"]}
+
+    def row_of(other: Variant) -> dict[str, Any]:
+        data["partition"] = other.partition
+        data.get("tags", {}).update(other.tags)
+        for label, count in other.counts.items():
+            numbers[label]["value"] = count
+        return row | {"event": json.dumps(body), "partition": other.partition}
+
+    with _one_connection(instance) as shared, shared.index_connection() as connection:
+        indexed = shared.get_asset_tags_to_index(set(data.get("tags", ())))
+        for start in range(0, len(others), _AT_ONCE):
+            some = others[start : start + _AT_ONCE]
+            ids = _insert(connection, list(map(row_of, some)))
+            if listed := [
+                tagged | {"event_id": event_id, "key": key, "value": other.tags[key]}
+                for event_id, other in zip(ids, some, strict=True)
+                for key in indexed
+            ]:
+                connection.execute(AssetEventTagsTable.insert(), listed)
+
+
+def _insert(connection: Any, rows: list[dict[str, Any]]) -> list[int]:
+    """Gives the events' ids, which rise in the order of the rows."""
+    insert = SqlEventLogStorageTable.insert().returning(SqlEventLogStorageTable.c.id)
+    return sorted(connection.execute(insert, rows).scalars())
 
 
 @contextmanager

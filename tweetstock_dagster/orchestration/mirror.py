@@ -1,5 +1,6 @@
 """Makes what Dagster shows agree with the planner, after whatever happened to either."""
 
+from collections import defaultdict
 from collections.abc import Collection, Iterator
 from pathlib import Path
 
@@ -52,7 +53,7 @@ class Mirror:
         self._runs: dict[str, dg.DagsterRun | None] = {}
 
     def update(self) -> list[dg.EventLogEntry]:
-        """Stores the events that are lacking, and returns them."""
+        """Stores the events that are lacking, and returns them, but for those stored alike."""
         planner, instance = self._planner, self._instance
         with planner.lake.lock(LOCK):
             register_tickers(instance, planner.tickers, keep_typed=True)
@@ -67,41 +68,55 @@ class Mirror:
         return [*events, *outcomes]
 
     def _of_stage(self, stage: Stage, shown: dict[str, Shown]) -> Iterator[dg.EventLogEntry]:
-        partitions, made = Partitions(self._planner), self._planner.made(stage)
-        key = partitions.key_of(stage, pl.col("key"), pl.col("day"))
-        behind = set(self._planner.out_of_date[stage.name].select(key).to_series())
-        build = Materializations(self._planner, stage, made)
+        build = Materializations(self._planner, stage, self._planner.made(stage))
         for asset in stage.assets:
-            states, attempts = shown[asset].states, shown[asset].attempts
             metadata = None if stage.partitioning != "none" else _metadata(shown[asset])
-            for partition in partitions.keys(stage):
-                attempt, current = attempts.get(partition), partition not in behind
-                own = attempt == self._step.run_id and stage.name in self._settled
-                run = self._run(attempt)
-                if run and not own and not run.is_finished:
-                    continue
-                differs = states.get(partition) != build.state(partition, current)
-                if current:
-                    due = differs or attempt is not None
-                    if made.is_empty() and not attempt and partition not in states:
-                        due = False  # Nothing has run yet.
-                elif stage.step is None and len(made):
-                    due = differs  # The report is judged by its data version, even when it is old.
-                else:
-                    # A missing or a failed partition shows as that, until it is materialised.
-                    due = differs and partition in states and not (run and run.is_failure)
-                if not due:
-                    continue
-                materialization = build.of(
-                    asset,
-                    partition,
-                    current=current,
-                    description=_CURRENT if current else _BEHIND,
-                    metadata=metadata,
-                )
-                yield (self._step if own and current else _NO_RUN).materialized(materialization)
-                if own and not current:
-                    yield self._step.planned(asset, partition)
+            for (own, current), partitions in self._due(stage, build, shown[asset]).items():
+                step = self._step if own and current else _NO_RUN
+                many = not own and len(partitions) > internals.MANY
+                for partition in partitions[-1:] if many else partitions:
+                    materialization = build.of(
+                        asset,
+                        partition,
+                        current=current,
+                        description=_CURRENT if current else _BEHIND,
+                        metadata=metadata,
+                    )
+                    event = step.materialized(materialization)
+                    if many:
+                        others = [build.variant(key, current=current) for key in partitions[:-1]]
+                        internals.store_alike(self._instance, event, others)
+                    yield event
+                    if own and not current:
+                        yield self._step.planned(asset, partition)
+
+    def _due(
+        self, stage: Stage, build: Materializations, shown: Shown
+    ) -> dict[tuple[bool, bool], list[str | None]]:
+        """The partitions that lack an event, by whether they are this run's, and are up to date."""
+        partitions, is_made = Partitions(self._planner), len(self._planner.made(stage)) > 0
+        key = partitions.key_of(stage, pl.col("key"), pl.col("day"))
+        behind = set(self._planner.out_of_date[stage.name].select(key).to_series().unique())
+        found = defaultdict(list)
+        for partition in partitions.keys(stage):
+            attempt, current = shown.attempts.get(partition), partition not in behind
+            own = attempt == self._step.run_id and stage.name in self._settled
+            run = self._run(attempt)
+            if run and not own and not run.is_finished:
+                continue
+            differs = shown.states.get(partition) != build.state(partition, current)
+            if current:
+                due = differs or attempt is not None
+                if not is_made and not attempt and partition not in shown.states:
+                    due = False  # Nothing has run yet.
+            elif stage.step is None and is_made:
+                due = differs  # The report is judged by its data version, even when it is old.
+            else:
+                # A missing or a failed partition shows as that, until it is materialised.
+                due = differs and partition in shown.states and not (run and run.is_failure)
+            if due:
+                found[own, current].append(partition)
+        return found
 
     def _of_checks(self, shown: dict[str, Shown]) -> Iterator[dg.EventLogEntry]:
         """Each check's outcome over its whole table, whichever part of that was made last."""

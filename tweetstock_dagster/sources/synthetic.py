@@ -4,6 +4,7 @@ import json
 from collections.abc import Sequence
 from dataclasses import dataclass
 from datetime import date, timedelta
+from itertools import chain, islice, product
 from pathlib import Path
 from string import ascii_uppercase
 from typing import Literal
@@ -51,7 +52,8 @@ class Market:
 
 
 def symbols(count: int) -> list[str]:
-    return [f"ZZ{ascii_uppercase[n // 26]}{ascii_uppercase[n % 26]}" for n in range(count)]
+    endings = chain(*(product(ascii_uppercase, repeat=letters) for letters in (2, 3)))
+    return [f"ZZ{''.join(ending)}" for ending in islice(endings, count)]
 
 
 def market(
