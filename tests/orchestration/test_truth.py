@@ -15,7 +15,7 @@ from tweetstock_dagster.engine.execute import build
 from tweetstock_dagster.engine.planner import Planner
 from tweetstock_dagster.errors import UserError
 from tweetstock_dagster.lake.store import Lake
-from tweetstock_dagster.orchestration import runner
+from tweetstock_dagster.orchestration import internals, runner
 from tweetstock_dagster.orchestration.instance import open_instance
 from tweetstock_dagster.sources.ledger.frames import ingest_frames
 from tweetstock_dagster.sources.ledger.undo import undo
@@ -36,7 +36,8 @@ def data_versions(ui, asset):
     return {r.partition_key: r.asset_materialization.tags["dagster/data_version"] for r in records}
 
 
-def test_late_posts_show_in_their_month_and_a_backfill_takes_them_in(staged, ui):
+def test_late_posts_show_in_their_month_and_a_backfill_takes_them_in(staged, ui, monkeypatch):
+    monkeypatch.setattr(internals, "MANY", 2)
     runner.run(staged, "features")
     before = data_versions(ui, "daily_sentiment")
     ingest_post(staged)
@@ -122,7 +123,10 @@ def test_a_check_that_failed_for_one_ticker_stays_red_while_another_is_made(stag
     assert set(ui.look("daily_sentiment")["daily_sentiment"].checks.values()) == {"SUCCEEDED"}
 
 
-def test_a_failed_command_shows_its_partitions_as_failed_and_can_be_executed_again(staged, ui):
+def test_a_failed_command_shows_its_partitions_as_failed_and_can_be_executed_again(
+    staged, ui, monkeypatch
+):
+    monkeypatch.setattr(internals, "MANY", 2)
     options = {"operations": {"keep_versions_hours": 3}}
     with faults.computing("daily_sentiment", faults.error), pytest.raises(UserError, match="broke"):
         runner.run(staged.override(options), stages=["daily_sentiment"])

@@ -8,7 +8,7 @@ import dagster as dg
 
 from tweetstock_dagster.engine.execute import build
 from tweetstock_dagster.engine.planner import Planner
-from tweetstock_dagster.engine.request import Request
+from tweetstock_dagster.engine.request import Request, parse_request
 from tweetstock_dagster.engine.stage import Stage
 from tweetstock_dagster.explorer import ADDRESS_VARIABLE
 from tweetstock_dagster.orchestration import internals, metadata
@@ -16,7 +16,6 @@ from tweetstock_dagster.orchestration.events import code_version
 from tweetstock_dagster.orchestration.mirror import check_specs
 from tweetstock_dagster.orchestration.partitions import Partitions
 from tweetstock_dagster.orchestration.recorder import Recorder, plain_failures
-from tweetstock_dagster.orchestration.resources import requested
 
 TRAINING_POOL = "training"
 _Event = dg.MaterializeResult[None] | dg.Output[None] | dg.DagsterEvent
@@ -47,7 +46,7 @@ def stage_asset(planner: Planner, stage: Stage) -> dg.AssetsDefinition:
                 tickers = scope.keys if stage.key_column == "ticker" else ()
                 models = scope.keys if stage.key_column == "model" else ()
                 # A ticker that was added in the UI is tracked from now on, or refused.
-                lake, request = requested(lake, tickers, models)
+                lake, request = parse_request(lake, tickers, models)
                 if stage.dated:
                     request = replace(request, first=scope.first, last=scope.last)
             with Recorder.of(context.op_execution_context, lake, stage.name) as recorder:

@@ -45,7 +45,7 @@ NO_VERSION = tags.DEFAULT_DATA_VERSION.value
 STATE_TAG = "tweetstock/state"
 # No event comes after this one, so Dagster never finds that a partitioned input has changed since.
 _LAST_EVENT = str(2**31 - 2)
-# The events of more partitions than this are stored alike, so many at a time.
+# More partitions than this get no previews, and their events are stored alike, so many at a time.
 MANY, _AT_ONCE = 100, 5_000
 _Type = dg.DagsterEventType
 

@@ -8,10 +8,10 @@ from pydantic import Field
 
 from tweetstock_dagster.engine.cleanup import clean_up
 from tweetstock_dagster.engine.execute import build, renew_pages
+from tweetstock_dagster.engine.request import parse_request
 from tweetstock_dagster.errors import UserError
 from tweetstock_dagster.orchestration.assets import TRAINING_POOL
 from tweetstock_dagster.orchestration.recorder import Recorder, plain_failures
-from tweetstock_dagster.orchestration.resources import requested
 from tweetstock_dagster.sources import live
 from tweetstock_dagster.sources.ledger import landing
 from tweetstock_dagster.training import issuing
@@ -56,7 +56,7 @@ def _poll(context: dg.OpExecutionContext) -> Iterator[str]:
 
 
 def _update(context: dg.OpExecutionContext, config: Selection, issues: bool, **what: Any) -> None:
-    lake, request = requested(
+    lake, request = parse_request(
         context.resources.lake, config.tickers, config.models, config.first_day, config.last_day
     )
     with Recorder.of(context, lake) as recorder:

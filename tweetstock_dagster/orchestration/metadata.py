@@ -9,10 +9,9 @@ from tweetstock_dagster.engine.commit import Commit
 from tweetstock_dagster.engine.stage import Stage
 from tweetstock_dagster.lake.contract import UTC, Contract
 from tweetstock_dagster.lake.store import Lake
+from tweetstock_dagster.orchestration import internals
 from tweetstock_dagster.orchestration.partitions import Partitions
 
-# A large backfill gets no previews, which would be most of its cost.
-_PREVIEW_PARTITIONS = 100
 _PREVIEW_ROWS = 5
 # A table with no more rows than this, such as one with a row for each model, is shown whole.
 _WHOLE = 100
@@ -52,7 +51,7 @@ def of_commit(
     shown = {key: shared | {"rows_written": 0} for key in keys}
     for key, rows, last in sizes.iter_rows():
         shown[key] = shared | {"rows_written": rows}
-        if len(keys) <= _PREVIEW_PARTITIONS:
+        if len(keys) <= internals.MANY:
             shown[key]["preview"] = _preview(frame if rows == len(frame) <= _WHOLE else frame[last])
     return shown
 

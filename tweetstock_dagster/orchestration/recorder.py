@@ -16,7 +16,7 @@ from tweetstock_dagster.lake.store import Lake
 from tweetstock_dagster.lake.warehouse import publish
 from tweetstock_dagster.orchestration import internals, metadata, mirror
 from tweetstock_dagster.orchestration.events import Materializations
-from tweetstock_dagster.orchestration.internals import RunStep
+from tweetstock_dagster.orchestration.internals import RunStep, Variant
 from tweetstock_dagster.orchestration.partitions import Partitions, register_tickers
 
 
@@ -65,8 +65,10 @@ class Recorder(Progress):
             publish(self._lake)  # Analysts need not wait for it to see what is done.
         if stage.name != self._target and not self._lake.experiment:
             keys = self._partitions.keys(stage, scope)
-            planned = [self._step.planned(asset, key) for asset in stage.assets for key in keys]
-            self._store(planned)
+            alike, listed = self._divide(keys)
+            others = [Variant(str(key)) for key in alike]
+            planned = [self._step.planned(asset, key) for asset in stage.assets for key in listed]
+            self._store([(event, others) for event in planned])
 
     def committed(self, stage: Stage, commit: Commit) -> None:
         super().committed(stage, commit)
@@ -75,17 +77,32 @@ class Recorder(Progress):
         build, events = Materializations(self._planner, stage, commit.stamps), []
         for asset in stage.assets:
             shown = metadata.of_commit(self._lake, self._partitions, stage, asset, commit)
-            for key, about in shown.items():
-                events.append(self._step.materialized(build.of(asset, key, metadata=about)))
+            alike, listed = self._divide(list(shown))
+            others = [build.variant(key, rows_written=shown[key]["rows_written"]) for key in alike]
+            for key in listed:
+                event = self._step.materialized(build.of(asset, key, metadata=shown[key]))
+                events.append((event, others))
         self._store(events)
-        self._keep(events)
+        self._keep([event for event, _ in events])
         if stage.dated:
             line = self._step.line(f"{label(stage, commit.piece)}: committed")
             self._instance.handle_new_event(line)
 
-    def _store(self, events: list[dg.EventLogEntry]) -> None:
+    def _divide(self, keys: list[str | None]) -> tuple[list[str | None], list[str | None]]:
+        """Of many partitions, all but the last are stored alike.
+
+        Dagster's backfills read the logs of the asset runs that they launch, so those list all.
+        """
+        if len(keys) > internals.MANY and not self._target:
+            return keys[:-1], keys[-1:]
+        return [], keys
+
+    def _store(self, events: list[tuple[dg.EventLogEntry, list[Variant]]]) -> None:
         with self._lake.lock(mirror.LOCK):
-            internals.store(self._instance, events)
+            for event, others in events:
+                if others:
+                    internals.store_alike(self._instance, event, others)
+            internals.store(self._instance, [event for event, _ in events])
         # Dagster catches an error for each asset that it already knows. Its traceback is a cycle
         # that holds our callers' frames, and with them the rows of every piece.
         gc.collect(1)

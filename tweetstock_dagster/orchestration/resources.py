@@ -1,6 +1,6 @@
 """The lake, with its settings as typed config in the Launchpad, and the live sources."""
 
-from collections.abc import Iterator, Sequence
+from collections.abc import Iterator
 from pathlib import Path
 from types import NoneType, UnionType
 from typing import Any, Literal, Union, get_args, get_origin
@@ -8,7 +8,6 @@ from typing import Any, Literal, Union, get_args, get_origin
 import dagster as dg
 from pydantic import BaseModel
 
-from tweetstock_dagster.engine.request import Request, parse_request
 from tweetstock_dagster.experiments import changes, shelf
 from tweetstock_dagster.lake.store import Lake
 from tweetstock_dagster.orchestration.instance import showing_life
@@ -75,16 +74,6 @@ def config_of(lake: Lake) -> dict[str, Any]:
     saved, present = (each.settings for each in (Lake.open(lake.results), lake))
     config = changes.nested(saved.model_dump(mode="json"), present.model_dump(mode="json"))
     return {"experiment": lake.experiment, **config} if lake.experiment else config
-
-
-def requested(
-    lake: Lake,
-    tickers: Sequence[str],
-    models: Sequence[str],
-    first: str | None = None,
-    last: str | None = None,
-) -> tuple[Lake, Request]:
-    return parse_request(lake, tickers, models, first, last)
 
 
 def _fields(model: type[BaseModel]) -> dict[str, dg.Field]:
