@@ -41,6 +41,7 @@ def test_with_no_twin_there_is_no_verdict(priced, twin):
     assert "Prices alone" in row["reason"].item()
 
 
+@pytest.mark.slow
 def test_the_twin_learns_nothing_from_later_sessions(priced, twin):
     first, last = twin["session"].min(), twin["session"].max()
     store = priced.store

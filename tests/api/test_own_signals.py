@@ -41,6 +41,7 @@ def test_the_moment_decides_which_outcomes_follow(priced):
     assert "leak" in early.filter(signal="open_to_close", outcome="open_to_close")["caveat"].item()
 
 
+@pytest.mark.slow
 def test_the_lakes_own_signal_gets_the_lakes_figures(small_lake):
     opened = open_lake(progress=False)
     theirs = opened.study().filter(signal="sswn_mean")
@@ -50,6 +51,7 @@ def test_the_lakes_own_signal_gets_the_lakes_figures(small_lake):
     assert_frame_equal(mine.select(same), theirs.select(same), check_row_order=False)
 
 
+@pytest.mark.slow
 def test_frames_and_files_as_people_save_them_agree(priced, signals, tmp_path, tweetstock):
     signals = signals.select("ticker", "session", "hint", up=pl.col("hint") > 0)
     indexed = signals.to_pandas().rename(columns={"session": "date", "ticker": "asset"})

@@ -69,7 +69,7 @@ def _of_users(
     import polars as pl
 
     from tweetstock_dagster.evaluation import own_signals
-    from tweetstock_dagster.evaluation.study.plan import OUTCOMES
+    from tweetstock_dagster.evaluation.study.plan import pairs_of
     from tweetstock_dagster.experiments import tries
     from tweetstock_dagster.stages.evidence import signal_tests
 
@@ -85,8 +85,7 @@ def _of_users(
     panel = _panel(lake, say, values, moment, date_order)
     say(_KNOWN[moment])
 
-    pairs = [(name, outcome) for name in names for outcome in OUTCOMES if outcome.moment == moment]
-    tables = signal_tests.study_tables(lake, panel, pairs)
+    tables = signal_tests.study_tables(lake, panel, pairs_of(dict.fromkeys(names, moment)))
     tables["signal_tests"] = own_signals.with_caveats(tables["signal_tests"], lake)
     own_name = pl.col("signal").replace(names)
     found = {table: tables[f"signal_{table}"].with_columns(own_name) for table in get_args(Table)}
