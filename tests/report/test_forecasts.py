@@ -25,9 +25,9 @@ def test_the_latest_forecasts_come_with_their_verdicts_and_no_backtest_is_a_reco
 
 def test_predict_renews_the_report_which_counts_only_what_was_on_time(built, tmp_path):
     lake = lakes.copy(built, tmp_path / "copy")
-    late = len(predict(lake, print, tickers=[], models=["glm"]))
+    late, _ = predict(lake, print, tickers=[], models=["glm"])
     assert Planner(lake).backlog() == {}
-    assert f"0 count. Left out: {late} issued after" in words(saved(lake), "#forecasts")
+    assert f"0 count. Left out: {len(late)} issued after" in words(saved(lake), "#forecasts")
     assert "out of date" not in words(saved(lake), ".warning")
 
     past = lake.read("predictions").filter(model="nb", target="direction_1d")

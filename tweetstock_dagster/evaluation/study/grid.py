@@ -33,6 +33,8 @@ class Grid:
 
 def ranks(values: np.ndarray, kept: np.ndarray, axis: int) -> np.ndarray:
     """The ranks of the kept cells within their groups, from 0. Equal values share their mean."""
+    if not values.size:
+        return np.zeros(values.shape)
     if axis == ALONG_TIME:
         return ranks(values.T, kept.T, ACROSS).T
     # Sorting is several times slower with NaN than with infinity.
