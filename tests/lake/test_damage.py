@@ -120,9 +120,9 @@ def test_a_damaged_table_gives_no_partial_answer(used):
         used.read("prices")
     with duckdb.connect(publish(used), read_only=True) as connection:
         assert connection.sql("select count(*) > 0 from raw_tweets").fetchall() == [(True,)]
-        for query in ("select count(*) from prices", "select close from prices"):
+        for query in ("count(*) from prices", "close from prices", "* from prices where close > 1"):
             with pytest.raises(duckdb.Error, match="verify --repair"):
-                connection.sql(query).fetchall()
+                connection.sql(f"select {query}").fetchall()
 
 
 def test_a_table_that_lost_its_last_commit_is_not_up_to_date(used):

@@ -49,20 +49,21 @@ def create_view(connection: duckdb.DuckDBPyConnection, lake: Lake, table: str) -
         advice = "" if isinstance(error, Damaged) else ". Use `tweetstock verify --repair`."
         known = contracts()[table].empty() if table in contracts() else pl.DataFrame({table: []})
         refusal = f"error({literal(f'{error}{advice}')})"
-        connection.execute(f"{view} {_nulls(connection, known)} WHERE {refusal}")
+        # A filter on a column of nulls would be known to match nothing, and raise no error.
+        connection.execute(f"{view} {_one_row(connection, known, refusal)} WHERE {refusal}")
 
 
 def _rows(connection: duckdb.DuckDBPyConnection, lake: Lake, table: str) -> str:
     if files := lake.files(table):
         paths = ", ".join(literal(glob.escape(str(path))) for path in files)
         return f"SELECT * FROM read_parquet([{paths}], hive_partitioning = false)"
-    return f"{_nulls(connection, lake.read(table))} LIMIT 0"
+    return f"{_one_row(connection, lake.read(table), 'NULL')} LIMIT 0"
 
 
-def _nulls(connection: duckdb.DuckDBPyConnection, like: pl.DataFrame) -> str:
+def _one_row(connection: duckdb.DuckDBPyConnection, like: pl.DataFrame, value: str) -> str:
     empty = connection.from_arrow(like.to_arrow())
     columns = zip(empty.columns, empty.types, strict=True)
-    return "SELECT " + ", ".join(f"NULL::{kind} AS {identifier(name)}" for name, kind in columns)
+    return "SELECT " + ", ".join(f"{value}::{kind} AS {identifier(name)}" for name, kind in columns)
 
 
 def identifier(name: str) -> str:
