@@ -34,6 +34,7 @@ def test_the_screen_is_searched_and_sorted(site):
     assert tickers(get(f"{site}/?sort=posts&date={SPIKE}"))[:2] == ["BIG", "MOOD"]
     assert tickers(get(f"{site}/?sort=mood&order=asc&date={SPIKE}"))[0] == "MOOD"
     assert len(tickers(get(f"{site}/?sort=forecast.direction_1d&page=9"))) == len(TICKERS)
+    assert len(tickers(get(f"{site}/?sort=forecast.direction_1d&date=2021-01-20&path=x"))) == 9
     for search, found in {"$brk.b": ["BRK-B"], "biggins": ["BIG"], "^g": ["^GSPC"]}.items():
         assert tickers(get(f"{site}/?q={search}")) == found
     assert get(f"{site}/?q=other").select_one("#results a")["href"] == "/ticker/OTHER"
@@ -153,7 +154,9 @@ def test_a_damaged_table_is_named(planted, tmp_path):
         get(site)
         for path in lake.files("session_tweets"):
             path.unlink()
-        assert "tweetstock verify" in words(get(f"{site}/posts", 503), ".warning")
+        # The first visit fails to read the files, and the second finds the table damaged.
+        for _ in range(2):
+            assert "tweetstock verify" in words(get(f"{site}/posts", 503), ".warning")
 
 
 def test_a_taken_port_is_refused():

@@ -48,11 +48,10 @@ def test_the_figures_are_those_of_the_tables(planted):
     assert rows["mood"].to_list() == pytest.approx(own["sswn_mean"].to_list(), abs=1e-6)
     returns = planted.read("price_features").filter(session=SPIKE).sort("ticker")["return_1d"]
     assert rows["change"].to_list() == pytest.approx(returns.to_list(), abs=1e-6)
-    session = pl.col("session")
-    follows_a_session = session.is_in((daily["session"] + timedelta(1)).implode())
-    alike = daily.filter(session < SPIKE, session >= RETURN, follows_a_session, ticker="BIG")
-    usual = by_ticker(rows)["BIG"]["usual_posts"]
-    assert usual == pytest.approx(alike["post_count"].tail(20).mean(), abs=5)
+    day, session = date(2021, 5, 12), pl.col("session")
+    alike = daily.filter(session < day, session.dt.weekday() > 1, ticker="BIG").tail(20)
+    usual = by_ticker(today(planted, day))["BIG"]["usual_posts"]
+    assert usual == pytest.approx(alike["post_count"].mean())
 
 
 @pytest.mark.parametrize("day", [MONDAY, RETURN, RETURN + timedelta(1), SPIKE + timedelta(1)])
@@ -146,5 +145,6 @@ def test_each_format_says_stale_data_first_and_gives_the_time_of_issue(planted):
     rows = list(csv.DictReader(io.StringIO(command(planted, "--format", "csv").stdout)))
     big = next(row for row in rows if row["ticker"] == "BIG")
     assert big["stale"].startswith("The posts are stale")
+    assert big["terms"] == "bullish: good; bearish: bad"
     assert float(big["direction_1d.nb"]) == issued["forecast"]
     assert big["direction_1d.nb.issued_at"] == str(issued["issued_at"])

@@ -73,11 +73,13 @@ def test_a_released_lake_opens_whole(commit, source_files, tweetstock, tmp_path)
         again = saved.load(lake, file).predict_proba(rows)[:, 1]
         assert again == pytest.approx(rows["forecast"].to_numpy(), abs=1e-6)
 
+    assert "`tweetstock run` makes them again" in tweetstock("today", status=1).stderr
     assert "sound" in tweetstock("verify").stdout
     tweetstock("predict")
     # Today's rules may revise a forecast, which is then another row.
     assert live.join(lake.read("issued_forecasts"), on=live.columns, how="anti").is_empty()
     tweetstock("run", "--models", "glm")
+    assert "direction_1d: " in tweetstock("today").stdout
     for table in ("raw_tweets", "prices"):
         assert_has(lake, table, before[table])
         assert len(pd.read_parquet(lake.files(table)[0]))

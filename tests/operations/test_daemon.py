@@ -1,10 +1,13 @@
 """The real daemon."""
 
+import re
+
 import polars as pl
 import psutil
 import pytest
+import requests
 
-from tests.operations.server import QUIET, eventually, finished, graphql, runs, serving
+from tests.operations.server import PATIENCE, QUIET, eventually, finished, graphql, runs, serving
 from tests.orchestration.ui import UI
 from tests.postgres import postgres  # noqa: F401
 from tests.support import bars, posts
@@ -47,9 +50,18 @@ def test_the_daemon_outlives_a_mistake_takes_in_a_file_and_dies_with_its_command
         query = "{" + node + " {... on AssetNode {partitionKeys}}}"
         eventually(lambda: "2021-03-01|NEW" in graphql(url, query))
 
+        link = "metadataEntries {... on UrlMetadataEntry {url}}"
+        shown = graphql(url, "{" + node + " {... on AssetNode {" + link + "}}}")
+        explorer = re.search(r"http://127\.0\.0\.1:\d+", shown)[0]
+        screen = requests.get(explorer, timeout=PATIENCE).text
+        assert 'data-ticker="NEW"' in screen
+        assert f'href="{url}"' in screen
+
         family = command.children(recursive=True)
         command.kill()
         eventually(lambda: not any(map(is_alive, family)))
+        with pytest.raises(requests.ConnectionError):
+            requests.get(explorer, timeout=PATIENCE)
 
 
 def test_a_schedule_fills_a_gap_on_postgresql(lake, postgres):  # noqa: F811

@@ -53,9 +53,16 @@ def today(
 
 
 def _term_names() -> "pl.Expr":
+    """Such as "bullish: upgrade, +#%; bearish: puts"."""
     import polars as pl
 
-    return pl.col("terms").list.eval(pl.element().struct["term"]).list.join(", ")
+    def side(name: str, sign: int) -> pl.Expr:
+        term = pl.element().struct
+        names = pl.col("terms").list.eval(term["term"].filter(term["weight"].sign() == sign))
+        return pl.when(names.list.len() > 0).then(f"{name}: " + names.list.join(", "))
+
+    sides = side("bullish", 1), side("bearish", -1)
+    return pl.concat_str(sides, separator="; ", ignore_nulls=True).alias("terms")
 
 
 def _flat(rows: "pl.DataFrame", forecasts: "pl.DataFrame") -> "pl.DataFrame":
@@ -109,15 +116,18 @@ def _fitting(leading: "pl.DataFrame") -> "pl.DataFrame":
 
 def _print_key(leading: "pl.DataFrame") -> None:
     """Whose each column of forecasts is, and what it is worth."""
+    from tweetstock_dagster.desk.forecasts import LATE
     from tweetstock_dagster.desk.staleness import clock
 
     print("`unusual` is in standard deviations. `tweetstock explore` leads to the posts.")
     if leading.is_empty():
         print("There are no forecasts for this session. `tweetstock run` trains the models.")
     if leading["is_continuous"].any():
-        print("A signed forecast is a return, or the log of volume or range relative to the usual.")
+        print("A forecast of volume or range is the log of its ratio to the usual.")
     for (target,), some in leading.group_by("target", maintain_order=True):
         last = some.sort("cutoff", "issued_at").row(-1, named=True)
         skill = "has shown skill" if last["has_skill"] else "has shown no skill"
         issue = f"issued {clock(last['issued_at'])}" if last["issued_at"] else "not issued"
+        if last["status"] == LATE:
+            issue += ", after the outcome began"
         print(f"{target}: {last['model']}, which {skill}. From {clock(last['cutoff'])}; {issue}.")

@@ -14,8 +14,9 @@ from tweetstock_dagster.market.gaps import find_gaps
 EARLIER_SESSIONS, _SOUGHT_SESSIONS = 20, 32
 # With fewer earlier sessions, nothing is usual yet.
 MIN_SESSIONS = 4
-# A silence in which this many posts were due is the collector's, and not the market's.
-_TELLING_SILENCE = 5
+# A silence is the collector's, and not the market's, if so many posts were due and it is longer
+# than a lull. In a session in progress it may be shorter: the time since the last poll.
+_TELLING_SILENCE, LULL = 5, timedelta(hours=1)
 # A session's forecasts are issued in the evening after it.
 _EVENING = timedelta(hours=8)
 _DAY = timedelta(days=1)
@@ -147,9 +148,10 @@ def on(snapshot: Snapshot, days: pl.DataFrame, day: date, now: datetime) -> Peri
     since, until, overdue = session.starts_at, end, 0.0
     if len(own):
         first, last = own.select(first=_TIME.min(), last=_TIME.max()).row(0)
-        if (overdue := due(session.elsewhere(last) < _TIME)) >= _TELLING_SILENCE:
+        overdue = due(session.elsewhere(last) < _TIME)
+        if overdue >= _TELLING_SILENCE and (end - last > LULL or end < session.cutoff):
             until = last
-        if due(session.elsewhere(first) > _TIME) >= _TELLING_SILENCE:
+        if first - since > LULL and due(session.elsewhere(first) > _TIME) >= _TELLING_SILENCE:
             since = first
     # `feed_sessions` compares a session with whole ones, so it calls one that has just begun down.
     is_flagged = end == session.cutoff and days.filter(session=day)["feed_down"].item()

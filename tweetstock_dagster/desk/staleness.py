@@ -5,12 +5,9 @@ from datetime import date, datetime, timedelta
 
 import polars as pl
 
-from tweetstock_dagster.desk.period import Period
+from tweetstock_dagster.desk.period import LULL, Period
 from tweetstock_dagster.desk.views import Snapshot
 from tweetstock_dagster.engine.quality import results
-
-# Posts that are no older than this are current.
-_PATIENCE = timedelta(hours=1)
 
 
 def clock(time: datetime) -> str:
@@ -26,17 +23,13 @@ def of_lake(snapshot: Snapshot, now: datetime) -> Iterator[str]:
             f"The last run was blocked by the check {table}.{check}, so that table and all that "
             "is made from it are as they were before. `tweetstock status` shows the rows at fault."
         )
-    taken, scored = snapshot.select(
-        """
-        select (select max(last_post_at) from ingested_files where last_post_at <= $now) as taken,
-            (select max(created_at) from tweet_sentiment where created_at <= $now) as scored
-        """,
-        now=now,
-    ).row(0)
-    if taken and scored and taken > scored and blocked.is_empty():
+    newest = "select max(last_post_at) from ingested_files where last_post_at <= $now"
+    taken = snapshot.select(newest, now=now).item()
+    scored = "select count(*) from tweet_sentiment where created_at between $taken and $now"
+    if taken and blocked.is_empty() and not snapshot.select(scored, taken=taken, now=now).item():
         yield (
-            f"The posts after {clock(scored)} are taken in, but not scored yet. Unless a run is "
-            "under way, start one with `tweetstock run`."
+            f"Posts up to {clock(taken)} are taken in, but not scored yet. Unless a run is under "
+            "way, start one with `tweetstock run`."
         )
 
 
@@ -46,10 +39,10 @@ def of_posts(snapshot: Snapshot, period: Period, now: datetime, is_latest: bool)
     is_missed = period.overdue >= snapshot.lake.settings.market.outage_min_median
     if period.is_down:
         yield f"The feed of posts was down in the session of {session.day}, so nothing is ranked."
-    elif is_latest and now - session.cutoff > _PATIENCE:
+    elif is_latest and now - session.cutoff > LULL:
         age = _age(now - period.until)
         yield f"The posts are stale: the feed stops at {clock(period.until)}, {age} ago."
-    elif is_missed and end - period.until > _PATIENCE:
+    elif is_missed and end - period.until > LULL:
         yield f"The posts are stale: they stop at {clock(period.until)}, before more were due."
 
 

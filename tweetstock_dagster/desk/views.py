@@ -11,7 +11,7 @@ import polars as pl
 from tweetstock_dagster.desk import forecasts
 from tweetstock_dagster.errors import UserError
 from tweetstock_dagster.experiments import tries
-from tweetstock_dagster.lake.duck import SESSION_SETTINGS, create_view, identifier
+from tweetstock_dagster.lake.duck import configure, create_view, identifier
 from tweetstock_dagster.lake.location import SETTINGS_FILE
 from tweetstock_dagster.lake.registry import contracts
 from tweetstock_dagster.lake.store import Lake
@@ -53,7 +53,7 @@ class Views:
         """Safe on several threads. What is committed meanwhile shows in the next snapshot."""
         try:
             with self._database.cursor() as connection:
-                connection.execute(SESSION_SETTINGS)
+                configure(connection)
                 with self._renewing:
                     self._renew()
                     connection.begin()
@@ -66,6 +66,20 @@ class Views:
             self._commits = {}
             advice = "" if "tweetstock verify" in str(error) else " Use `tweetstock verify`."
             raise UserError(f"A table cannot be read: {error}{advice}") from None
+        except duckdb.BinderException:
+            if not self._lacks_columns():
+                raise
+            raise UserError(
+                "An earlier release made this lake's tables. `tweetstock run` makes them again."
+            ) from None
+
+    def _lacks_columns(self) -> bool:
+        with self._database.cursor() as connection:
+            return any(
+                set(contract.schema) - set(connection.view(name).columns)
+                for name, contract in contracts().items()
+                if name in _TABLES and not contract.is_record
+            )
 
     def _settings_now(self) -> bytes:
         path = self._lake.results / SETTINGS_FILE
@@ -75,9 +89,10 @@ class Views:
         if (settings := self._settings_now()) != self._settings:
             self._lake, self._settings = Lake.open(self._lake.results), settings
             self._commits.clear()
-        commits = {name: self._lake.folder(name).last_commit() for name in (*_TABLES, *_WATCHED)}
+        tables = (*_TABLES, *self._lake.settings.models.target_tables)
+        commits = {name: self._lake.folder(name).last_commit() for name in (*tables, *_WATCHED)}
         changed = {name for name in commits if commits[name] != self._commits.get(name, False)}
-        for name in changed.intersection(_TABLES):
+        for name in changed.intersection(tables):
             if commits[name] or name in contracts():
                 create_view(self._database, self._lake, name)
             else:

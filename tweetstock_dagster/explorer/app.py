@@ -3,8 +3,10 @@
 import re
 import shlex
 import zlib
-from collections.abc import Callable
+from collections.abc import AsyncIterator
+from contextlib import asynccontextmanager, suppress
 from datetime import datetime
+from functools import partial
 from importlib.resources import files
 from typing import Any
 
@@ -43,7 +45,13 @@ HEADERS = {
     "Referrer-Policy": "no-referrer",
     "Cache-Control": "no-cache",
 }
-_PAGES = {"/": screen, "/ticker/{ticker:path}": ticker, "/posts": posts, "/record": record}
+# Each template's address, and the function that gives it its values.
+_PAGES = {
+    "screen": ("/", screen.page),
+    "ticker": ("/ticker/{ticker:path}", ticker.page),
+    "posts": ("/posts", posts.page),
+    "record": ("/record", record.page),
+}
 
 
 def create_app(lake: Lake, dagster: str | None = None) -> Starlette:
@@ -62,13 +70,11 @@ def create_app(lake: Lake, dagster: str | None = None) -> Starlette:
         html = templates.get_template(f"{name}.html").render(page=name, **context)
         return HTMLResponse(html, status, HEADERS)
 
-    def route(path: str, name: str, page: Callable[[Visit], dict[str, Any]]) -> Route:
-        def respond(request: Request) -> Response:
-            with views.snapshot() as snapshot:
-                visit = Visit(request, snapshot)
-                return render(name, visit=visit, settings=snapshot.lake.settings, **page(visit))
-
-        return Route(path, respond)
+    def respond(name: str, request: Request) -> Response:
+        _, page = _PAGES[name]
+        with views.snapshot() as snapshot:
+            visit = Visit(request, snapshot)
+            return render(name, visit=visit, settings=snapshot.lake.settings, **page(visit))
 
     def refuse(request: Request, error: Exception) -> Response:
         if isinstance(error, NothingScored):
@@ -77,13 +83,19 @@ def create_app(lake: Lake, dagster: str | None = None) -> Starlette:
             return render("problem", error.status_code, message=error.detail)
         return render("problem", 404 if isinstance(error, NoSession) else 503, message=str(error))
 
-    pages = (
-        route(path, module.__name__.rpartition(".")[2], module.page)
-        for path, module in _PAGES.items()
-    )
+    @asynccontextmanager
+    async def warm_up(app: Starlette) -> AsyncIterator[None]:
+        """Loads the libraries and the lexicon, so that the first visit is as quick as any."""
+        for name in ("screen", "record"):
+            with suppress(UserError):
+                respond(name, Request({"type": "http", "path": "/", "query_string": b""}))
+        yield
+
+    pages = (Route(path, partial(respond, name)) for name, (path, _) in _PAGES.items())
     return Starlette(
         routes=[*pages, *assets.values()],
         middleware=[Middleware(TrustedHostMiddleware, allowed_hosts=HOSTS, www_redirect=False)],
+        lifespan=warm_up,
         exception_handlers={HTTPException: refuse, UserError: refuse},
     )
 

@@ -30,6 +30,9 @@ def page(visit: Visit) -> dict[str, Any]:
         rows = _matching(rows, search, typed, lake.settings.market.names)
     keys = {name: pl.col(name) for name in _COLUMNS}
     keys |= {name: pl.col(name).struct["forecast"] for name in rows.columns if "." in name}
+    if visit.text("sort").startswith("forecast."):
+        # The order goes along to other sessions, which may lack that forecast.
+        keys.setdefault(visit.text("sort"), pl.col("unusual"))
     by = visit.choice("sort", keys)
     order = visit.choice("order", ("asc", "desc") if by == "ticker" else ("desc", "asc"))
     rows = rows.sort(keys[by], descending=order == "desc", nulls_last=True, maintain_order=True)

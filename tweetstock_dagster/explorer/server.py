@@ -47,7 +47,7 @@ def serving(lake: Lake, listener: socket.socket, dagster: str | None = None) -> 
 def _server(lake: Lake, dagster: str | None) -> uvicorn.Server:
     config = uvicorn.Config(
         create_app(lake, dagster),
-        log_level="warning",
+        log_config=None,
         ws="none",
         proxy_headers=False,
         timeout_graceful_shutdown=3,

@@ -33,12 +33,12 @@ class Pager:
         return slice((self.number - 1) * self.size, min(self.number * self.size, self.total))
 
 
-def address(path: str, **parameters: object) -> str:
+def address(path: str, /, **parameters: object) -> str:
     query = urlencode({name: value for name, value in parameters.items() if value})
     return f"{path}?{query}" if query else path
 
 
-def ticker_address(ticker: str, **parameters: object) -> str:
+def ticker_address(ticker: str, /, **parameters: object) -> str:
     return address(f"/ticker/{quote(ticker, safe='')}", **parameters)
 
 
