@@ -79,6 +79,18 @@ def test_a_recipe_has_only_what_bears_on_the_test(lake):
     assert seen[0] == seen[1] != seen[2]
 
 
+def test_editing_a_scorer_that_a_feature_reads_is_another_recipe(lake):
+    (lake.root / "dbt_like_sql").mkdir()
+    (lake.root / "dbt_like_sql/mine.sql").write_text("from {{ ref('tone_sentiment') }}")
+    lake = lake.configure({"scorers": {"custom": {"tone": "tone_of_tries:score"}}})
+    reading, seen = lake.override({"models": {"features": ["mine.tone_mean"]}}), []
+    for value in (0, 1):
+        (lake.root / "tone_of_tries.py").write_text(f"def score(texts): return [{value}]")
+        recipes = (Recipes(each, "trained_models") for each in (lake, reading))
+        seen.append([each.of_model("glm", "direction_1d")["recipe"] for each in recipes])
+    assert seen[0][0] == seen[1][0] and seen[0][1] != seen[1][1]
+
+
 def test_every_way_of_trying_counts_and_compare_shows_it(judged, sample):
     def run(lake, **options):
         build(lake, stages=["evaluations"], **options)

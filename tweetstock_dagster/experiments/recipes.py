@@ -29,7 +29,8 @@ class Recipes:
         self._upstream = lake.settings.model_dump(
             include=sections, exclude=_NO_FEATURE, exclude_defaults=True, exclude_none=True
         )
-        self._files = _own_files(lake, stage)
+        self._read = {each.name for each in Catalog(lake).select(None, [stage])}
+        self._files = _own_files(lake, self._read)
 
     def of_signal(self, signal: str) -> dict[str, str]:
         sectors = self._lake.settings.market.sectors
@@ -45,7 +46,7 @@ class Recipes:
         own = {name: value for name, value in chosen.items() if name in read.keys() - unread}
         references = [models.custom[model]] if model in models.custom else []
         for name, reference in self._lake.settings.scorers.custom.items():
-            if f"{name}_sentiment" in models.feature_tables:
+            if f"{name}_scores" in self._read:
                 references.append(reference)
         return self._recipe(model, {"models": own}, self._code(references))
 
@@ -58,9 +59,8 @@ class Recipes:
         return {"recipe": digest(text), "settings": changes.in_words(settings)}
 
 
-def _own_files(lake: Lake, stage: str) -> dict[str, str]:
-    """The user's lexicon files, and their SQL that the stage reads, without its comments."""
-    read = {stage.name for stage in Catalog(lake).select(None, [stage])}
+def _own_files(lake: Lake, read: set[str]) -> dict[str, str]:
+    """The user's lexicon files, and their SQL models that are `read`, without comments."""
     files = {path.name: digest(path.read_bytes().hex()) for path in lake.root.glob("lexicon/*.csv")}
     for folder, path in sql_files(lake.root):
         if folder.parent == lake.root and path.stem.lower() in read:
