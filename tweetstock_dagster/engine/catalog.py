@@ -60,7 +60,7 @@ class Catalog:
         """The stages up to a step, and the named ones (or their tables) with all that they need.
 
         A stage that runs on request is included only when it is named. With neither a step nor
-        names, the step is the last. A guard is never skipped.
+        names, the step is the last. No stage runs without its guard.
         """
         if until not in STEPS:
             raise UserError(f"There is no step {until}. Choose from {', '.join(get_args(Step))}.")
@@ -71,7 +71,10 @@ class Catalog:
         for stage in reversed(self.stages.values()):
             if stage.name in wanted:
                 wanted |= {parent.name for parent in self.parents(stage) if parent.step}
-        wanted -= {name for name in wanted.intersection(skip) if not self.stages[name].guards}
+        wanted -= set(skip)
+        for stage in [self.stages[name] for name in wanted]:
+            if not stage.despite_failures:
+                wanted |= {parent.name for parent in self.parents(stage) if parent.guards}
         waiting = [stage for name, stage in self.stages.items() if name in wanted]
         ordered: list[Stage] = []
         while waiting:

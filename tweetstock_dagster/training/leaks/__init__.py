@@ -9,12 +9,11 @@ Known = Literal["close", "pre_open", "hour", "bar"]
 
 @dataclass(frozen=True)
 class Claim:
-    """That a row's `columns` are known at its `moment`, or that of `horizon` sessions later."""
+    """That a row's `columns` are known at its `moment`."""
 
     table: str
     columns: tuple[str, ...]
     moment: Known = "close"
-    horizon: int = 0
 
     @property
     def place(self) -> str:

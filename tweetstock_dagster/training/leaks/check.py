@@ -96,5 +96,4 @@ def _moments(lake: Lake, claim: Claim, stored: pl.DataFrame) -> pl.DataFrame:
         hours = stored.select(pl.col("cutoff").unique().sort()).with_columns(at="cutoff")
         days = sessions.select("closes_at", day="session")
         return hours.join_asof(days, left_on="at", right_on="closes_at", strategy="forward")
-    at = known.TIMES[claim.moment].shift(-claim.horizon)
-    return sessions.select("session", day="session", at=at).drop_nulls()
+    return sessions.select("session", day="session", at=known.TIMES[claim.moment])
