@@ -5,6 +5,7 @@ from datetime import date
 import polars as pl
 import pytest
 
+from tests.engine.test_incremental import run
 from tests.support import assert_same_tables, bars, built, posts
 from tweetstock_dagster.engine.execute import CheckFailed, build, materialize
 from tweetstock_dagster.engine.planner import Planner
@@ -41,7 +42,7 @@ def test_a_late_post_rewrites_only_its_month(small_lake):
     assert work(small_lake, "raw_tweets") == [Scope(("",), date(2021, 5, 1), date(2021, 5, 31))]
     by_day = small_lake.override({"operations": {"date_grain": "day"}})
     assert work(by_day, "raw_tweets") == [Scope(("",), date(2021, 5, 12), date(2021, 5, 12))]
-    build(small_lake, "features")
+    assert run(small_lake, until="features")["raw_tweets"].rows["raw_tweets"] < 50
     written = {path for table in tables for path in small_lake.files(table)} - before
     assert {path.parent.name for path in written} == {"part=2021-05"}
     assert behind(small_lake) == []

@@ -9,7 +9,7 @@ from polars.testing import assert_frame_equal
 
 from tests.market.hours import intraday_bars
 from tests.support import assert_same_tables, built, ordered
-from tweetstock_dagster.engine import execute
+from tweetstock_dagster.engine import execute, pieces
 from tweetstock_dagster.lake.store import Lake
 from tweetstock_dagster.settings import targets
 from tweetstock_dagster.sources import synthetic
@@ -135,7 +135,8 @@ def test_with_an_early_cutoff_the_close_of_the_day_is_no_feature(tmp_path):
 def test_overlapping_pieces_in_any_order_end_equal_to_all_at_once(
     seed, lake, small_lake_template, monkeypatch
 ):
-    monkeypatch.setattr(execute, "PIECE_POSTS", 1500)
+    monkeypatch.setattr(pieces, "PIECE_POSTS", (1500, 300)[seed])
+    monkeypatch.setattr(pieces, "MOST_POSTS", (1500, 400)[seed])
     rng = np.random.default_rng(seed)
     cuts = [0, *sorted(rng.uniform(0.1, 0.9, 2)), 1]
     for piece in rng.permutation(3):

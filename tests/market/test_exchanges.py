@@ -6,7 +6,7 @@ import polars as pl
 import pytest
 
 from tests.support import built, posts
-from tweetstock_dagster.engine import execute
+from tweetstock_dagster.engine import execute, pieces
 from tweetstock_dagster.engine.stage import Scope
 from tweetstock_dagster.errors import UserError
 from tweetstock_dagster.market import calendar
@@ -76,7 +76,7 @@ def test_a_stock_whose_weekends_repeat_fridays_close_is_this_exchanges():
 
 
 def test_a_lake_that_never_closes_counts_every_post_and_labels_every_day(lake, monkeypatch):
-    monkeypatch.setattr(execute, "PIECE_POSTS", 1)
+    monkeypatch.setattr(pieces, "PIECE_POSTS", 1)
     lake = lake.configure({"market": {"exchange": "24/7"}})
     frame = posts(
         ("2021-06-26T00:00:00", "$BTC on Saturday"),

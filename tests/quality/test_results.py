@@ -62,6 +62,18 @@ def test_reruns_do_not_grow_the_results(lake):
     assert lake.read("quality_results").drop("checked_at").equals(first)
 
 
+def test_checks_that_only_pass_again_get_a_new_time_and_no_new_rows(lake):
+    stages, seen = ["stg_prices", "listings"], []
+    for days in (WEEK[:2], WEEK[2:]):
+        ingest_frames(lake, str(days[0]), prices=valid("prices", days))
+        before = lake.version("quality_results") or 0
+        build(lake, stages=stages)
+        seen.append(lake.read("quality_results").filter(table_name="stg_prices"))
+    assert lake.version("quality_results") == before + 1
+    assert seen[1].drop("checked_at").equals(seen[0].drop("checked_at"))
+    assert seen[1]["checked_at"].min() > seen[0]["checked_at"].max()
+
+
 def test_a_feed_that_stops_shows_without_a_new_validation(lake):
     today = datetime.now(UTC).date()
     lake.write(contracts()["prices"], valid("prices", [today - timedelta(10)]))

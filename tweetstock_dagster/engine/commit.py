@@ -14,6 +14,7 @@ from tweetstock_dagster.engine.stamps import CELL
 from tweetstock_dagster.errors import UserError
 from tweetstock_dagster.lake.contract import Contract
 from tweetstock_dagster.lake.store import Lake
+from tweetstock_dagster.market.calendar import month_end
 
 
 class CheckFailed(UserError):
@@ -22,7 +23,7 @@ class CheckFailed(UserError):
 
 @dataclass(frozen=True)
 class Commit:
-    """A piece as it was committed: the rows that passed their checks, and its cells' stamps."""
+    """A piece as it was committed: the rows that passed their checks, and its months' stamps."""
 
     piece: Scope
     output: Output
@@ -39,10 +40,13 @@ class Outcome:
 
 
 class Committer:
-    """Commits a stage's pieces, and on leaving stores all their checks' outcomes at once."""
+    """Commits a stage's pieces, and on leaving stores all their checks' outcomes at once.
 
-    def __init__(self, lake: Lake, stage: Stage) -> None:
-        self.outcome = Outcome()
+    If they only passed again, it adds the tables to `passed_again`, to be stored with others.
+    """
+
+    def __init__(self, lake: Lake, stage: Stage, passed_again: set[str] | None = None) -> None:
+        self.outcome, self._passed_again = Outcome(), passed_again
         self._lake, self._stage = lake, stage
         self._checked: list[tuple[str, Scope, list[checks.Check]]] = []
 
@@ -50,7 +54,9 @@ class Committer:
         return self
 
     def __exit__(self, *error: object) -> None:
-        if self._checked:
+        if self._passed_again is not None and results.repeat_passes(self._lake, self._checked):
+            self._passed_again.update(table for table, _, _ in self._checked)
+        elif self._checked:
             results.record_all(self._lake, self._checked)
 
     def commit(self, piece: Scope, cells: pl.DataFrame, output: Output) -> Commit:
@@ -63,7 +69,10 @@ class Committer:
         else:
             self.outcome.rows.update({name: len(frame) for name, frame in frames.items()})
             self.outcome.metadata |= output.metadata
-        self._write(piece, tables, made, kept)
+        made = self._write(piece, tables, made, kept).filter(pl.col("key").is_in(piece.keys))
+        if self._stage.dated:
+            months = piece.first.replace(day=1), month_end(piece.last)
+            made = made.filter(pl.col("day").is_between(*months))
         return Commit(piece, Output(frames, output.metadata, unfinished=output.unfinished), made)
 
     def _check(self, piece: Scope, output: Output) -> dict[Contract, pl.DataFrame]:
@@ -92,7 +101,8 @@ class Committer:
         tables: dict[Contract, pl.DataFrame],
         made: pl.DataFrame,
         kept: Kept | None,
-    ) -> None:
+    ) -> pl.DataFrame:
+        """Returns all the stage's stamps."""
         lake, stage = self._lake, self._stage
         with lake.lock():
             before = stamps.read(lake, stage)
@@ -102,7 +112,9 @@ class Committer:
                 stamps.write(lake, stage, others)
                 for contract, frame in tables.items():
                     lake.write(contract, frame, *_place(stage, contract, piece, kept))
-            stamps.write(lake, stage, pl.concat([others, made.select(others.columns)]))
+            after = pl.concat([others, made.select(others.columns)])
+            stamps.write(lake, stage, after)
+        return after
 
 
 def _place(

@@ -2,9 +2,7 @@
 
 from collections.abc import Collection, Iterator
 from contextlib import contextmanager
-from datetime import date
 from functools import partial
-from itertools import groupby
 
 import polars as pl
 from filelock import Timeout
@@ -12,19 +10,18 @@ from filelock import Timeout
 from tweetstock_dagster.engine import borrowing, orphans
 from tweetstock_dagster.engine.catalog import Catalog
 from tweetstock_dagster.engine.commit import CheckFailed, Committer, Outcome
+from tweetstock_dagster.engine.pieces import divide
 from tweetstock_dagster.engine.planner import Planner, in_scope
 from tweetstock_dagster.engine.progress import Progress
+from tweetstock_dagster.engine.quality import results
 from tweetstock_dagster.engine.request import Request
 from tweetstock_dagster.engine.stage import Output, Scope, Stage, Step
+from tweetstock_dagster.engine.stamps import CELL
 from tweetstock_dagster.errors import FailedAlone, UserError
 from tweetstock_dagster.lake.store import Lake
 from tweetstock_dagster.parallel import map_tasks
-from tweetstock_dagster.sources.ledger import extent
 
 __all__ = ["CheckFailed", "build", "materialize", "renew_pages"]
-
-# Small months are computed together, which saves commits; a larger month is computed alone.
-PIECE_POSTS = 130_000
 
 
 def build(
@@ -52,7 +49,10 @@ def build(
     failed: set[str] = set()
     ran: list[str] = []
     orphans.drop_removed(planner)
+    passed_again: set[str] = set()
     for stage in selection:
+        if stage.despite_failures:  # It shows when the tables were checked.
+            _note_checked(lake, passed_again)
         try:
             # A stage is planned when its turn comes, so that unchanged inputs cause no work.
             with _turn(lake, stage, progress):
@@ -66,7 +66,14 @@ def build(
                     scopes = planner.work(stage, requests[stage.name], stage.name in forced)
                 for scope in scopes:
                     try:
-                        materialize(planner, stage, scope, progress)
+                        materialize(
+                            planner,
+                            stage,
+                            scope,
+                            progress,
+                            force=stage.name in forced,
+                            passed_again=passed_again,
+                        )
                     except FailedAlone as error:
                         if stage.key_column != "model":
                             raise
@@ -76,6 +83,7 @@ def build(
         except UserError as error:
             errors.append(error)
             failed.add(stage.name)
+    _note_checked(lake, passed_again)
     if any(stage.step is None for stage in selection):
         ran += renew_pages(lake, progress, skip=[*skip, *(stage.name for stage in selection)])
     if errors:
@@ -104,6 +112,12 @@ def renew_pages(
     return build(saved, stages=pages, skip=stages.keys() - pages, progress=progress)
 
 
+def _note_checked(lake: Lake, tables: set[str]) -> None:
+    if tables:
+        results.note_checked(lake, tables)
+        tables.clear()
+
+
 def _together(errors: list[UserError], ran: list[str]) -> UserError:
     message = "\n".join(dict.fromkeys(map(str, errors)))
     if all(isinstance(error, FailedAlone) for error in errors):
@@ -130,43 +144,36 @@ def _turn(lake: Lake, stage: Stage, progress: Progress) -> Iterator[None]:
 
 
 def materialize(
-    planner: Planner, stage: Stage, scope: Scope, progress: Progress | None = None
+    planner: Planner,
+    stage: Stage,
+    scope: Scope,
+    progress: Progress | None = None,
+    *,
+    force: bool = True,
+    passed_again: set[str] | None = None,
 ) -> Outcome:
-    """Computes one scope of a stage from its inputs as they are, a piece at a time."""
+    """Computes one scope of a stage from its inputs as they are, a piece at a time.
+
+    Without `force`, it leaves out the days before the first stale one and after the last.
+    """
     lake, progress = planner.lake, progress or Progress()
     progress.started(stage, scope)
     # Taken before any input is read: if one changes meanwhile, the result counts as stale.
     cells = in_scope(planner.expected(stage, scope.keys), scope)
-    pieces = list(_pieces(lake, stage, cells))
+    if stage.dated and not force:
+        stale = cells.join(planner.made(stage), on=[*CELL, "inputs"], how="anti")["day"].sort()
+        if len(stale):
+            cells = in_scope(cells, Scope(first=stale[0], last=stale[-1]))
+    pieces = list(divide(lake, stage, cells))
     compute = partial(stage.compute, lake)
     if stage.dated and (len(pieces) > 1 or lake.settings.operations.dask_address):
-        results = map_tasks(compute, pieces, lake.settings, threads=2)
+        outputs = map_tasks(compute, pieces, lake.settings, threads=2)
     else:
-        results = (compute(piece) for piece in pieces)
-    with Committer(lake, stage) as committer:
-        for piece, result in zip(pieces, results, strict=True):
+        outputs = (compute(piece) for piece in pieces)
+    with Committer(lake, stage, passed_again) as committer:
+        for piece, result in zip(pieces, outputs, strict=True):
             own = in_scope(cells, piece).filter(pl.col("key").is_in(piece.keys))
             for output in [result] if isinstance(result, Output) else result:
                 progress.committed(stage, committer.commit(piece, own, output))
     progress.finished(stage, scope, committer.outcome)
     return committer.outcome
-
-
-def _pieces(lake: Lake, stage: Stage, cells: pl.DataFrame) -> Iterator[Scope]:
-    keys = tuple(cells["key"].unique().sort())
-    if stage.key_column == "model":
-        yield from (Scope((key,)) for key in keys)
-    elif not stage.dated:
-        yield Scope(keys)
-    else:
-        sizes = extent.posts_by_month(lake)
-        days: list[date] = []
-        posts = 0.0
-        for month, group in groupby(cells["day"].unique().sort(), lambda day: day.replace(day=1)):
-            if days and posts + sizes.get(month, 0) > PIECE_POSTS:
-                yield Scope(keys, days[0], days[-1])
-                days, posts = [], 0
-            days += group
-            posts += sizes.get(month, 0)
-        if days:
-            yield Scope(keys, days[0], days[-1])

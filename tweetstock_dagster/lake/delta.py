@@ -1,5 +1,6 @@
 """One Delta table's folder: its current files, whether they are whole, and its old ones."""
 
+import glob
 import io
 import json
 import time
@@ -43,8 +44,14 @@ class Folder:
 
     def last_commit(self) -> tuple[Path, int, int] | None:
         """The latest log entry with its time and size, which identify a state of the table."""
-        commit = max(self.path.glob("_delta_log/[0-9]*.json"), default=None)
-        return (commit, commit.stat().st_mtime_ns, commit.stat().st_size) if commit else None
+        log = self.path / "_delta_log"
+        # By name, because making a path of each entry is slow, and this is asked often.
+        names = glob.glob("[0-9]*.json", root_dir=log)  # noqa: PTH207
+        if not names:
+            return None
+        commit = log / max(names)
+        status = commit.stat()
+        return commit, status.st_mtime_ns, status.st_size
 
     def version(self) -> int:
         """-1 before the first commit."""
@@ -60,13 +67,14 @@ class Folder:
         """What is wrong, as far as the log and the files' sizes show."""
         log = self.path / "_delta_log"
         # The witness follows the table, so it is asked first.
-        if self.witnessed() > self.version():
+        witnessed, version = self.witnessed(), self.version()
+        if witnessed > version:
             return f"{log} is missing, or has lost commits"
         try:
             sizes = self.sizes()
         except Exception:  # Delta has no one error for a log that it cannot read.
             return f"{log} is damaged"
-        if not sizes and self.version() < 0 and self._data_files():
+        if not sizes and version < 0 and self._data_files():
             return f"{log} is missing"
         for name, size in sizes.items():
             try:

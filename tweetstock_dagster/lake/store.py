@@ -139,7 +139,7 @@ class Lake:
 
     def files(self, table: str, parts: Collection[str] | None = None) -> list[Path]:
         """The current Parquet files, of all `parts` (periods or models) or of some."""
-        if parts is not None and not contracts()[table].files_by:
+        if parts is not None and table in contracts() and not contracts()[table].files_by:
             raise ValueError(f"{table} has no parts. Filter its rows.")
         if _is_record(table):
             self.clear_damage(table)

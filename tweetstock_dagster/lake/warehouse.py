@@ -102,6 +102,8 @@ def _build(lake: Lake, path: Path, tables: list[str]) -> None:
     with duckdb.connect(path, config={"storage_compatibility_version": STORAGE}) as connection:
         for table in tables:
             create_view(connection, lake, table)
+        connection.begin()  # Or each comment would wait for the disk.
+        for table in tables:
             if contract := described.get(table):
                 view, present = identifier(table), connection.view(table).columns
                 comments = [f"COMMENT ON VIEW {view} IS {literal(contract.description)}"] + [
@@ -110,3 +112,4 @@ def _build(lake: Lake, path: Path, tables: list[str]) -> None:
                     if c.name in present
                 ]
                 connection.execute(";".join(comments))
+        connection.commit()

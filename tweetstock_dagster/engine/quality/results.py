@@ -1,11 +1,10 @@
 """Keeps the checks' outcomes in `quality_results`.
 
-A stored row is about some keys and a range of days, and is dropped when a later validation covers
-those. A failure is stored against the very key and day at fault, so a later pass over that day
-supersedes it whatever range the pass had.
+A failure is stored against the very key and day at fault, so a later validation of that day
+supersedes it, whatever its range. A pass is about some keys, and all their days with no failure.
 """
 
-from collections.abc import Iterable, Iterator
+from collections.abc import Collection, Iterable, Iterator
 from dataclasses import dataclass
 from datetime import UTC, date, datetime
 
@@ -71,6 +70,26 @@ def record_all(lake: Lake, validations: Iterable[tuple[str, Scope, list[Check]]]
         lake.write(QUALITY_RESULTS, results)
 
 
+def repeat_passes(lake: Lake, validations: Iterable[tuple[str, Scope, list[Check]]]) -> bool:
+    """Whether storing them would change nothing but the time at which their tables were checked."""
+    stored = lake.read(QUALITY_RESULTS.name, ["table_name", "check_name", "expectation", "passed"])
+    for table, _, checks in validations:
+        passes = {(c.name, probe.configuration, True) for c in checks for probe in c.rule.probes}
+        before = set(stored.filter(table_name=table).drop("table_name").rows())
+        if before != passes or not all(check.passed for check in checks):
+            return False
+    return True
+
+
+def note_checked(lake: Lake, tables: Collection[str]) -> None:
+    """Gives the tables' passes the present time, in one commit."""
+    is_repeated = pl.col("table_name").is_in(list(tables)) & pl.col("passed")
+    checked_at = pl.when(is_repeated).then(datetime.now(UTC)).otherwise("checked_at")
+    with lake.lock():
+        results = lake.read(QUALITY_RESULTS.name)
+        lake.write(QUALITY_RESULTS, results.with_columns(checked_at=checked_at))
+
+
 def _expire(lake: Lake, table: str, scope: Scope) -> None:
     """Makes a blocked scope out of date until it has been checked again.
 
@@ -107,7 +126,7 @@ def take(lake: Lake, source: Lake, tables: list[str], key: str | None) -> None:
 
 def _superseded(table: str, extent: _Extent, checks: list[Check]) -> pl.Expr:
     timely = pl.col("check_name").is_in([check.name for check in checks if check.rule.timely])
-    days = timely | extent.has_days(_FIRST_DAY, _LAST_DAY)
+    days = timely | pl.col("passed") | extent.has_days(_FIRST_DAY, _LAST_DAY)
     return (pl.col("table_name") == table) & extent.has_keys(pl.col("keys")) & days
 
 
@@ -120,7 +139,7 @@ def _rows(table: str, extent: _Extent, checks: list[Check]) -> Iterator[pl.DataF
             rows = (
                 _places(fault, extent)
                 if fault
-                else pl.select(bad_rows=0).with_columns(**extent.columns())
+                else pl.select(bad_rows=0, keys=extent.columns()["keys"])
             )
             yield QUALITY_RESULTS.conform(
                 rows.with_columns(

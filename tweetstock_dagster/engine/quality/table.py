@@ -6,7 +6,7 @@ from tweetstock_dagster.lake.contract import UTC, Column, Contract
 
 QUALITY_RESULTS = Contract(
     "quality_results",
-    "The latest outcome of each check. A pass has one row for all that was checked together; a "
+    "The latest outcome of each check. A pass has one row, for all days that have no failure; a "
     "failure has one for each ticker or model and day at fault, until that is checked again.",
     (
         Column("table_name", pl.String, "The table that was checked.", required=True),

@@ -1,0 +1,50 @@
+"""Divides a scope into the pieces that are computed, checked and committed together."""
+
+from collections.abc import Iterator
+from datetime import date
+from itertools import groupby
+from math import ceil
+
+import polars as pl
+
+from tweetstock_dagster.engine.stage import Scope, Stage
+from tweetstock_dagster.lake.store import Lake
+from tweetstock_dagster.market.calendar import month_end
+from tweetstock_dagster.sources.ledger import extent
+
+# Small months are computed together, which saves commits; a larger month is computed alone.
+PIECE_POSTS = 130_000
+# A month with more is computed some days at a time, which bounds memory.
+MOST_POSTS = 300_000
+
+
+def divide(lake: Lake, stage: Stage, cells: pl.DataFrame) -> Iterator[Scope]:
+    keys = tuple(cells["key"].unique().sort())
+    if stage.key_column == "model":
+        yield from (Scope((key,)) for key in keys)
+    elif not stage.dated:
+        yield Scope(keys)
+    else:
+        days: list[date] = []
+        posts = 0.0
+        for run, size in _runs(lake, stage, cells["day"].unique().sort()):
+            if days and posts + size > PIECE_POSTS:
+                yield Scope(keys, days[0], days[-1])
+                days, posts = [], 0
+            days += run
+            posts += size
+        if days:
+            yield Scope(keys, days[0], days[-1])
+
+
+def _runs(lake: Lake, stage: Stage, days: pl.Series) -> Iterator[tuple[list[date], float]]:
+    """The days of each month, or of each share of a large one, with about how many posts."""
+    sizes, reach = extent.posts_by_month(lake), stage.reach(lake)
+    for month, group in groupby(days, lambda day: day.replace(day=1)):
+        own, a_day = list(group), sizes.get(month, 0) / month_end(month).day
+        length = ceil(len(own) / max(1, ceil(a_day * len(own) / MOST_POSTS)))
+        # A run that is shorter than its reach would mostly read the days before it.
+        length = max(length, reach)
+        for start in range(0, len(own), length):
+            run = own[start : start + length]
+            yield run, a_day * len(run)
