@@ -14,7 +14,7 @@ from tweetstock_dagster.models.registry import MODELS
 from tweetstock_dagster.report import page
 from tweetstock_dagster.settings import targets
 from tweetstock_dagster.sources.ledger.frames import ingest_frames
-from tweetstock_dagster.training import issuing, latest, panels, walk_forward
+from tweetstock_dagster.training import hours, issuing, latest, own_columns, panels, walk_forward
 
 GLM = Request(models=("glm",))
 
@@ -87,6 +87,18 @@ def test_intraday_bars_alone_get_hourly_verdicts_by_default(hourly):
     assert "help to predict the next hour's direction" in words(report, "h1")
     assert "the next hour's volume" in words(report, "#amounts")
     assert "Called up" in words(report, "#models")
+
+
+def test_a_users_hourly_target_has_each_hours_outcome_and_the_last_of_the_day_before(hourly):
+    mine = {"column": "hourly_panel.direction_1h", "moment": "hour", "horizon": 1}
+    lake = hourly.override({"models": {"custom_targets": {"mine": mine}, "targets": ["mine"]}})
+    rows = own_columns.with_outcome(lake, panels.loader(lake, "glm")("mine"), "mine")
+    assert rows["mine"].to_list() == rows["direction_1h"].to_list()
+    known = hours.outcomes(lake).filter(ticker="ZZAA").sort("cutoff").drop_nulls("mine")
+    days = known.group_by("session", maintain_order=True).agg(
+        pl.last("mine"), pl.first("past_mine")
+    )
+    assert days["past_mine"].to_list() == days["mine"].shift().to_list()
 
 
 def test_the_latest_forecast_is_of_the_last_hour_that_has_ended_and_has_a_next(hourly):

@@ -7,6 +7,8 @@ import pytest
 from polars.testing import assert_frame_equal
 
 from tests.report.lakes import parse, words
+from tweetstock_dagster.desk import forecasts
+from tweetstock_dagster.desk import outcomes as recorded
 from tweetstock_dagster.engine.execute import build
 from tweetstock_dagster.errors import UserError
 from tweetstock_dagster.lake.store import Lake
@@ -66,6 +68,19 @@ def test_it_is_in_the_report_and_the_latest_forecasts(lake):
     report = parse(page.render(lake))
     assert "busy" in words(report, "#amounts") and "Forecasting Up" in words(report, "#models")
     assert set(latest.forecasts(lake, datetime.now(UTC))["target"]) >= set(SAME_AS)
+
+
+@pytest.mark.parametrize(("theirs", "ours"), SAME_AS.items())
+def test_the_track_record_finds_its_outcomes(lake, theirs, ours):
+    with forecasts.connect(lake) as connection:
+        own, built_in = (
+            connection.sql(recorded.query(connection, lake.settings, name))
+            .pl()
+            .drop_nulls("outcome")
+            for name in (theirs, ours)
+        )
+    assert len(own) > 300
+    assert_frame_equal(own, built_in, check_row_order=False)
 
 
 def test_the_outcome_is_never_a_feature(lake):

@@ -10,7 +10,7 @@ from polars.testing import assert_frame_equal
 
 from tests.engine.test_versions import edit
 from tests.report.lakes import parse, words
-from tweetstock_dagster.engine import own_code
+from tweetstock_dagster.engine import own_code, verification
 from tweetstock_dagster.engine.execute import build
 from tweetstock_dagster.errors import FailedAlone
 from tweetstock_dagster.lake.columns import KEPT
@@ -86,6 +86,10 @@ def test_a_model_gets_the_night_before_its_open_and_the_day_before_that(scored):
 def test_a_sql_model_reads_its_scores(scored):
     rows = scored[0].read("keenest").join(scored[0].read("again_sentiment"), KEY)
     assert len(rows) > 300 and (rows["top"] >= rows["again_mean"] - 1e-9).all()
+
+
+def test_verify_finds_its_tables_sound(scored):
+    assert list(verification.findings(scored[0])) == []
 
 
 def test_a_faulty_one_fails_alone_and_the_report_is_made(scored):

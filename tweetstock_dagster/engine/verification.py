@@ -134,9 +134,7 @@ def _has_other_rows(planner: Planner, stage: Stage) -> bool:
         frames = {}
         for table in stage.tables:
             if stage.dated:
-                month = name, month_end(name)
-                rows = lake.scan(table.name, table.parts_between(*month))
-                frames[table.name] = rows.filter(table.day.is_between(*month)).collect()
+                frames[table.name] = lake.between(table, name, month_end(name)).collect()
             else:
                 frames[table.name] = lake.read(table.name, parts=[name] if table.files_by else None)
         now = stamps.with_content(stage, cells.drop("content"), frames)

@@ -168,10 +168,13 @@ class Lake:
     ) -> pl.DataFrame:
         return self.scan(table, parts).select(columns or pl.all()).collect()
 
-    def between(self, table: str, first: date, last: date) -> pl.LazyFrame:
-        """A dated table's rows from one day to another, both included."""
-        contract = contracts()[table]
-        rows = self.scan(table, contract.parts_between(first, last))
+    def between(self, table: str | Contract, first: date, last: date) -> pl.LazyFrame:
+        """A dated table's rows from one day to another, both included.
+
+        One that is not built in is given by its contract.
+        """
+        contract = contracts()[table] if isinstance(table, str) else table
+        rows = self.scan(contract.name, contract.parts_between(first, last))
         return rows.filter(contract.day.is_between(first, last))
 
     def write(

@@ -141,8 +141,7 @@ def _score(name: str, lake: Lake, scope: Scope) -> Output:
 
 
 def _summarise(name: str, lake: Lake, scope: Scope) -> Output:
-    in_scope = pl.col("session").is_between(scope.first, scope.last)
-    scores = lake.scan(f"{name}_scores").filter(in_scope)
+    scores = lake.between(_scores(name), scope.first, scope.last)
     days = calendar.sessions(lake.settings.market, scope.first, scope.last).lazy()
     posts = (
         _mentions(lake, scope)
