@@ -1,16 +1,21 @@
 """The explorer in a real browser."""
 
 import re
+import signal
+import subprocess
 from concurrent.futures import ThreadPoolExecutor
 from datetime import timedelta
 
 import duckdb
 import polars as pl
+import psutil
 import pytest
+import requests
 from playwright.sync_api import expect
 
 from tests.browser import browser, page  # noqa: F401
 from tests.desk.market import LAST, OUTAGE, SPIKE, at, planted_posts
+from tests.operations.faults import TWEETSTOCK
 from tests.report.lakes import HOSTILE, copy
 from tests.support import posts
 from tweetstock_dagster.engine.execute import CheckFailed, build
@@ -85,6 +90,12 @@ def test_from_the_screen_to_a_ticker_a_spike_and_its_posts(tab, site, planted):
     cells = tab.locator("tr.forecast").nth(1).locator("td")
     expect(cells).to_contain_text([f"{forecast:.1%}", "yes" if rose else "no", "Not issued"])
 
+    box = tab.locator("#chart .nsewdrag").first.bounding_box()
+    tab.mouse.move(box["x"] + box["width"] / 2, box["y"] + 50)
+    tab.mouse.down()
+    tab.mouse.move(box["x"] + box["width"] * 0.75, box["y"] + 50, steps=3)
+    tab.mouse.up()
+    expect(tab).to_have_url(re.compile("from=2021-04-1.&to=2021-06-"))
     tab.get_by_role("button", name="1M").click()
     expect(tab).to_have_url(re.compile("from=2021-07-01&to=2021-08-01"))
     tab.reload()
@@ -105,6 +116,18 @@ def test_from_the_screen_to_a_ticker_a_spike_and_its_posts(tab, site, planted):
     tab.get_by_role("link", name="Track record").click()
     (issued,) = sql(planted, "select count(*) from issued_forecasts")
     expect(tab.locator(".card b")).to_contain_text(["0", "0", str(issued)])
+
+
+def test_the_command_serves_on_loopback_until_it_is_interrupted(planted):
+    command = [*TWEETSTOCK, "explore", "--port", "0", "--lake", planted.root]
+    with psutil.Popen(command, stderr=subprocess.PIPE, text=True) as process:
+        try:
+            address = re.search(r"http://\S+", process.stderr.readline())[0]
+            assert 'data-ticker="BIG"' in requests.get(address, timeout=120).text
+            assert {each.laddr.ip for each in process.net_connections()} == {"127.0.0.1"}
+        finally:
+            process.send_signal(signal.SIGINT)
+        assert (process.stderr.read(), process.wait()) == ("", 0)
 
 
 def test_the_keyboard_alone_finds_a_ticker_and_its_spike(tab, site):

@@ -131,6 +131,7 @@ def test_each_format_says_stale_data_first_and_gives_the_time_of_issue(planted):
     issued = planted.read("issued_forecasts").filter(ticker="BIG").row(0, named=True)
     table = command(planted).stdout
     assert table.startswith("Warning: The posts are stale")
+    assert "▲good ▼bad" in table or "▼bad ▲good" in table
     # Each close is drawn afresh, so a fall is followed by a rise.
     assert planted.read("evaluations")["verdict"].to_list() == ["skill"]
     assert "direction_1d: nb, which has shown skill" in table

@@ -3,7 +3,7 @@
 import shutil
 import sys
 from datetime import UTC, datetime
-from typing import TYPE_CHECKING, Annotated
+from typing import TYPE_CHECKING, Annotated, Any
 
 import typer
 
@@ -13,9 +13,12 @@ from tweetstock_dagster.cli.output import Format, print_rows
 if TYPE_CHECKING:
     import polars as pl
 
+    from tweetstock_dagster.desk.today import Screen
+
 app = typer.Typer()
-# The widths in characters of the table without forecasts, and of each column of them.
-_TABLE_WIDTH, _FORECAST_WIDTH = 75, 12
+# The table's parts in characters, and its surroundings in lines.
+_FIGURES_WIDTH, _FORECAST_WIDTH, _TERMS_WIDTH = 56, 15, 30
+_OTHER_LINES, _FEWEST_ROWS = 16, 10
 
 
 @app.command()
@@ -41,15 +44,11 @@ def today(
     if rows.is_empty():
         tell("No ticker is tracked. Ingest prices, or name some tickers in market.tickers.")
     if style is Format.table:
-        state = ", in progress" if screen.in_progress else ""
-        print(f"The session of {screen.period.session.day}{state}. {screen.scope}")
-        leading = _fitting(screen.leading(opened))
-        rows = _for_reading(rows, leading)
-    elif style is Format.csv:
+        _print_table(screen, rows, screen.leading(opened))
+        return
+    if style is Format.csv:
         rows = _flat(rows, screen.forecasts)
     print_rows(rows.columns, rows.iter_rows(), style)
-    if style is Format.table:
-        _print_key(leading)
 
 
 def _term_names() -> "pl.Expr":
@@ -78,7 +77,32 @@ def _flat(rows: "pl.DataFrame", forecasts: "pl.DataFrame") -> "pl.DataFrame":
     return rows
 
 
-def _for_reading(rows: "pl.DataFrame", leading: "pl.DataFrame") -> "pl.DataFrame":
+def _print_table(screen: "Screen", rows: "pl.DataFrame", leading: "pl.DataFrame") -> None:
+    """It fits a terminal, so that the warnings and the most unusual tickers stay in view."""
+    state = ", in progress" if screen.in_progress else ""
+    print(f"The session of {screen.period.session.day}{state}. {screen.scope}")
+    width, height = shutil.get_terminal_size() if sys.stdout.isatty() else (10_000, 10_000)
+    targets = leading["target"].unique(maintain_order=True).to_list()
+    shown = targets[: max(1, (width - _FIGURES_WIDTH - _TERMS_WIDTH) // _FORECAST_WIDTH)]
+    leading = leading.filter(leading["target"].is_in(shown))
+    top = rows.head(max(_FEWEST_ROWS, height - _OTHER_LINES))
+    table = _for_reading(top, leading, width - _FIGURES_WIDTH - _FORECAST_WIDTH * len(shown))
+    print_rows(table.columns, table.iter_rows(), Format.table)
+    _print_key(leading)
+    if len(top) < len(rows) or shown != targets:
+        print("This is what fits the window. A pipe, or --format csv, gives the rest.")
+
+
+def _for_reading(rows: "pl.DataFrame", leading: "pl.DataFrame", room: int) -> "pl.DataFrame":
+    """`room` is the width that is left for the terms."""
+    import polars as pl
+    from rich.text import Text
+
+    def terms(found: list[dict[str, Any]]) -> str:
+        text = Text(" ".join(("▲" if each["weight"] > 0 else "▼") + each["term"] for each in found))
+        text.truncate(max(room, 1), overflow="ellipsis")
+        return text.plain
+
     table = rows.select(
         "ticker",
         _cells(rows["unusual"], ".1f"),
@@ -88,12 +112,10 @@ def _for_reading(rows: "pl.DataFrame", leading: "pl.DataFrame") -> "pl.DataFrame
         _cells(rows["change"], "+z.1%"),
     )
     for (target,), some in leading.group_by("target", maintain_order=True):
-        form = "+z.3f" if some["is_continuous"][0] else ".0%"
-        column = some.select(
-            "ticker", _cells(some["forecast"], form).alias(target.replace("_", " "))
-        )
+        cells = _cells(some["forecast"], "+z.3f" if some["is_continuous"][0] else ".0%")
+        column = some.select("ticker", cells.alias(target))
         table = table.join(column, "ticker", "left", maintain_order="left")
-    return table.hstack(rows.select(_term_names()))
+    return table.with_columns(terms=pl.Series(map(terms, rows["terms"].to_list()), dtype=pl.String))
 
 
 def _cells(values: "pl.Series", form: str) -> "pl.Series":
@@ -101,17 +123,6 @@ def _cells(values: "pl.Series", form: str) -> "pl.Series":
 
     cells = [None if value is None else format(value, form) for value in values]
     return pl.Series(values.name, cells, pl.String)
-
-
-def _fitting(leading: "pl.DataFrame") -> "pl.DataFrame":
-    """The forecasts of as many targets as the terminal has room for."""
-    if not sys.stdout.isatty():
-        return leading
-    room = max(1, (shutil.get_terminal_size().columns - _TABLE_WIDTH) // _FORECAST_WIDTH)
-    targets = leading["target"].unique(maintain_order=True)
-    if len(targets) > room:
-        print(f"A wider window, or --format csv, also shows {', '.join(targets[room:])}.")
-    return leading.filter(leading["target"].is_in(targets[:room].to_list()))
 
 
 def _print_key(leading: "pl.DataFrame") -> None:

@@ -237,5 +237,6 @@ def failing(lake: Lake) -> pl.DataFrame:
 def blocking(lake: Lake) -> pl.DataFrame:
     """The `table_name` and `check_name` of each failure that stops runs."""
     failed = lake.read(QUALITY_RESULTS.name).filter("blocking", ~pl.col("passed"))
-    names = ("table_name", "check_name")
-    return failed.filter(_still_exists(lake)).select(names).unique().sort(names)
+    if len(failed):  # Otherwise a mistake in a SQL file would stop a reader for nothing.
+        failed = failed.filter(_still_exists(lake))
+    return failed.select("table_name", "check_name").unique().sort(pl.all())
