@@ -91,6 +91,7 @@ def test_editing_a_scorer_that_a_feature_reads_is_another_recipe(lake):
     assert seen[0][0] == seen[1][0] and seen[0][1] != seen[1][1]
 
 
+@pytest.mark.slow
 def test_every_way_of_trying_counts_and_compare_shows_it(judged, sample):
     def run(lake, **options):
         build(lake, stages=["evaluations"], **options)
@@ -156,16 +157,21 @@ def test_the_report_gives_the_verdict_that_counts_every_try(judged):
 def test_the_best_of_fifty_experiments_on_noise_has_no_skill(tmp_path):
     cheap = {"models": {"names": ["elm"], "folds": 1}, "evaluation": {"draws": 200, "alpha": 0.2}}
     lake = Lake.open(tmp_path).configure(cheap)
-    sample = synthetic.market(tickers=2, sessions=100, accuracy=0.5)
+    sample = synthetic.market(1, tickers=2, sessions=100, accuracy=0.5)
     ingest_frames(lake, "noise", sample.posts, sample.prices)
-    build(lake, stages=["evaluations"])
-    found = []
-    for seed in range(1, 51):
-        # One name, which forgets its results each time, and none of its tries.
-        experiment = shelf.start(lake, "again", {"models": {"seed": seed}})
-        build(experiment, stages=["evaluations"])
-        found.append(experiment.read("evaluations").row(0, named=True) | {"seed": seed})
-    best = min(found, key=lambda row: (row["verdict"] != "skill", row["p_value"]))
-    build(shelf.start(lake, "best", {"models": {"seed": best["seed"]}}), stages=["evaluations"])
-    row = comparing.models(lake).filter(experiment="best").row(0, named=True)
-    assert (row["verdict_alone"], row["verdict"], row["tries"]) == ("skill", "no evidence", 51)
+    features = []
+
+    def run(seed):
+        # Under one name, which forgets its results each time, and none of its tries.
+        changes = {"models": {"seed": seed, "elm": {"hidden_units": 3}}}
+        experiment = shelf.start(lake, "again", changes)
+        ran = build(experiment, stages=["evaluations"], skip=features)
+        features.extend(set(ran) - {"trained_models", "evaluations"})
+        return experiment.read("evaluations").row(0, named=True)
+
+    found = [run(seed) for seed in range(50)]
+    run(
+        min(range(50), key=lambda seed: (found[seed]["verdict"] != "skill", found[seed]["p_value"]))
+    )
+    row = comparing.models(lake).filter(experiment="again").row(0, named=True)
+    assert (row["verdict_alone"], row["verdict"], row["tries"]) == ("skill", "no evidence", 50)
