@@ -44,11 +44,11 @@ def edit(path, old, new):
             "evaluation/metrics.py",
             "THRESHOLD = 0.5",
             "THRESHOLD = 0.6",
-            "evaluations backtests leakage_audit stocknet_split",
+            "evaluations backtests leakage_audit stocknet_split report",
         ),
         ("stages/models/trained_models.py", '" ".join(', '"; ".join(', "trained_models"),
         ("stages/sources/prices.py", "DAYS = 5", "DAYS = 6", "prices"),
-        ("report/templates/style.css", "{", "{ ", "report"),
+        ("report/templates/style.css", "{", "{ ", "report data_docs"),
         ("models/elm.py", '"""\n', ' More."""\n# A comment.\n', ""),
     ],
 )

@@ -9,7 +9,9 @@ from polars.testing import assert_frame_equal
 from tests.report.lakes import parse, words
 from tweetstock_dagster.desk import forecasts
 from tweetstock_dagster.desk import outcomes as recorded
+from tweetstock_dagster.engine.catalog import Catalog
 from tweetstock_dagster.engine.execute import build
+from tweetstock_dagster.engine.stage import Scope
 from tweetstock_dagster.errors import UserError
 from tweetstock_dagster.lake.store import Lake
 from tweetstock_dagster.report import page
@@ -17,7 +19,8 @@ from tweetstock_dagster.training import latest, outcomes, own_columns, panels
 
 KEY = ["ticker", "session"]
 MOVES = """
-select ticker, session, forward_return_3d > 0 as up, day_volume as busy, 2 as two
+select ticker, session, forward_return_3d > 0 as up, day_volume as busy, 2 as two,
+    session > quantile_disc(session, 0.5) over () as high
 from {{ ref('labels') }} join {{ ref('activity') }} using (ticker, session)
 """
 TARGETS = {
@@ -104,6 +107,20 @@ def test_a_faulty_column_gives_a_sentence(lake, target, sentence):
     with pytest.raises(UserError, match=sentence):
         changed = redefined(lake, mine={"horizon": 1} | target)
         own_columns.with_outcome(changed, lake.read("labels"), "mine")
+
+
+@pytest.mark.parametrize(
+    "target",
+    [
+        {"column": "moves.up", "horizon": 2},
+        {"column": "moves.up", "horizon": 3, "moment": "pre_open"},
+        {"column": "moves.high", "horizon": 20},
+    ],
+)
+def test_a_target_that_ends_after_its_horizon_is_refused(lake, target):
+    changed = redefined(lake, mine=target)
+    with pytest.raises(UserError, match=r"mine is not known within its horizon of \d+. moves\."):
+        Catalog(changed).stages["horizon_check"].compute(changed, Scope())
 
 
 def test_forecasts_of_a_redefined_or_dropped_target_are_not_judged(lake):

@@ -78,7 +78,7 @@ def test_the_latest_forecast_is_of_a_closed_session_and_grows_stale(trained):
     during, at, after = (
         latest.forecasts(trained, cutoffs[-1] + timedelta(hours=hours)) for hours in (-1, 0, 120)
     )
-    assert during["cutoff"].to_list() == [cutoffs[-2]] * 2
+    assert during.is_empty()  # The final fit starts at the last session, which has not closed.
     assert at["cutoff", "stale_posts", "stale_prices"].rows() == [(cutoffs[-1], False, False)] * 2
     assert after["stale_posts", "stale_prices"].rows() == [(True, True)] * 2
 

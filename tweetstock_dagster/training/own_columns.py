@@ -35,14 +35,14 @@ def with_outcome(lake: Lake, rows: pl.DataFrame, target: str) -> pl.DataFrame:
     """The rows with the target's column, if it is the user's. Ours are there already."""
     if target not in lake.settings.models.custom_targets:
         return rows
-    return _joined(rows, _outcomes(lake, target).drop(f"past_{target}"), target)
+    return _joined(rows, outcomes(lake, target).drop(f"past_{target}"), target)
 
 
 def with_all_outcomes(lake: Lake, rows: pl.DataFrame, *moments: Moment) -> pl.DataFrame:
     """With each of the user's targets of those moments, and as `past_` its last known outcome."""
     for name, target in lake.settings.models.listed_targets.items():
         if target.moment in moments:
-            rows = _joined(rows, _outcomes(lake, name), name)
+            rows = _joined(rows, outcomes(lake, name), name)
     return rows
 
 
@@ -63,7 +63,8 @@ def of_present_targets(lake: Lake, rows: pl.DataFrame) -> pl.DataFrame:
     return rows.filter(pl.any_horizontal(pl.col("target").is_in(list(BY_NAME)), *still_stands))
 
 
-def _outcomes(lake: Lake, name: str) -> pl.DataFrame:
+def outcomes(lake: Lake, name: str) -> pl.DataFrame:
+    """The key, the target's outcome, and as `past_` the last one known at its moment."""
     target = lake.settings.models.custom_targets[name]
     key, setting = MOMENT_KEY if target.moment == "hour" else KEY, f"The target {name}"
     value = pl.col(target.column)
@@ -85,9 +86,9 @@ def _outcomes(lake: Lake, name: str) -> pl.DataFrame:
     return rows.join(past, KEY, "left")
 
 
-def _joined(rows: pl.DataFrame, outcomes: pl.DataFrame, name: str) -> pl.DataFrame:
+def _joined(rows: pl.DataFrame, known: pl.DataFrame, name: str) -> pl.DataFrame:
     """Under the name of a feature, the outcome would be read as that feature."""
     if name in rows.columns or name in MOMENT_KEY:
         raise UserError(f"The target {name} has the name of a built-in column. Rename it.")
-    key = [column for column in MOMENT_KEY if column in outcomes.columns]
-    return rows.join(outcomes, key, "left", maintain_order="left")
+    key = [column for column in MOMENT_KEY if column in known.columns]
+    return rows.join(known, key, "left", maintain_order="left")

@@ -11,7 +11,7 @@ from tweetstock_dagster.errors import UserError
 from tweetstock_dagster.lake.sql_models import lineage, load_queries, shipped_model
 from tweetstock_dagster.lake.store import Lake
 from tweetstock_dagster.settings import targets
-from tweetstock_dagster.training import dataset
+from tweetstock_dagster.training import dataset, own_columns
 from tweetstock_dagster.training.leaks import Claim, Known
 
 # The shipped models that the fits and the study read features from.
@@ -30,7 +30,7 @@ ADVICE = (
 
 
 def stages(lake: Lake) -> Iterator[Stage]:
-    """A lake with no SQL of its own behind a feature has neither."""
+    """A lake with no SQL of its own behind a feature or a target has none."""
     queries, models = load_queries(lake.root), lake.settings.models
     if models.features:
         yield _stage(
@@ -38,6 +38,18 @@ def stages(lake: Lake) -> Iterator[Stage]:
             "Checks that the columns in `models.features` use nothing from the future.",
             claims=_own_features,
             tables=models.feature_tables,
+            guards=lambda stage: stage.reads_own_features,
+        )
+    if models.listed_targets:
+        yield Stage(
+            name="horizon_check",
+            description="Checks that each of your targets is known within its horizon.",
+            step="features",
+            compute=_check_horizons,
+            deps=tuple(
+                dict.fromkeys((*models.target_tables, "sessions", "feed_sessions", "prices"))
+            ),
+            inputs=lambda lake: (_sql_of(lake, models.target_tables), models.listed_targets),
             guards=lambda stage: stage.reads_own_features,
         )
     changed = tuple(
@@ -61,9 +73,9 @@ def _stage(
     guards: Callable[[Stage], bool],
 ) -> Stage:
     def inputs(lake: Lake) -> object:
-        queries = load_queries(lake.root)
-        sql = [query.sql for table in tables for query in lineage(queries, table)]
-        return sql, lake.settings.models.features if claims is _own_features else None
+        return _sql_of(
+            lake, tables
+        ), lake.settings.models.features if claims is _own_features else None
 
     return Stage(
         name=name,
@@ -74,6 +86,27 @@ def _stage(
         inputs=inputs,
         guards=guards,
     )
+
+
+def _sql_of(lake: Lake, tables: tuple[str, ...]) -> list[str]:
+    queries = load_queries(lake.root)
+    return [query.sql for table in tables for query in lineage(queries, table)]
+
+
+def _check_horizons(lake: Lake, scope: Scope) -> Output:
+    """With too short a horizon, a fold would learn from outcomes that end in its test period."""
+    from tweetstock_dagster.training.leaks.check import leaks
+
+    for name, target in lake.settings.models.listed_targets.items():
+        own_columns.outcomes(lake, name)  # Says what is wrong with its values or its key.
+        table, _, column = target.column.partition(".")
+        ahead = target.horizon if target.moment == "close" else target.horizon - 1
+        for leak in leaks(lake, Claim(table, (column,), target.moment, ahead)):
+            raise UserError(
+                f"The target {name} is not known within its horizon of {target.horizon}. {leak} "
+                "Raise the horizon, or take out any mean, median or rank over all dates."
+            )
+    return Output({})
 
 
 def _check(claims: Callable[[Lake], Iterator[Claim]], lake: Lake, scope: Scope) -> Output:

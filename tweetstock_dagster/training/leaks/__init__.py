@@ -9,11 +9,15 @@ Known = Literal["close", "pre_open", "hour", "bar"]
 
 @dataclass(frozen=True)
 class Claim:
-    """That a row's `columns` are known at its `moment`."""
+    """That a row's `columns` are known at its `moment`.
+
+    An outcome is known only at the close of the session that is so many `ahead` of its row's.
+    """
 
     table: str
     columns: tuple[str, ...]
     moment: Known = "close"
+    ahead: int | None = None
 
     @property
     def place(self) -> str:

@@ -25,10 +25,11 @@ def leaks(lake: Lake, claim: Claim) -> Iterator[str]:
     suspects = list(claim.columns)
     stored = _numbers(lake.read(claim.table, [*key, *suspects]), suspects)
     for last, at in _cuts(lake, claim, stored):
-        for column in _changes(claim, suspects, last, built(suspects, at), stored):
+        is_due = (pl.col(claim.place) <= last) & ~_is_delayed(lake, claim, at)
+        for column in _changes(claim, suspects, is_due, built(suspects, at), stored):
             # Rounding errors can break a tie either way, which moves a rank by far more than noise.
             then, now = (built([column], time, in_one_order=True) for time in (at, None))
-            if row := _changes(claim, [column], last, then, now).get(column):
+            if row := _changes(claim, [column], is_due, then, now).get(column):
                 ticker, place, before, after = row
                 yield (
                     f"{claim.table}.{column} uses the future: for {ticker} at {place} it is "
@@ -40,6 +41,20 @@ def leaks(lake: Lake, claim: Claim) -> Iterator[str]:
             return
 
 
+def _is_delayed(lake: Lake, claim: Claim, at: datetime) -> pl.Expr:
+    """The tickers that lack one of the last bars, for which an outcome by `lead()` waits."""
+    if claim.ahead is None:
+        return pl.lit(False)
+    sessions = lake.read("sessions").filter(pl.col("closes_at") <= at).sort("session")
+    days = sessions["session"].tail(claim.ahead + 1)
+    bars = (
+        lake.scan("prices").group_by("ticker").agg(n=pl.col("session").is_in(days.implode()).sum())
+    )
+    return pl.col("ticker").is_in(
+        bars.filter(pl.col("n") < len(days)).collect()["ticker"].implode()
+    )
+
+
 def _numbers(rows: pl.DataFrame, columns: list[str]) -> pl.DataFrame:
     return rows.cast(dict.fromkeys(columns, pl.Float64))
 
@@ -49,11 +64,11 @@ def _shown(value: float | None) -> str:
 
 
 def _changes(
-    claim: Claim, columns: list[str], last: date, then: pl.DataFrame, now: pl.DataFrame
+    claim: Claim, columns: list[str], is_due: pl.Expr, then: pl.DataFrame, now: pl.DataFrame
 ) -> dict[str, tuple[str, date, float | None, float | None]]:
-    """The latest row, up to `last`, in which each column differs. A missing row counts as null."""
-    key, is_past = ["ticker", claim.place], pl.col(claim.place) <= last
-    both = then.filter(is_past).join(now.filter(is_past), key, "full", coalesce=True, suffix=" now")
+    """The latest row that `is_due` in which each column differs. A missing row counts as null."""
+    key = ["ticker", claim.place]
+    both = then.filter(is_due).join(now.filter(is_due), key, "full", coalesce=True, suffix=" now")
     found = {}
     for column in columns:
         before, after = pl.col(column), pl.col(f"{column} now")
@@ -95,5 +110,10 @@ def _moments(lake: Lake, claim: Claim, stored: pl.DataFrame) -> pl.DataFrame:
     if claim.moment == "hour":
         hours = stored.select(pl.col("cutoff").unique().sort()).with_columns(at="cutoff")
         days = sessions.select("closes_at", day="session")
-        return hours.join_asof(days, left_on="at", right_on="closes_at", strategy="forward")
-    return sessions.select("session", day="session", at=known.TIMES[claim.moment])
+        moments = hours.join_asof(days, left_on="at", right_on="closes_at", strategy="forward")
+    else:
+        moments = sessions.select("session", day="session", at=known.TIMES[claim.moment])
+    if claim.ahead is None:
+        return moments
+    ends = sessions.select(day="session", at=pl.col("closes_at").shift(-claim.ahead))
+    return moments.drop("at").join(ends.drop_nulls(), "day")
