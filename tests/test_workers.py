@@ -12,6 +12,7 @@ from tests.files.support import SAMPLES, V1, bars, expected_posts, posts, write
 from tweetstock_dagster.errors import UserError
 from tweetstock_dagster.lake.store import Lake
 from tweetstock_dagster.sources.ledger import ingest, tasks
+from tweetstock_dagster.sources.options import Options
 from tweetstock_dagster.workers import Pool
 
 
@@ -52,6 +53,7 @@ def test_a_workers_error_is_raised_here_and_its_printing_does_no_harm(pool):
 
 def test_a_killed_command_leaves_no_worker_holding_its_output():
     script = """import os, signal
+from tweetstock_dagster.sources.options import Options
 from tweetstock_dagster.workers import LIBRARIES
 LIBRARIES.call(os.getpid)
 signal.raise_signal(signal.SIGKILL)"""
@@ -81,5 +83,6 @@ def test_a_file_counts_as_it_was_when_it_was_hashed(lake, monkeypatch, change):
 
     monkeypatch.setattr(tasks, "TASK_BYTES", 1)
     monkeypatch.setattr(tasks.PARSERS, "call", after_a_change)
-    assert not ingest.ingest(lake, [path]).failed
+    assert not ingest.ingest(lake, [path, SAMPLES / "prices/nasdaq.csv"], Options("A")).failed
+    assert not path.exists() or not path.read_text()
     assert len(posts(lake)) == len(expected_posts())

@@ -153,10 +153,12 @@ def test_many_files_are_one_table_and_keep_their_own_ledger_rows(lake, tmp_path,
     assert len(posts(lake)) == 5
 
 
-def test_a_key_that_comes_late_or_is_spelled_otherwise_is_not_skimmed_over(lake):
-    post = {"created_at": "2021-03-01T10:00Z", "user": {"bio": "x"}}
-    extras = [{}, {}, {"user": {"bio": "x", "Screen-Name": "ann"}}, {"TICKER": "F"}] * 2
-    lines = [json.dumps(post | {"text": f"up {n}"} | extra) for n, extra in enumerate(extras)]
-    take(lake, "posts.jsonl", "\n".join(lines))
+@pytest.mark.parametrize("user", [{"bio": ""}, {"id": 7} | {f"key_{n}": n for n in range(30)}])
+def test_a_key_that_comes_late_or_is_spelled_otherwise_is_not_skimmed_over(lake, user):
+    late = [{"user": user | {"screen_name": "ann"}}, {"user": {"Screen-Name": "bob"}}, {"TIC": "F"}]
+    post = {"created_at": "2021-03-01T10:00Z", "user": user}
+    lines = [post | {"text": f"up {n}"} | extra for n, extra in enumerate([{}, *late] * 2)]
+    take(lake, "posts.jsonl", "\n".join(map(json.dumps, lines)))
     found = posts(lake).sort("text").select("author", "source_tickers").rows()
-    assert found == [(None, []), (None, []), ("ann", []), (None, ["F"])] * 2
+    usual = user.get("id") and "7"
+    assert found == [(usual, []), ("ann", []), ("bob", []), (usual, ["F"])] * 2

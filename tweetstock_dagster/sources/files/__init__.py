@@ -6,11 +6,12 @@ from pathlib import Path
 import polars as pl
 
 from tweetstock_dagster.errors import UserError
-from tweetstock_dagster.sources.files import binary, delimited, flattening, records, streams
+from tweetstock_dagster.sources.files import binary, delimited, records, streams
 from tweetstock_dagster.sources.files.joining import table_of
 from tweetstock_dagster.sources.files.streams import Content
 from tweetstock_dagster.sources.files.table import CONTENT, FAULT, FILE_ID, LINE, NotData, Piece
 from tweetstock_dagster.sources.files.text import Text
+from tweetstock_dagster.sources.formats import exports
 from tweetstock_dagster.sources.options import Options
 
 
@@ -19,7 +20,7 @@ class Reader:
 
     def __init__(self, options: Options, every_column: bool = False) -> None:
         self._options = options
-        wanted = None if every_column else flattening.wanted_paths(options.columns.values())
+        wanted = None if every_column else exports.wanted_paths(options.columns.values())
         self._json = records.JsonReader(wanted)
 
     def pieces(self, content: Content) -> Iterator[Piece]:

@@ -18,8 +18,12 @@ csv.field_size_limit(limits.LINE_BYTES - 1)
 def read(text: Text, mapped: Mapping[str, str]) -> Iterator[Piece]:
     lines = chain.from_iterable(text.lines())
     top = list(islice(lines, grid.TOP_ROWS + 1))
-    usual = _usual_header(top[0], tuple(mapped.items())) if top else None
-    separator, (_, names, end) = usual or _header(top, mapped)
+    separator, header = _first_lines_header(top[0] if top else "", tuple(mapped.items()))
+    if not header.recognised or grid.may_be_upper(header):
+        separator, header = _header(top, mapped)
+    elif not header.is_sure:
+        header = grid.find_header([_split(line, separator) for line in top], mapped)
+    _, names, end = header
     if not names:
         raise NotData("It is empty. Export it again.")
     rows = _rows(chain(top[end:], lines), end, separator, names)
@@ -39,10 +43,9 @@ def _header(top: Sequence[str], mapped: Mapping[str, str]) -> tuple[str, grid.He
 
 
 @lru_cache(maxsize=16)
-def _usual_header(line: str, mapped: tuple[tuple[str, str], ...]) -> tuple[str, grid.Header] | None:
+def _first_lines_header(line: str, mapped: tuple[tuple[str, str], ...]) -> tuple[str, grid.Header]:
     """Most files have a first line that settles it alone, and share it with their neighbours."""
-    separator, header = _header([line], dict(mapped))
-    return (separator, header) if header.is_sure and not grid.may_be_upper(header) else None
+    return _header([line], dict(mapped))
 
 
 def _split(line: str, separator: str) -> list[str]:

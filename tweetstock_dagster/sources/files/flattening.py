@@ -1,8 +1,8 @@
 """JSON records as text columns, which are named by their dotted key paths."""
 
-from collections.abc import Collection, Iterable, Iterator, Sequence
+from collections.abc import Callable, Collection, Hashable, Iterable, Iterator, Sequence
 from dataclasses import dataclass
-from itertools import accumulate, chain, compress, repeat
+from itertools import chain, compress, repeat
 from types import NoneType
 from typing import Any
 
@@ -11,18 +11,12 @@ from msgspec import UNSET, UnsetType
 
 from tweetstock_dagster.sources.files import nesting
 from tweetstock_dagster.sources.files.nesting import Record
-from tweetstock_dagster.sources.files.skimming import DEPTH, Skimmed, keys_of, values_of
+from tweetstock_dagster.sources.files.skimming import DEPTH, Objects, Skimmed
 from tweetstock_dagster.sources.files.table import Column, printable
 from tweetstock_dagster.sources.formats import exports
 from tweetstock_dagster.sources.formats.exports import plain
 
 _SCALARS = {str, int, float, bool}
-
-
-def wanted_paths(mapped: Iterable[str]) -> frozenset[str]:
-    """The plain names of the nested keys that lead to a field."""
-    paths = [*mapped, *" ".join(exports.ALIASES.values()).split()]
-    return frozenset(start for path in paths for start in accumulate(map(plain, path.split("."))))
 
 
 @dataclass(frozen=True)
@@ -34,31 +28,32 @@ class KeyPaths:
     def columns(self, pieces: Sequence[list[Record | Skimmed]]) -> Iterable[Column]:
         records = list(chain.from_iterable(pieces))
         owners = list(chain.from_iterable(map(repeat, range(len(pieces)), map(len, pieces))))
-        found: dict[str, Column] = {}
-        for column, holders in self._flatten(records, owners, prefix="", depth=1):
-            if earlier := found.get(column.name):  # As with `{"a.b": 1}` and `{"a": {"b": 1}}`.
-                column, holders = column.fill_null(earlier.values), holders | earlier.holders  # type: ignore[operator]
-            found[column.name] = Column(column, holders)
+        columns = self._flatten(records, owners, prefix="", depth=1)
         if self.wanted is None:
-            return found.values()
-        if len(pieces) == 1:  # If it is not recognised, the message lists its keys.
-            for key in keys_of(records[:1]):
-                if plain(key) not in self.wanted and values_of(records[:1], key)[0] is not UNSET:
-                    found.setdefault(_name(key), Column(_empty(_name(key), len(records))))
+            return _merged(columns, key=lambda name: name)
         # In an order of their own, which the first rows and the other files cannot change.
-        return [found[name] for name in sorted(found, key=lambda name: ("." in name, name))]
+        ordered = sorted(columns, key=lambda each: (_path(each[0].name), each[0].name))
+        first, nothing = Objects(records[:1]), _empty("", len(records))
+        found = _merged(ordered, key=_path)
+        names = {column.values.name for column in found}
+        others = (_name(key) for key in first.names() if first.values(key) != [UNSET])
+        return found + [
+            Column(nothing.alias(name), is_only_named=True)
+            for name in dict.fromkeys(others)
+            if name not in names and plain(name) not in self.wanted
+        ]
 
     def _flatten(
         self, objects: list[Record | Skimmed], owners: list[int], prefix: str, depth: int
     ) -> Iterator[tuple[pl.Series, set[int]]]:
         """Each key path's column, and which pieces have it. `owners` are the objects' pieces."""
-        everyone = set(owners)
-        for key in keys_of(objects):
+        everyone, by_key = set(owners), Objects(objects)
+        for key in by_key.names():
             name = _name(prefix + key)
             is_wanted = self.wanted is None or plain(name) in self.wanted
             if not (is_wanted or (depth == 1 and plain(name) in exports.MARKERS)):
                 continue
-            values = values_of(objects, key)
+            values = by_key.values(key)
             kinds = set(map(type, values))
             if kinds == {UnsetType}:
                 continue
@@ -72,13 +67,19 @@ class KeyPaths:
                 joined = _pieces_of_text if key == "text" else _by_key
                 values = [joined(value) if type(value) is list else value for value in values]
                 kinds = set(map(type, values))
-            if nested := kinds - _SCALARS - {NoneType, UnsetType}:
+            nested = kinds - _SCALARS - {NoneType, UnsetType}
+            if nested == kinds:
+                if depth < DEPTH:
+                    yield from self._flatten(values, owners, f"{name}.", depth + 1)
+                continue
+            if nested:
                 is_nested = _are(values, nested)
                 if depth < DEPTH:
                     yield from self._inner(values, is_nested, owners, f"{name}.", depth + 1)
                 # A key that holds objects is a column itself only where it holds scalars too.
-                with_scalars = set(compress(owners, _are(values, _SCALARS)))
-                holders = with_scalars | (holders - set(compress(owners, is_nested)))
+                holders = holders - set(compress(owners, is_nested))
+                if kinds & _SCALARS:
+                    holders |= set(compress(owners, _are(values, _SCALARS)))
             if holders:
                 yield _as_text(values, kinds).alias(name), holders
 
@@ -93,12 +94,29 @@ class KeyPaths:
             yield column.gather(places), holders
 
 
+def _merged(
+    columns: Iterable[tuple[pl.Series, set[int]]], key: Callable[[str], Hashable]
+) -> list[Column]:
+    """One column for those whose names have one key, like `{"a.b": 1}` and `{"A": {"b": 1}}`."""
+    found: dict[Hashable, tuple[pl.Series, set[int]]] = {}
+    for values, holders in columns:
+        if earlier := found.get(key(values.name)):
+            values, holders = earlier[0].fill_null(values), earlier[1] | holders
+        found[key(values.name)] = values, holders
+    return [Column(*each) for each in found.values()]
+
+
+def _path(name: str) -> tuple[int, tuple[str, ...]]:
+    """A key path's depth, and its plain keys."""
+    return name.count("."), tuple(map(plain, name.split(".")))
+
+
 def _name(path: str) -> str:
     return printable(path).replace("\0", "")
 
 
 def _empty(name: str, length: int) -> pl.Series:
-    return pl.Series(name, dtype=pl.String).clear(length)
+    return pl.Series(name, [None], dtype=pl.String).new_from_index(0, length)
 
 
 def _are(values: list[Any], kinds: Collection[type]) -> list[bool]:

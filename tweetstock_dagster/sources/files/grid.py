@@ -20,6 +20,7 @@ from tweetstock_dagster.sources.formats.exports import plain
 
 TOP_ROWS = 40
 Cells = Sequence[str]
+_TIME = re.compile(r"\d[:/.-]\d\d|\d{8}")
 _SENTIMENT140_ROW = re.compile(r"[024]\t[\d.,E+]+\t[^\t]+:\d\d[^\t]*\t[^\t]+\t\w+\t[^\t]*")
 # In yfinance's files the column of dates holds the names of the two header rows, or is blank.
 _CAPTIONS = {("price", "ticker"), ("attributes", "symbols"), ("", "ticker")}
@@ -50,6 +51,9 @@ def find_header(top: Sequence[Cells], mapped: Mapping[str, str]) -> Header:
         if _SENTIMENT140_ROW.fullmatch("\t".join(row).strip()) and not best.recognised:
             return Header((True, 5, 0), exports.SENTIMENT140_COLUMNS, index)
         if not any(row):
+            continue
+        # A row with a date or a time in it is data, which is no rival to a recognised header.
+        if best.recognised and any(map(_TIME.search, row)):
             continue
         fields = exports.find_fields(row, mapped)
         alike = sum(len(other) == len(row) for other in top[index:]) * (sum(map(bool, row)) > 1)

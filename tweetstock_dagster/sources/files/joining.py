@@ -13,6 +13,7 @@ from tweetstock_dagster.sources.files.table import (
     FILE_ID,
     LINE,
     PIECE_ROWS,
+    Column,
     Piece,
     Table,
 )
@@ -23,7 +24,7 @@ _BAD_ROWS = pl.Schema({LINE: pl.Int64, FAULT: pl.String, CONTENT: pl.String, FIL
 
 
 def table_of(piece: Piece, file_id: str = "") -> Table:
-    return next(_tables({file_id: piece}))
+    return next(_tables({file_id: piece}, list(piece.layout.columns([piece.rows]))))
 
 
 class Joiner:
@@ -55,18 +56,18 @@ class Joiner:
         self._table_rows = 0
 
     def _convert(self) -> None:
-        for (_, *alike), pieces in self._pieces.items():
-            for table in _tables(pieces):
+        for (layout, *alike), pieces in self._pieces.items():
+            columns = layout.columns([piece.rows for piece in pieces.values()])
+            for table in _tables(pieces, [each for each in columns if not each.is_only_named]):
                 self._tables[*alike, *table.columns].append(table)
         self._pieces.clear()
         self._table_rows += self._waiting_rows
         self._waiting_rows = 0
 
 
-def _tables(pieces: Mapping[str, Piece]) -> Iterator[Table]:
+def _tables(pieces: Mapping[str, Piece], columns: list[Column]) -> Iterator[Table]:
     """Pieces of one layout, by their files' ids, as a table for each set of columns among them."""
     first = next(iter(pieces.values()))
-    columns = list(first.layout.columns([piece.rows for piece in pieces.values()]))
     lines = list(chain.from_iterable(piece.lines for piece in pieces.values()))
     file_ids = pl.Series(FILE_ID, list(pieces))
     counts = pl.Series([len(piece.lines) for piece in pieces.values()])

@@ -30,6 +30,7 @@ class Column(NamedTuple):
 
     values: pl.Series
     holders: set[int] | None = None
+    is_only_named: bool = False  # It is empty, and serves a message about an unknown file.
 
 
 class Layout(Protocol):

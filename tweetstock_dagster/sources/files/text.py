@@ -7,9 +7,10 @@ lone surrogates, and the reader rejects the row that has them.
 
 import io
 import json
+from codecs import BOM_UTF8
 from collections.abc import Iterator
 from functools import partial
-from itertools import chain, filterfalse, islice
+from itertools import chain, filterfalse, islice, repeat
 
 from tweetstock_dagster.sources.files import limits, streams, western
 from tweetstock_dagster.sources.files.streams import Content
@@ -34,7 +35,7 @@ class Text:
         self.example: str | None = None
         self._rest = _blocks(content, self._encoding, has_returns=b"\r" in head)
         self._first = next(self._rest, [])
-        self.start = "".join(self._first[: streams.HEAD_BYTES])[: streams.HEAD_BYTES]
+        self.start = "".join(take(iter(self._first), streams.HEAD_BYTES))[: streams.HEAD_BYTES]
 
     def lines(self) -> Blocks:
         """A line that reaches the limit is cut there, and the rest of it dropped."""
@@ -91,16 +92,29 @@ class Text:
 
 
 def _blocks(content: Content, encoding: str, has_returns: bool) -> Blocks:
+    if (
+        isinstance(content, bytes)
+        and encoding == "utf-8"
+        and 0 < len(content) < limits.LINE_BYTES
+        and not (streams.is_compressed(content) or content.startswith(BOM_UTF8) or b"\r" in content)
+    ):
+        # Splitting the bytes takes a third of the time of splitting the text.
+        return iter([[line.decode(encoding, "surrogateescape") for line in io.BytesIO(content)]])
+    return _streamed(content, encoding, has_returns)
+
+
+def _streamed(content: Content, encoding: str, has_returns: bool) -> Blocks:
     """Looking for carriage returns doubles the reader's time, so it is spared that if it can be."""
     with streams.opened(content) as stream:
         newline = None if has_returns else "\n"
         reader = io.TextIOWrapper(stream, encoding, "surrogateescape", newline)
+        reader._CHUNK_SIZE = streams.HEAD_BYTES  # type: ignore[attr-defined]
         rest = iter(partial(reader.readline, limits.LINE_BYTES), "")
         first = next(rest, "").removeprefix("\ufeff")
         lines = chain([first], rest)
         while first and (block := take(lines, _BLOCK_CHARACTERS)):
-            if not has_returns and "\r" in (joined := "".join(block)):
-                block = io.StringIO(joined, newline=None).readlines()
+            if not has_returns and any(map(str.__contains__, block, repeat("\r"))):
+                block = io.StringIO("".join(block), newline=None).readlines()
             yield block
 
 

@@ -7,6 +7,7 @@ import re
 from collections.abc import Iterable, Mapping
 from dataclasses import dataclass, field, replace
 from functools import lru_cache
+from itertools import accumulate
 
 _FULL_TEXT = "note_tweet.text note_post.text extended_tweet.full_text full_text rawContent text"
 _ORIGINALS = ("retweeted_status", "retweetedTweet")
@@ -51,6 +52,7 @@ ALIASES = {
     "new_shares": "split_to numerator",
     "old_shares": "split_from denominator",
 }
+PATHS = " ".join(ALIASES.values()).split()
 LABEL_WORDS = {
     **dict.fromkeys(("bullish", "bull", "positive", "pos"), 1),
     **dict.fromkeys(("bearish", "bear", "negative", "neg"), -1),
@@ -131,6 +133,12 @@ def plain(name: str) -> str:
 
 
 MARKERS = {plain(name) for known in FORMATS for name in " ".join(known.markers).split()}
+
+
+def wanted_paths(mapped: Iterable[str]) -> frozenset[str]:
+    """The plain names of the nested keys that lead to a field."""
+    paths = [*mapped, *PATHS]
+    return frozenset(start for path in paths for start in accumulate(map(plain, path.split("."))))
 
 
 def recognise(columns: Iterable[str]) -> Format | None:

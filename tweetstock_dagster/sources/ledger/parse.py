@@ -57,8 +57,8 @@ class Parsed:
     notes: Counter[str] = field(default_factory=Counter)
 
 
-def parse(jobs: list[Job], batch: Batch, options: Options) -> Parsed:
-    task = _Task(jobs, batch.fork(), options)
+def parse(jobs: list[Job], batch: Batch, options: Options, reader: Reader | None = None) -> Parsed:
+    task = _Task(jobs, batch.fork(), options, reader or Reader(options))
     outcomes, parsed = task.run(), Parsed(notes=task.notes)
     stated = options.ticker, options.reading
     for job in jobs:
@@ -87,11 +87,11 @@ def _problem(source: Source, error: UserError) -> Problem:
 class _Task:
     """Files of one piece are read together with their like, each with the result it has alone."""
 
-    def __init__(self, jobs: list[Job], batch: Batch, options: Options) -> None:
+    def __init__(self, jobs: list[Job], batch: Batch, options: Options, reader: Reader) -> None:
         self.batch, self._options = batch, options
         self.notes: Counter[str] = Counter()
         self._sources = {job.file_id: job.source for job in jobs}
-        self._reader = Reader(options)
+        self._reader = reader
         self._outcomes: dict[str, Found | UserError] = {}
 
     def run(self) -> dict[str, Found | UserError]:

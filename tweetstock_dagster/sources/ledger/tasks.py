@@ -2,46 +2,51 @@
 
 from collections.abc import Iterable, Iterator
 from pathlib import Path
+from typing import NamedTuple
 
 from tweetstock_dagster.parallel import THREADS
-from tweetstock_dagster.sources.files import limits, streams
+from tweetstock_dagster.sources.files import Reader, limits, streams
 from tweetstock_dagster.sources.files.streams import Content
 from tweetstock_dagster.sources.ledger.batch import Batch
 from tweetstock_dagster.sources.ledger.parse import Job, Parsed, parse
 from tweetstock_dagster.sources.options import Options
 from tweetstock_dagster.workers import Pool
 
-TASK_BYTES = 32 * limits.MIB
+TASK_BYTES = 48 * limits.MIB
 _FILE_BYTES = 4096  # Opening a file takes as long as parsing this much.
 PARSERS = Pool(THREADS)
+# In a worker, by their options. A reader gets quicker as it learns the files' keys.
+_READERS: dict[str, Reader] = {}
 
 
-def grouped(jobs: Iterable[Job]) -> Iterator[list[Job]]:
-    task: list[Job] = []
+class Task(NamedTuple):
+    jobs: list[Job]
+    is_last: bool
+
+
+def grouped(jobs: Iterable[Job]) -> Iterator[Task]:
+    waiting: list[Job] = []
     size = 0
     for job in jobs:
-        task.append(job)
-        size += _weight(job)
         if size >= TASK_BYTES:
-            yield task
-            task, size = [], 0
-    if task:
-        yield task
+            yield Task(waiting, is_last=False)
+            waiting, size = [], 0
+        waiting.append(job)
+        size += _FILE_BYTES + streams.size(job.source.content)
+    if waiting:
+        yield Task(waiting, is_last=True)
 
 
-def run(jobs: list[Job], batch: Batch, options: Options) -> Parsed:
-    """A task that is not full is the last, and perhaps the only one: too little for a process."""
-    if sum(map(_weight, jobs)) >= TASK_BYTES:
+def run(task: Task, batch: Batch, options: Options) -> Parsed:
+    """The last task, which may be the only one, needs no process: this one is free by then."""
+    jobs = task.jobs
+    if not task.is_last:
         # A worker reads a file far sooner than it is sent one.
         paths = [job.source.path if isinstance(job.source.content, bytes) else None for job in jobs]
         light = [_holding(job, b"") if path else job for job, path in zip(jobs, paths, strict=True)]
         if parsed := PARSERS.call(_read_and_parse, light, paths, batch, options):
             return parsed
     return parse(jobs, batch, options)
-
-
-def _weight(job: Job) -> int:
-    return _FILE_BYTES + streams.size(job.source.content)
 
 
 def _read_and_parse(
@@ -57,7 +62,7 @@ def _read_and_parse(
             if streams.digest(content) != jobs[place].content_hash:
                 return None
             jobs[place] = _holding(jobs[place], content)
-    return parse(jobs, batch, options)
+    return parse(jobs, batch, options, _READERS.setdefault(options.reading, Reader(options)))
 
 
 def _holding(job: Job, content: Content) -> Job:
