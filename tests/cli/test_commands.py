@@ -110,7 +110,7 @@ def test_a_new_lake_is_announced(tweetstock):
         ({"fold": 2}, "models.fold: there is no such setting"),
         ({"names": "elm"}, "models.names: write a list"),
         ({"names": []}, "models.names: name at least one"),
-        ({"names": ["gpt"]}, "models.names.0: Input should be 'lstm'[^;]*$"),
+        ({"names": ["gpt"]}, "models.names has gpt. .*choose from lstm[^;]*$"),
     ],
 )
 def test_a_mistaken_setting_is_named(changes, message):
