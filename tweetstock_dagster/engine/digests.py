@@ -12,7 +12,7 @@ from tweetstock_dagster.lake.files import replacing
 from tweetstock_dagster.lake.store import Lake
 
 SCHEMA = pl.Schema({"day": pl.Date, "rows": pl.Int64, "content": pl.Int64})
-_BY_FILE = pl.Schema({"file": pl.String, **SCHEMA})
+_BY_FILE = pl.Schema([("file", pl.String), *SCHEMA.items()])
 # The day of a row that has no time, and so may bear on any other.
 ALWAYS = date(1, 1, 1)
 
@@ -21,7 +21,7 @@ def of_rows(frame: pl.DataFrame) -> pl.DataFrame:
     """The days' `content` adds up to that of the table's stamp."""
     timed_by = time_column(frame.schema)
     day = pl.col(timed_by).cast(pl.Date).fill_null(ALWAYS) if timed_by else pl.lit(ALWAYS)
-    hashes = frame.with_columns(day=day, content=stamps.row_hashes(frame))
+    hashes = frame.select(day=day, content=stamps.row_hashes(frame))
     return hashes.group_by("day").agg(rows=pl.len().cast(pl.Int64), content=pl.sum("content"))
 
 

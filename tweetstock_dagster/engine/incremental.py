@@ -18,7 +18,7 @@ from tweetstock_dagster.lake.contract import TIME_COLUMNS, time_column
 from tweetstock_dagster.lake.sql_models import Query, lineage, load_queries
 from tweetstock_dagster.lake.store import Lake
 
-_BASIS = pl.Schema({"table": pl.String, **digests.SCHEMA})
+_BASIS = pl.Schema([("table", pl.String), *digests.SCHEMA.items()])
 # These are read whole, so that a query can count sessions.
 CALENDARS = ("sessions", "stg_sessions")
 # So many sessions that should not change are built too, to see that they do not.

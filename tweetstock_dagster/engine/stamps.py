@@ -14,6 +14,7 @@ import polars as pl
 from tweetstock_dagster.engine.stage import Stage
 from tweetstock_dagster.lake.contract import Contract
 from tweetstock_dagster.lake.files import replacing
+from tweetstock_dagster.lake.layout import hash_rows
 from tweetstock_dagster.lake.marker import FORMAT
 from tweetstock_dagster.lake.store import Lake
 
@@ -40,7 +41,7 @@ def hashed(*columns: str) -> pl.Expr:
 
 
 def row_hashes(frame: pl.DataFrame) -> pl.Expr:
-    return shorten(pl.lit(frame.hash_rows()))
+    return shorten(pl.lit(hash_rows(frame)))
 
 
 def read(lake: Lake, stage: Stage) -> pl.DataFrame:
@@ -85,9 +86,7 @@ def with_content(
     sums = [cells.select(*CELL, content=pl.lit(kept, pl.Int64) if stage.tables else "inputs")]
     for table in stage.tables:
         frame = frames[table.name]
-        place = frame.with_columns(content=row_hashes(frame)).select(
-            "content", **_cell(stage, table)
-        )
+        place = frame.select(**_cell(stage, table), content=row_hashes(frame))
         sums.append(place.group_by(CELL).agg(pl.sum("content")))
     # With the format, so that a lake's first run after a migration writes its files anew.
     salt = number([FORMAT, *((table.name, frames[table.name].schema) for table in stage.tables)])

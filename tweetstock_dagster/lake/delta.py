@@ -7,7 +7,7 @@ import time
 from collections.abc import Mapping
 from contextlib import suppress
 from dataclasses import dataclass
-from functools import lru_cache
+from functools import lru_cache, partial
 from pathlib import Path
 from urllib.parse import unquote
 
@@ -17,10 +17,8 @@ from deltalake.transaction import AddAction, RemoveAction, create_table_with_add
 
 from tweetstock_dagster.lake.contract import Contract
 from tweetstock_dagster.lake.files import read_json, set_aside, share, write_text
-from tweetstock_dagster.lake.layout import PART, Change, renamed
+from tweetstock_dagster.lake.layout import PART, SLICE, Change, renamed
 
-# DuckDB gives each row group to one thread.
-ROW_GROUP = 65_536
 # After these hours, unless a table says otherwise, Delta forgets when a file was superseded, and
 # deletes its log entries.
 _RETENTION = {"delta.deletedFileRetentionDuration": 7 * 24, "delta.logRetentionDuration": 30 * 24}
@@ -92,12 +90,16 @@ class Folder:
     def commit(self, contract: Contract, change: Change, keep_hours: int) -> None:
         """A table that has another form loses all its files."""
         added = []
-        for name, rows in change.added.items():
+        for name, positions in change.added.items():
+            # Put in order a slice at a time, so that there is no second copy of the table.
+            slices = (positions.slice(start, SLICE) for start in range(0, len(positions), SLICE))
+            schema, take = change.rows.schema, change.rows.__getitem__
+            rows = pl.concat(pl.defer(partial(take, some), schema=schema) for some in slices)
             # Through memory, so that a full disk is an ordinary OSError.
-            rows.write_parquet(file := io.BytesIO(), compression="snappy", row_group_size=ROW_GROUP)
+            rows.sink_parquet(file := io.BytesIO(), compression="snappy", row_group_size=SLICE)
             (self.path / name).parent.mkdir(parents=True, exist_ok=True)
             size = (self.path / name).write_bytes(file.getbuffer())
-            added.append(_adding(name, size, {"numRecords": len(rows)}))
+            added.append(_adding(name, size, {"numRecords": len(positions)}))
         self._commit(_form(contract), change.removed, added, keep_hours)
 
     def take(self, source: "Folder", keep_hours: int, part: str | None) -> None:
@@ -213,7 +215,8 @@ def _adding(name: str, size: int, statistics: dict[str, int]) -> AddAction:
 
 
 def _values(name: str) -> dict[str, str | None]:
-    return dict(folder.split("=") for folder in Path(name).parent.parts)
+    folder = Path(name).parent.name
+    return {PART: folder.removeprefix(f"{PART}=")} if folder else {}
 
 
 def _retention(hours: int) -> dict[str, str]:

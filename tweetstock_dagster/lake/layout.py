@@ -6,7 +6,7 @@ A file whose rows all stay is kept, so that a day's update writes about a day's 
 import re
 import uuid
 from collections.abc import Callable, Iterator, Mapping
-from dataclasses import dataclass, field
+from dataclasses import dataclass
 from pathlib import PurePosixPath
 
 import polars as pl
@@ -19,16 +19,24 @@ PART = "part"
 SMALL = 64_000
 # A part with more files than this has its smallest merged, but never one that is `LARGE`.
 MOST_FILES, LARGE = 6, 64_000_000
+# The rows that are hashed or written at a time. DuckDB gives each such row group to one thread.
+SLICE = 65_536
 # An earlier release's files have another name, and types that pandas cannot read.
 _OURS = re.compile(r"part-\d{8}-")
 
 
-@dataclass
+@dataclass(frozen=True)
 class Change:
-    """The files to remove and the rows of those to add, by their paths in the table's folder."""
+    """Files by their paths in the table's folder. Each new one has the positions of its `rows`."""
 
-    removed: list[str] = field(default_factory=list)
-    added: dict[str, pl.DataFrame] = field(default_factory=dict)
+    removed: list[str]
+    added: dict[str, pl.Series]
+    rows: pl.DataFrame
+
+
+def hash_rows(frame: pl.DataFrame) -> pl.Series:
+    """A slice at a time, because hashing copies the rows."""
+    return pl.concat(rows.hash_rows() for rows in (frame[:0], *frame.iter_slices(SLICE)))
 
 
 def plan(
@@ -40,12 +48,12 @@ def plan(
 ) -> Change:
     """Puts `frame` in the place of the rows that match `where` in the files that have `sizes`."""
     kept = {name: size for name, size in sizes.items() if size >= SMALL and _is_ours(name)}
-    hashes = frame.hash_rows() if kept else pl.Series(dtype=pl.UInt64)
+    hashes = hash_rows(frame) if kept else pl.Series(dtype=pl.UInt64)
     is_unique = hashes.n_unique() == len(hashes)
     # The new rows that each file has already.
     held: dict[str, pl.Series] = {}
     for name in list(kept):
-        old = scan(name).filter(where).collect().hash_rows()
+        old = hash_rows(scan(name).filter(where).collect())
         if old.is_empty():
             continue
         is_held = hashes.is_in(old.implode())
@@ -61,7 +69,8 @@ def plan(
         frame = frame.remove(pl.any_horizontal(*held.values()))
     removed = [name for name in sizes if name not in kept]
     moved = [scan(name).remove(where).collect() for name in removed]
-    return Change(removed, dict(_files(contract, pl.concat([*moved, frame]))))
+    rows = pl.concat([*moved, frame])
+    return Change(removed, dict(_files(contract, rows)) if len(rows) else {}, rows)
 
 
 def part_folder(value: str) -> str:
@@ -100,13 +109,8 @@ def _crowded(sizes: Mapping[str, int]) -> Iterator[str]:
                 yield name
 
 
-def _files(contract: Contract, rows: pl.DataFrame) -> Iterator[tuple[str, pl.DataFrame]]:
+def _files(contract: Contract, rows: pl.DataFrame) -> Iterator[tuple[str, pl.Series]]:
     """A file for each part, and another for the last days, which the next day's data changes."""
-    if rows.is_empty():
-        return
-    order = (contract.dated_by,) if contract.dated_by else contract.key
-    if len(order) > 1 or (order and not rows[order[0]].is_sorted()):
-        rows = rows.sort(order, maintain_order=True)
     day = pl.col(contract.timed_by).cast(pl.Date) if contract.timed_by else pl.lit(None, pl.Date)
     is_unsettled = pl.lit(False)
     # A post is as it will stay.
@@ -116,11 +120,13 @@ def _files(contract: Contract, rows: pl.DataFrame) -> Iterator[tuple[str, pl.Dat
     if contract.files_by:
         period = {"month": "1mo", "year": "1y"}.get(contract.files_by)
         part = contract.day.dt.truncate(period) if period else pl.col(contract.files_by)
-    places = rows.with_columns(**{"its part": part, "is unsettled": is_unsettled})
-    groups = places.partition_by("its part", "is unsettled", as_dict=True, include_key=False)
-    for (value, _), group in groups.items():
-        first = group.select(day.min().dt.strftime("%Y%m%d").fill_null("0" * 8)).item()
+    places = rows.select(row=pl.int_range(pl.len()), day=day, part=part, is_unsettled=is_unsettled)
+    order = (contract.dated_by,) if contract.dated_by else contract.key
+    if order:
+        places = places[rows.select(pl.arg_sort_by(order, maintain_order=True)).to_series()]
+    for (value, _), group in places.group_by("part", "is_unsettled"):
+        first = group.select(pl.min("day").dt.strftime("%Y%m%d").fill_null("0" * 8)).item()
         folder = ""
         if contract.files_by:
             folder = f"{part_folder(value if isinstance(value, str) else contract.part_of(value))}/"
-        yield folder + _file_name(first), group
+        yield folder + _file_name(first), group["row"]
