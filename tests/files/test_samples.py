@@ -173,5 +173,7 @@ def test_a_members_name_never_becomes_a_path(lake):
 def test_read_table_keeps_every_row_and_digit(lake):
     path = write(lake, "any.csv", 'Report\n\nn;note\n007;"a;b"\n1369645464340660129;\n')
     assert read_table(path).rows() == [("007", "a;b"), ("1369645464340660129", None)]
+    path = write(lake, "twice.csv", "a,a_3,a,b\n1,2,3,4\n")
+    assert read_table(path).to_dicts() == [{"a": "1", "a_3": "2", "a_3_3": "3", "b": "4"}]
     path = write(lake, "one.csv", 'text\nup, up\n""\n"a, ""b"""\n')
     assert read_table(path)["text"].to_list() == ["up, up", None, 'a, "b"']

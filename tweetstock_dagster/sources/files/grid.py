@@ -141,5 +141,8 @@ class Grid:
 def _unique(names: Sequence[str]) -> list[str]:
     unique: dict[str, None] = {}
     for number, name in enumerate(names, 1):
-        unique[name if name and name not in unique else f"{name or 'column'}_{number}"] = None
+        own = name or f"column_{number}"
+        while own in unique:
+            own += f"_{number}"
+        unique[own] = None
     return list(unique)
