@@ -10,7 +10,7 @@ from tweetstock_dagster.engine.execute import build
 from tweetstock_dagster.engine.progress import Progress
 from tweetstock_dagster.engine.verification import findings
 from tweetstock_dagster.errors import UserError
-from tweetstock_dagster.experiments import shelf
+from tweetstock_dagster.experiments import comparing, shelf
 from tweetstock_dagster.lake.store import Lake
 from tweetstock_dagster.sources.ledger.frames import ingest_frames
 
@@ -76,6 +76,19 @@ def test_a_table_is_taken_over_one_with_other_columns(judged):
     assert [field.name for field in DeltaTable(other.folder("mine").path).schema().fields] == [
         "two"
     ]
+
+
+def test_an_experiment_whose_sql_model_is_gone_stops_nothing_else(lake):
+    model = lake.root / "dbt_like_sql/mine.sql"
+    model.parent.mkdir()
+    model.write_text("select 1 as x")
+    shelf.start(lake, "old", {"models": {"features": ["mine.x"]}})
+    model.unlink()
+    assert comparing.models(lake).filter(experiment="old")["out_of_date"].item()
+    assert list(findings(lake)) == []
+    with pytest.raises(UserError, match="names mine"):
+        shelf.adopt(lake, "old")
+    assert Lake.open(lake.root).settings == lake.settings
 
 
 def test_an_experiment_keeps_its_settings_and_adopting_keeps_comments(lake):

@@ -90,6 +90,6 @@ def _print_results(rows: "pl.DataFrame", signals: bool) -> None:
     print(f"A difference is in {score}, from the lake's own on the same rows, with a 95% interval.")
     if len(shown) < len(rows):
         print("Rows that are the same as the lake's own are left out.")
-    print(f"The verdicts are corrected for all {rows['tries'].max()} tries on these dates.")
+    print(f"The verdicts are corrected for all {max(rows['tries'])} tries on these dates.")
     if lucky := (rows["verdict"] != rows["verdict_alone"]).sum():
         print(f"{lucky} would pass if the other tries were forgotten. Luck explains that.")

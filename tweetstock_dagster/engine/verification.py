@@ -1,6 +1,7 @@
 """Reads every file of a lake, and says what is damaged and how it is mended."""
 
 from collections.abc import Callable, Iterator
+from contextlib import suppress
 from dataclasses import dataclass, replace
 from functools import partial
 from pathlib import Path
@@ -10,7 +11,7 @@ import polars as pl
 from tweetstock_dagster.engine import stamps
 from tweetstock_dagster.engine.planner import Planner
 from tweetstock_dagster.engine.stage import Stage
-from tweetstock_dagster.errors import Damaged
+from tweetstock_dagster.errors import Damaged, UserError
 from tweetstock_dagster.lake import dagster_home, spare
 from tweetstock_dagster.lake.files import set_aside
 from tweetstock_dagster.lake.location import experiment_names
@@ -38,8 +39,9 @@ def findings(lake: Lake) -> Iterator[Finding]:
     for name in () if lake.experiment else experiment_names(lake.root):
         experiment = lake.open_experiment(name)
         yield from _records(experiment)
-        # Its next run makes again what was set aside.
-        yield from (replace(finding, stage=None) for finding in _results(experiment))
+        # Its next run makes again what was set aside. One that can no longer run is not damaged.
+        with suppress(UserError):
+            yield from (replace(finding, stage=None) for finding in _results(experiment))
     for path in dagster_home.damaged(lake.root):
         problem = f"{path} is damaged, and with it a part of the run history"
         yield Finding(problem, partial(dagster_home.set_aside, lake.root, path))

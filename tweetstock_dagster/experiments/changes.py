@@ -16,7 +16,7 @@ def between(before: Settings, after: Settings) -> dict[str, Any]:
 
 
 def nested(before: Mapping[str, Any], after: Mapping[str, Any]) -> dict[str, Any]:
-    found = {}
+    found: dict[str, Any] = {}
     for name in {**before, **after}:
         old, new = before.get(name), after.get(name)
         if isinstance(old, Mapping) and isinstance(new, Mapping):

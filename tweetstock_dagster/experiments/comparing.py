@@ -7,6 +7,7 @@ from typing import Any
 import polars as pl
 
 from tweetstock_dagster.engine.survey import Survey
+from tweetstock_dagster.errors import UserError
 from tweetstock_dagster.evaluation.baselines import key_of
 from tweetstock_dagster.evaluation.study.plan import OUTCOMES
 from tweetstock_dagster.experiments import changes, tries
@@ -79,13 +80,21 @@ def _side_by_side(
         rows = read(lake)
         figures = [pair(lake, row) if lake.experiment else {} for row in rows.to_dicts()]
         rows = rows.hstack(pl.DataFrame(figures, dict.fromkeys(PAIRED, pl.Float64)).fill_nan(None))
-        survey = Survey(lake)
         about = pl.select(
             experiment=pl.lit(lake.experiment or OWN),
             changed=pl.lit(changes.in_words(changes.between(own.settings, lake.settings))),
-            out_of_date=any(map(survey.is_behind, survey.catalog.select(None, [table]))),
+            out_of_date=_is_behind(lake, table),
         )
         yield about.join((rows if len(rows) else rows.clear(1)).select(shown), how="cross")
+
+
+def _is_behind(lake: Lake, table: str) -> bool:
+    """So is one that can no longer run, as when a SQL model that it read has been deleted."""
+    try:
+        survey = Survey(lake)
+        return any(map(survey.is_behind, survey.catalog.select(None, [table])))
+    except UserError:
+        return True
 
 
 def _forecasts(lake: Lake, model: str, target: str) -> pl.DataFrame:

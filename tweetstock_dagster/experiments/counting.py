@@ -80,7 +80,7 @@ def _users_tries(lake: Lake) -> pl.DataFrame:
 
 def _continued(tried: pl.DataFrame, values: pl.DataFrame) -> dict[str, int]:
     """For each target, the try whose values these repeat over all its sessions."""
-    found = {}
+    found: dict[str, int] = {}
     for (first, last), tries in tried.group_by(list(_PERIOD)):
         then = values.filter(pl.col("session").is_between(first, last))
         same = tries.filter(result=_of_values(then)["result"])

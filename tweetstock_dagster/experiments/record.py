@@ -43,7 +43,7 @@ def add(lake: Lake, kind: Kind, tests: list[dict[str, object]]) -> None:
     now, new = datetime.now(UTC), []
     with lake.lock():
         tried = lake.read(TRIES.name).sort("try_id")
-        last_id = tried["try_id"].last() or 0
+        last_id = tried.select(pl.max("try_id")).item() or 0
         for test in tests:
             is_same_recipe = pl.col("recipe") == pl.lit(test.get("recipe"), pl.String)
             is_same_result = pl.col("result") == test["result"]

@@ -56,6 +56,7 @@ def find(lake: Lake, name: str) -> Lake:
 def adopt(lake: Lake, name: str) -> Lake:
     """Gives the lake the experiment's settings, fits and tables. The experiment stays."""
     experiment, path = find(lake, name), lake.root / SETTINGS_FILE
+    Catalog(experiment)  # The lake gets no settings that it could not run.
     with _at_rest(experiment):
         with lake.lock():
             text = path.read_text("utf-8-sig") if path.exists() else ""
