@@ -9,6 +9,7 @@ import polars as pl
 from tweetstock_dagster.engine import stamps
 from tweetstock_dagster.lake.contract import time_column
 from tweetstock_dagster.lake.files import replacing
+from tweetstock_dagster.lake.layout import SLICE
 from tweetstock_dagster.lake.store import Lake
 
 SCHEMA = pl.Schema({"day": pl.Date, "rows": pl.Int64, "content": pl.Int64})
@@ -30,18 +31,19 @@ def of_table(lake: Lake, table: str) -> pl.DataFrame:
     files = {file.name: file for file in lake.files(table)}
     known = load(path(lake, table), _BY_FILE).filter(pl.col("file").is_in(list(files)))
     if unread := files.keys() - set(known["file"]):
-        found = [
-            of_rows(pl.read_parquet(files[name], glob=False, hive_partitioning=False))
-            .with_columns(file=pl.lit(name))
-            .select(known.columns)
-            for name in unread
-        ]
-        known = pl.concat([known, *found])
+        known = pl.concat([known, *(_of_file(files[name]) for name in unread)])
         save(known, path(lake, table))
-    return added_up(known)
+    return _added_up(known)
 
 
-def added_up(digests: pl.DataFrame) -> pl.DataFrame:
+def _of_file(file: Path) -> pl.DataFrame:
+    rows = pl.scan_parquet(file, glob=False, hive_partitioning=False)
+    slices = map(of_rows, rows.collect_batches(chunk_size=SLICE))
+    found = _added_up(pl.concat([pl.DataFrame(schema=SCHEMA), *slices]))
+    return found.select(pl.lit(file.name).alias("file"), *SCHEMA)
+
+
+def _added_up(digests: pl.DataFrame) -> pl.DataFrame:
     return digests.group_by("day").agg(pl.sum("rows", "content")).sort("day")
 
 
