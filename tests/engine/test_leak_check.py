@@ -6,6 +6,7 @@ import pytest
 
 from tests.engine.test_sql_models import add
 from tests.market.hours import intraday_bars
+from tests.support import bars
 from tweetstock_dagster.engine.catalog import Catalog
 from tweetstock_dagster.engine.execute import build
 from tweetstock_dagster.errors import UserError
@@ -97,6 +98,19 @@ def test_a_refused_column_reaches_no_fit_and_the_rest_goes_on(own_sql):
         build(lake, stages=["predictions", "correlations"], skip=["feature_leak_check"])
     assert lake.version("trained_models") is None
     assert len(lake.read("steps")) and len(lake.read("correlations"))
+
+
+def test_noise_passes_if_it_can_be_built_again(own_sql):
+    noise = "select ticker, session, random() as fresh, hash(ticker, session, 1) / 2^64 as seeded"
+    add(own_sql, "noise.sql", noise + " from {{ source('prices') }}")
+    with pytest.raises(UserError, match=r"^noise.fresh has other values each time.*\nThe usual"):
+        build(with_features(own_sql, "noise", ["fresh", "seeded"]), stages=["feature_leak_check"])
+
+
+def test_a_feature_of_prices_is_checked_before_there_is_a_panel(lake):
+    add(lake, "steps.sql", STEPS.replace("volume", "close"))
+    ingest_frames(lake, "bars", None, bars("A", list(range(10, 30))))
+    assert refused(with_features(lake, "steps", ["before", "after"])) == {"after"}
 
 
 def test_with_an_early_cutoff_the_days_bar_is_the_future(small_lake):

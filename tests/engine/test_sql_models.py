@@ -108,3 +108,16 @@ def test_a_ticker_of_another_exchange_gets_no_labels(lake):
     assert set(lake.read("labels")["ticker"]) == {"A", "SHOP.TO"}
     build(lake.override({"market": {"exchange": "XLON"}}), stages=["labels"])
     assert set(lake.read("labels")["ticker"]) == {"A", "VOD.L"}
+
+
+@pytest.mark.parametrize(
+    "read", ["read_csv('{}/own/a.csv')", "read_csv(['{}/own/*'])", '"{}/**/a.csv"']
+)
+def test_a_model_is_stale_when_a_file_that_it_reads_changes(lake, tmp_path, read):
+    add(lake, "own.sql", f"-- The user's file.\nfrom {read.format(tmp_path)}")
+    (tmp_path / "own").mkdir()
+    for value in (1, 22):
+        (tmp_path / "own/a.csv").write_text(f"x\n{value}\n")
+        assert build(lake, stages=["own"]) == ["own"]
+        assert lake.read("own")["x"].to_list() == [value]
+    assert build(lake, stages=["own"]) == []

@@ -71,7 +71,7 @@ def _basis_path(lake: Lake, model: Query) -> Path:
 def _recipe(lake: Lake, model: Query) -> pl.DataFrame:
     """All else that the rows depend on, as the digest of one more table."""
     schemas = [lake.scan(table).collect_schema() for table in model.reads]
-    recipe = stamps.number((model.sql, model.window, schemas, duckdb.__version__))
+    recipe = stamps.number((model.sql, model.files(), model.window, schemas, duckdb.__version__))
     return pl.DataFrame([("", digests.ALWAYS, 1, recipe)], _BASIS, orient="row")
 
 

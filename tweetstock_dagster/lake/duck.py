@@ -16,7 +16,6 @@ from tweetstock_dagster.lake.registry import contracts
 from tweetstock_dagster.lake.sql_models import Query
 from tweetstock_dagster.lake.store import Lake
 
-SESSION_SETTINGS = "SET TimeZone = 'UTC'"
 # Delta has signed integers and microseconds only, and DuckDB's sums are 128 bits wide.
 _STORED_AS: dict[pl.DataType, pl.DataType] = {
     **{wide(): pl.Int64() for wide in (pl.UInt8, pl.UInt16, pl.UInt32, pl.UInt64, pl.Int128)},
@@ -27,7 +26,7 @@ _STORED_AS: dict[pl.DataType, pl.DataType] = {
 
 def configure(connection: duckdb.DuckDBPyConnection) -> None:
     """Times in UTC, and no progress bar. A notebook that cannot draw one refuses the setting."""
-    connection.execute(SESSION_SETTINGS)
+    connection.execute("SET TimeZone = 'UTC'")
     if connection.sql("SELECT current_setting('enable_progress_bar')").fetchall() == [(True,)]:
         connection.execute("SET enable_progress_bar = false")
 

@@ -3,6 +3,7 @@
 import keyword
 import re
 from collections.abc import Iterable, Iterator
+from contextlib import suppress
 from dataclasses import asdict, dataclass
 from functools import cache
 from importlib import import_module
@@ -35,6 +36,8 @@ _DAGSTERS_WORDS = (
 )
 _HEADER = re.compile(r"\s*((?:--.*\n)*)")
 _KEY = re.compile(r"^--\s*key:(.*)\n", re.MULTILINE | re.IGNORECASE)
+# A quoted text that ends in a suffix or in a pattern for a folder's files.
+_FILE_NAME = re.compile(r"""['"]([^'"\n]*(?:[\w*]\.(?:[A-Za-z]\w*|\*)|\w/[*/]*\*))(?=['"])""")
 _COLUMN_NOTE = re.compile(r"(\w+),?[ \t]+--[ \t]*(.+)")
 
 
@@ -63,6 +66,16 @@ class Query:
     @property
     def is_shipped(self) -> bool:
         return self.path.is_relative_to(SHIPPED)
+
+    def files(self) -> list[tuple[str, int, int]]:
+        """The name, size and time of each file that it names, as in `read_csv('mine/*.csv')`."""
+        found = []
+        for name in () if self.is_shipped else _FILE_NAME.findall(self.sql):
+            with suppress(OSError, ValueError, RuntimeError):  # The text is no path after all.
+                pattern = Path(name).expanduser()
+                for path in Path(pattern.anchor).glob(str(pattern.relative_to(pattern.anchor))):
+                    found.append((str(path), path.stat().st_size, path.stat().st_mtime_ns))
+        return sorted(found)
 
     @property
     def contract(self) -> Contract:

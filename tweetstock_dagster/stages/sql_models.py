@@ -35,11 +35,12 @@ def stages(lake: Lake) -> Iterator[Stage]:
 
 
 def _sql_inputs(queries: tuple[Query, ...], lake: Lake) -> object:
-    """The SQL, and the state of the tables that it reads and that no stage makes."""
+    """The SQL, and the state of the files and tables that it reads and that no stage makes."""
     reads = {name for query in queries for name in query.reads}
     state: list[object] = [
         lake.version(t) for t in ("ingested_files", "rejected_rows") if t in reads
     ]
+    state += [file for query in queries for file in query.files()]
     if "quality_results" in reads:
         # Its version moves with every check, this model's own too.
         state += sorted(lake.read("quality_results").remove("passed")["detail"])

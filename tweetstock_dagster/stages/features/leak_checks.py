@@ -11,7 +11,7 @@ from tweetstock_dagster.errors import UserError
 from tweetstock_dagster.lake.sql_models import lineage, load_queries, shipped_model
 from tweetstock_dagster.lake.store import Lake
 from tweetstock_dagster.settings import targets
-from tweetstock_dagster.training import dataset, own_columns
+from tweetstock_dagster.training import own_columns
 from tweetstock_dagster.training.leaks import Claim, Known
 
 # The shipped models that the fits and the study read features from.
@@ -120,7 +120,8 @@ def _check(claims: Callable[[Lake], Iterator[Claim]], lake: Lake, scope: Scope) 
 def _own_features(lake: Lake) -> Iterator[Claim]:
     columns = defaultdict(list)
     for feature in lake.settings.models.features:
-        dataset.own_feature(lake, feature)  # Says what is wrong with its type or its key.
+        # This says what is wrong with its type or its key.
+        own_columns.read(lake, feature, "models.features")
         table, _, column = feature.partition(".")
         # The settings admit only the past outcomes of `labels`, whose rows wait for the bar.
         if table != "labels":

@@ -13,6 +13,10 @@ from tweetstock_dagster.training.leaks.replay import Replay
 CUTS = 5
 # As a share of the value, or of the column's usual size if that is more.
 NOISE = 1e-6
+_UNREPEATABLE = (
+    "has other values each time that it is built, so it cannot be checked for the future. In "
+    "place of random(), write hash(ticker, session, 1) / 2^64, with any number as the seed."
+)
 
 
 def leaks(lake: Lake, claim: Claim) -> Iterator[str]:
@@ -31,11 +35,14 @@ def leaks(lake: Lake, claim: Claim) -> Iterator[str]:
             then, now = (built([column], time, in_one_order=True) for time in (at, None))
             if row := _changes(claim, [column], is_due, then, now).get(column):
                 ticker, place, before, after = row
-                yield (
-                    f"{claim.table}.{column} uses the future: for {ticker} at {place} it is "
-                    f"{_shown(after)}, but from what was known at {at:%Y-%m-%d %H:%M} UTC it is "
-                    f"{_shown(before)}."
-                )
+                if _changes(claim, [column], is_due, then, built([column], at, in_one_order=True)):
+                    yield f"{claim.table}.{column} {_UNREPEATABLE}"
+                else:
+                    yield (
+                        f"{claim.table}.{column} uses the future: for {ticker} at {place} it is "
+                        f"{_shown(after)}, but from what was known at {at:%Y-%m-%d %H:%M} UTC it "
+                        f"is {_shown(before)}."
+                    )
                 suspects.remove(column)
         if not suspects:
             return

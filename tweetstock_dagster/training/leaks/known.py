@@ -23,7 +23,7 @@ BY_SESSION: dict[str, Known] = {
 }
 # A row with one of these columns is known at that time.
 _TIMED_BY = ("created_at", "ends_at", "issued_at")
-_WITH_HINDSIGHT = ("feed_gaps",)
+_WITH_HINDSIGHT = ("feed_gaps", "signal_ics")
 # The shipped models whose every row is known all at once, and so can be cut like a table.
 CUT_WHOLE = (*IN_ADVANCE, *BY_SESSION, "feature_panel", "hourly_bars")
 _KEYS = ("ticker", "session", "cutoff")
