@@ -1,7 +1,12 @@
+from pathlib import Path
+
+import numpy as np
 import pytest
 
 from tweetstock_dagster import UserError, open_lake
 from tweetstock_dagster.api.arguments import as_settings
+from tweetstock_dagster.experiments import shelf
+from tweetstock_dagster.settings.plain import as_parameter
 
 CHEAP = {"models": {"names": ["nb"], "folds": 2}}
 FOLDS = "select max(fold) from fold_predictions"
@@ -42,3 +47,26 @@ def test_settings_on_a_command_line_need_no_quotes():
     }
     with pytest.raises(UserError, match="NAME=VALUE"):
         as_settings(["folds"])
+
+
+def test_settings_in_pythons_own_values_are_kept_as_meant(lake):
+    opened = open_lake(lake.root, progress=False)
+    given = {
+        "penalty": None,
+        "C": np.float32(0.5),
+        "sizes": (2, None),
+        "class_weight": {0: 1, 1: 3},
+    }
+    models = {"custom": {"lr": "a:b"}, "parameters": {"lr": given}, "seed": np.int64(3)}
+    models |= {"names": {"lr"}, "targets": None, "lstm": {"glove_file": Path("glove.txt")}}
+    market = {"aliases": [{"symbol": "FB", "ticker": "META", "since": None}]}
+    started = shelf.start(lake, "swept", {"models": models, "market": market})
+    opened.configure({"models": models, "market": market})
+    opened.configure(opened.settings())
+    assert opened.store.settings == started.settings
+    assert as_parameter(started.settings.models.parameters["lr"]) == given | {"sizes": [2, None]}
+
+    with pytest.raises(UserError, match=r"models\.parameters\.lr\.base is a object"):
+        opened.configure({"models": {"parameters": {"lr": {"base": object()}}}})
+    with pytest.raises(UserError, match="as a dict"):
+        opened.run(settings="models.folds=3")

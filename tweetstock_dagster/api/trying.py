@@ -4,7 +4,6 @@ from collections.abc import Mapping
 from typing import TYPE_CHECKING, Any
 
 from tweetstock_dagster.api import Say
-from tweetstock_dagster.errors import UserError
 
 if TYPE_CHECKING:
     from tweetstock_dagster.lake.store import Lake
@@ -20,14 +19,12 @@ def destination(
     """
     if experiment is None and not settings:
         return lake
-    from tweetstock_dagster.experiments import shelf
+    from tweetstock_dagster.experiments import changes, shelf
 
-    if not isinstance(settings, Mapping | None):
-        raise UserError('Give the settings as a dict, such as {"models": {"folds": 3}}.')
     if experiment is not None or not settings:
         return shelf.start(lake, experiment, settings)
     changed = lake.override(settings)
-    if changed.settings == lake.settings:
+    if not changes.nested(lake.settings.model_dump(), changed.settings.model_dump()):
         return lake
     if not _outdates(lake, changed):
         say(f"The settings are saved in {lake.results / 'tweetstock.toml'}: they outdate nothing.")

@@ -29,6 +29,7 @@ from tweetstock_dagster.lake.location import (
 from tweetstock_dagster.lake.migration import migrate
 from tweetstock_dagster.lake.registry import contracts
 from tweetstock_dagster.settings.base import RUNNING
+from tweetstock_dagster.settings.plain import edit, plain
 
 # The records that a lake and its experiments have in common.
 _SHARED = ("ingested_files", "rejected_rows", "tries")
@@ -100,7 +101,8 @@ class Lake:
         changed, path = self.override(changes), self.results / SETTINGS_FILE
         with self.lock():
             document = tomlkit.parse(path.read_text("utf-8-sig") if path.exists() else "")
-            write_text(path, tomlkit.dumps(config.merge(document, changes)))
+            edit(document, plain(changes))
+            write_text(path, tomlkit.dumps(document))
         return changed
 
     def lock(self, name: str = "commit") -> BaseFileLock:

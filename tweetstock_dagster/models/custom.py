@@ -19,6 +19,7 @@ from tweetstock_dagster import answers
 from tweetstock_dagster.errors import blaming
 from tweetstock_dagster.models import inputs
 from tweetstock_dagster.models.registry import Recipe
+from tweetstock_dagster.settings.plain import as_parameter
 
 # A larger score would overflow when it is squared and summed.
 LIMIT = 1e100
@@ -127,4 +128,5 @@ def learner(recipe: Recipe, columns: Sequence[str]) -> BaseEstimator:
 
 def _arguments(recipe: Recipe) -> tuple[str, str, dict[str, Any], int]:
     name, settings = recipe.name, recipe.settings
-    return name, settings.custom[name], settings.parameters.get(name, {}), settings.seed
+    parameters = as_parameter(settings.parameters.get(name, {}))
+    return name, settings.custom[name], parameters, settings.seed

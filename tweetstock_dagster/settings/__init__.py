@@ -19,6 +19,7 @@ from tweetstock_dagster.settings.features import (
 from tweetstock_dagster.settings.lexicon import LexiconSettings
 from tweetstock_dagster.settings.live import LiveSettings
 from tweetstock_dagster.settings.models import ModelSettings
+from tweetstock_dagster.settings.plain import plain
 
 _PLAINER = {
     "extra_forbidden": "there is no such setting, so check its spelling and its [section]",
@@ -42,7 +43,7 @@ class Settings(Section):
     def override(self, changes: Mapping[str, Any], origin: str = "the settings") -> "Settings":
         """A copy with nested `changes` applied and checked."""
         try:
-            return Settings.model_validate(merge(self.model_dump(), changes))
+            return Settings.model_validate(merge(self.model_dump(), plain(changes)))
         except ValidationError as error:
             raise UserError(f"Fix {origin}: {'; '.join(_faults(error))}.") from None
 

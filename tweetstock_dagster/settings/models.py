@@ -118,7 +118,7 @@ class TuningSettings(Section):
     sweeps: tuple[Sweep, ...] = Field(default=get_args(Sweep), min_length=1)
     """The one-at-a-time sweeps `dropout`, `batch_size`, `units`, `layers` and `subsets`, and the
     exhaustive `grid`."""
-    minutes: float = Field(default=30, ge=0)
+    minutes: float = Field(default=30.0, ge=0)
     """No trial starts after this long. Tuning again carries on from there."""
 
 
