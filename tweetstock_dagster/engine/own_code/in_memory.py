@@ -4,16 +4,20 @@ import re
 import sys
 from collections.abc import Iterator
 from contextlib import contextmanager
+from datetime import date, timedelta
+from decimal import Decimal
 from dis import get_instructions
+from enum import Enum
 from functools import partial
 from pathlib import Path
-from types import CodeType, FunctionType, ModuleType
+from types import CodeType, FunctionType, MethodType, ModuleType
 from typing import Any
 
 from tweetstock_dagster.engine import versions
 from tweetstock_dagster.engine.own_code import files
 
 _PLAIN = (str, bytes, int, float, complex, type(None))
+_SHOWN = (date, timedelta, Decimal, Enum, Path, range, slice)
 # For each hash that the code reached by running, the one that it had before.
 _started_as: dict[str | None, str | None] = {}
 
@@ -63,6 +67,10 @@ def _parts(value: Any) -> Iterator[object]:
         yield from (value.func, value.args, value.keywords)
     elif isinstance(value, property):
         yield value.fget
+    elif isinstance(value, MethodType):
+        yield from (value.__func__, value.__self__)
+    elif isinstance(value, _SHOWN):
+        yield repr(value)
     elif isinstance(value, re.Pattern):
         yield from (value.pattern, value.flags)
     elif hasattr(type(value), "tobytes"):
@@ -75,11 +83,25 @@ def _parts(value: Any) -> Iterator[object]:
             yield from _definition(value)
     else:
         yield type(value)
-        if hasattr(type(value), "get_params"):
-            yield value.get_params(deep=False)
+        yield from _state(value)
     # A decorator from a library hides the user's function.
     if hasattr(type(value), "__get__"):
         yield getattr(value, "__wrapped__", None)
+
+
+def _state(value: Any) -> Iterator[object]:
+    """Of another library's object, which may be a client or a network, only a function's name."""
+    module = type(value).__module__
+    if hasattr(type(value), "get_params"):
+        yield value.get_params(deep=False)
+        # A scorer may use an estimator that the notebook has fitted.
+        yield {k: v for k, v in getattr(value, "__dict__", {}).items() if k.endswith("_")}
+    elif module.startswith("sklearn."):
+        yield value.__getstate__()
+    elif _is_users(module):
+        yield object.__getstate__(value)
+    elif callable(value):
+        yield getattr(value, "__name__", None)
 
 
 def _is_users(module: str) -> bool:
