@@ -2,7 +2,7 @@ import numpy as np
 import polars as pl
 import pytest
 
-from tweetstock_dagster import open_lake
+from tweetstock_dagster import UserError, open_lake
 from tweetstock_dagster.sources import synthetic
 from tweetstock_dagster.sources.ledger.frames import ingest_frames
 from tweetstock_dagster.training import outcomes, price_twin
@@ -69,6 +69,13 @@ def test_a_forecast_that_knew_the_return_is_called_a_leak(priced, said):
     rows = priced.sql("select ticker, session, forward_return_1d as forecast from labels")
     assert "leak" in priced.evaluate(rows.drop_nulls(), target="forward_return_1d")["caveat"].item()
     assert "leak" in said[-1]
+
+
+def test_calls_may_be_true_or_false_and_no_forecast_may_overflow(priced):
+    rows = priced.sql("select ticker, session, direction_1d = 1 as prediction from labels")
+    assert priced.evaluate(rows.drop_nulls().to_pandas())["accuracy"].item() == 1
+    with pytest.raises(UserError, match="a finite number"):
+        priced.evaluate(rows.with_columns(prediction=1e308), target="forward_return_1d")
 
 
 @pytest.mark.slow

@@ -105,3 +105,18 @@ def test_each_new_signal_is_a_try_and_a_repeat_is_none(priced, signals):
     assert priced.study(hint)["tries"][0] == 9
     assert priced.study(hint.reverse().to_pandas())["tries"][0] == 9
     assert priced.study(hint.with_columns(hint=signals["noise"]))["tries"][0] == 18
+    assert priced.study(hint.rename({"hint": "renamed"}))["tries"][0] == 18
+    is_last = pl.col("session") == pl.max("session")
+    assert priced.study(hint.with_columns(hint=pl.when(~is_last).then("hint")))["tries"][0] == 18
+    twice = signals.select("ticker", "session", a=-pl.col("noise"), b=-pl.col("noise"))
+    assert priced.study(twice)["tries"][0] == 27
+
+
+def test_a_signal_may_have_any_name_and_size(priced, signals, tmp_path):
+    rows = signals.select("ticker", "session").to_pandas()
+    rows["^x$"], rows["*"] = signals["hint"], np.nan_to_num(signals["hint"] / (rows.index % 9 > 0))
+    rows.to_csv(tmp_path / "odd.csv")
+    for given in (rows, tmp_path / "odd.csv"):
+        found = next_return(priced.study(given))
+        assert found.keys() == {"^x$", "*"}
+        assert found["*"]["effect"] == pytest.approx(found["^x$"]["effect"], rel=0.5)

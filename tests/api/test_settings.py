@@ -5,7 +5,8 @@ import pytest
 
 from tweetstock_dagster import UserError, open_lake
 from tweetstock_dagster.api.arguments import as_settings
-from tweetstock_dagster.experiments import shelf
+from tweetstock_dagster.experiments import changes, shelf
+from tweetstock_dagster.settings import Settings
 from tweetstock_dagster.settings.plain import as_parameter
 
 CHEAP = {"models": {"names": ["nb"], "folds": 2}}
@@ -65,6 +66,11 @@ def test_settings_in_pythons_own_values_are_kept_as_meant(lake):
     opened.configure(opened.settings())
     assert opened.store.settings == started.settings
     assert as_parameter(started.settings.models.parameters["lr"]) == given | {"sizes": [2, None]}
+
+    whole = shelf.start(started, "whole", {"models": {"parameters": {"lr": {"share": 1}}}})
+    share = whole.settings.override({"models": {"parameters": {"lr": {"share": 1.0}}}})
+    assert changes.in_words(changes.between(whole.settings, share)).endswith("lr.share = 1.0")
+    assert not changes.between(Settings(), Settings().override({}))
 
     with pytest.raises(UserError, match=r"models\.parameters\.lr\.base is a object"):
         opened.configure({"models": {"parameters": {"lr": {"base": object()}}}})

@@ -1,3 +1,5 @@
+from datetime import date
+
 import numpy as np
 import polars as pl
 import pytest
@@ -92,6 +94,20 @@ def test_editing_a_scorer_that_a_feature_reads_is_another_recipe(lake):
 
 
 @pytest.mark.slow
+def test_other_values_in_a_features_file_are_a_try_unless_they_bring_sessions(lake, tmp_path):
+    (lake.root / "dbt_like_sql").mkdir()
+    (lake.root / "dbt_like_sql/mine.sql").write_text(f"from '{tmp_path}/mine.csv'")
+    lake, totals = lake.override({"models": {"features": ["mine.x"]}}), []
+    for rows, day in (("1", 1), ("22", 1), ("333", 2), ("4444", 2)):
+        (tmp_path / "mine.csv").write_text(rows)
+        test = Recipes(lake, "trained_models").of_model("glm", "direction_1d")
+        test |= {"name": "glm", "target": "direction_1d", "p_value": 0.5, "result": rows}
+        period = {"first_session": date(2021, 1, 1), "last_session": date(2021, 6, day)}
+        record.add(lake, "model", [test | period])
+        totals.append(record.total(lake))
+    assert totals == [1, 2, 2, 3]
+
+
 def test_every_way_of_trying_counts_and_compare_shows_it(judged, sample):
     def run(lake, **options):
         build(lake, stages=["evaluations"], **options)

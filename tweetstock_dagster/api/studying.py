@@ -89,7 +89,12 @@ def _of_users(
     tables["signal_tests"] = own_signals.with_caveats(tables["signal_tests"], lake)
     own_name = pl.col("signal").replace(names)
     found = {table: tables[f"signal_{table}"].with_columns(own_name) for table in get_args(Table)}
-    named = keys.drop("written").hstack([column.alias(name) for name, column in signals.items()])
+    # The last bar's session has no outcome after its close, and late posts may still change it.
+    last = lake.read("activity", ["session"])["session"].max()
+    settled = values.filter(pl.col("session") < last)
+    named = settled.select("ticker", "session").hstack(
+        [settled[stand_in].alias(name) for stand_in, name in names.items()]
+    )
     found["tests"] = tries.count_signals(lake, found["tests"], named, frames.origin(given))
     return found
 

@@ -41,8 +41,9 @@ def parse(
     text = _named_columns(table, {"model": model, "target": target, "features": "posts"})
     is_continuous = text["target"].is_in([name for name, t in targets.items() if t.is_continuous])
     is_hourly = text["target"].is_in([name for name, t in targets.items() if t.moment == "hour"])
+    chances = text["probability"].str.to_lowercase().replace(own_rows.FLAGS)
     rows = keys.hstack(text).with_columns(
-        probability=parse_numbers(text["probability"].set(is_continuous, None)),
+        probability=parse_numbers(chances.set(is_continuous, None)),
         forecast=parse_numbers(text["forecast"].set(~is_continuous, None)),
         cutoff=parse_times(text["cutoff"].set(~is_hourly, None), order=date_order)
         if is_hourly.any()
@@ -54,7 +55,10 @@ def parse(
             is_continuous | rows["probability"].is_between(0, 1),
             "a number from 0 to 1, or name a continuous target with --target",
         ),
-        "forecast": (~is_continuous | rows["forecast"].is_not_null(), "a number"),
+        "forecast": (
+            ~is_continuous | (rows["forecast"].abs() <= own_rows.LARGEST),
+            "a finite number",
+        ),
         "cutoff": (~is_hourly | rows["cutoff"].is_not_null(), "the end of its hour, with a zone"),
         "features": (rows["features"].is_in(["posts", "prices", "swn"]), "posts, prices or swn"),
     }
@@ -89,7 +93,9 @@ def _without_repeated_headers(table: pl.DataFrame) -> pl.DataFrame:
     """A file to which `predict` was appended day after day has its header each time."""
     if not table.width or set(table.dtypes) != {pl.String}:
         return table
-    return table.remove(pl.all_horizontal(column == column.name for column in table))
+    return table.remove(
+        pl.all_horizontal(own_rows.as_text(column) == column.name for column in table)
+    )
 
 
 def _named_columns(table: pl.DataFrame, defaults: dict[str, str]) -> pl.DataFrame:

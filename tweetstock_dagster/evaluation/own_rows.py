@@ -14,6 +14,9 @@ HEADERS = {
     "ticker": ("ticker", "symbol", "asset"),
     "session": ("session", "date", "day", "datetime", "timestamp", "time"),
 }
+# A larger number overflows when it is squared and summed. NumPy's `nan_to_num` makes them.
+LARGEST = 1e100
+FLAGS = {"true": "1", "false": "0"}
 
 
 def named(table: pl.DataFrame, headers: Sequence[str]) -> str | None:
@@ -25,7 +28,8 @@ def named(table: pl.DataFrame, headers: Sequence[str]) -> str | None:
 def as_text(column: pl.Series) -> pl.Series:
     if column.dtype.is_nested() or column.dtype in (pl.Object, pl.Binary, pl.Duration):
         raise UserError(f"The column {column.name} holds {column.dtype}. Give it plain values.")
-    return column.cast(pl.String).str.strip_chars()
+    # Polars reads a name such as `^x$` as a pattern of names.
+    return column.alias("text").cast(pl.String).str.strip_chars()
 
 
 def keys(table: pl.DataFrame, date_order: str | None) -> pl.DataFrame:

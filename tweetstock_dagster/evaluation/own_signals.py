@@ -13,7 +13,6 @@ from tweetstock_dagster.sources.formats.numbers import is_missing, parse_numbers
 
 # What pandas, R and our reader call a saved index of row numbers.
 _ROW_NUMBERS = re.compile(r"column_1|Unnamed: 0|index|level_0|__index_level_\d+__")
-_FLAGS = {"true": "1", "false": "0"}
 _INFINITE = r"(?i)^[+-]?inf(inity)?$"
 
 
@@ -36,7 +35,9 @@ def parse(
         if values is None:
             others.append(column.name)
         else:
-            signals[column.name] = values.set(~values.is_finite().fill_null(False), None)
+            signals[column.name] = values.set(
+                ~(values.abs() <= own_rows.LARGEST).fill_null(False), None
+            )
     if not signals:
         found = f" {', '.join(others)}: no numbers." if others else ""
         raise UserError(f"The table has no signal.{found} Add a column of numbers.")
@@ -46,12 +47,12 @@ def parse(
 def _numbers(column: pl.Series, decimal: str | None) -> pl.Series | None:
     """None for a column of text, dates or the like. A stray word among numbers is refused."""
     if column.dtype.is_numeric() or column.dtype == pl.Boolean:
-        return column.cast(pl.Float64)
+        return column.alias("value").cast(pl.Float64)
     if column.dtype != pl.String:
         return None
-    cells = column.str.strip_chars()
+    cells = own_rows.as_text(column)
     is_blank = pl.select(is_missing(pl.lit(cells))).to_series() | cells.str.contains(_INFINITE)
-    text = cells.str.to_lowercase().replace(_FLAGS).set(is_blank, None)
+    text = cells.str.to_lowercase().replace(own_rows.FLAGS).set(is_blank, None)
     values = parse_numbers(text.str.strip_suffix("%"), decimal)
     if values.count() * 2 <= text.count():
         return None

@@ -1,7 +1,7 @@
 """How two sets of settings differ."""
 
 import json
-from collections.abc import Iterator, Mapping, MutableMapping
+from collections.abc import Iterator, Mapping
 from typing import Any
 
 from tweetstock_dagster.settings import Settings
@@ -22,7 +22,7 @@ def nested(before: Mapping[str, Any], after: Mapping[str, Any]) -> dict[str, Any
         if isinstance(old, Mapping) and isinstance(new, Mapping):
             if inner := nested(old, new):
                 found[name] = inner
-        elif old != new:
+        elif repr(old) != repr(new):  # To an estimator, 1 and 1.0 can mean different things.
             found[name] = new
     return found
 
@@ -39,15 +39,3 @@ def _assignments(changes: Mapping[str, Any], section: str) -> Iterator[str]:
             yield f"{section}{name} unset"
         else:
             yield f"{section}{name} = {json.dumps(value, default=str, ensure_ascii=False)}"
-
-
-def apply(changes: Mapping[str, Any], document: MutableMapping[str, Any]) -> None:
-    """Edits a TOML document, which has no way to write None but to leave the setting out."""
-    for name, value in changes.items():
-        if isinstance(value, Mapping):
-            document.setdefault(name, {})
-            apply(value, document[name])
-        elif value is None:
-            document.pop(name, None)
-        else:
-            document[name] = value

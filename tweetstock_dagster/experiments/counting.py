@@ -48,7 +48,8 @@ def users_models(
 def users_signals(lake: Lake, tests: pl.DataFrame, signals: pl.DataFrame, origin: str) -> None:
     tried, rows = _users_tries(lake), []
     for (signal,), own in tests.group_by("signal", maintain_order=True):
-        values = signals.select(*KEY, value=pl.col(signal).cast(pl.Float64)).drop_nulls()
+        values = signals.select(*KEY, value=signals[signal].alias("value")).drop_nulls()
+        values = values.cast({"value": pl.Float64})
         earlier = _continued(tried.filter(kind="signal"), values)
         shared = _of_values(values) | {"origin": origin}
         for row in _tested(own, "signal", "outcome"):

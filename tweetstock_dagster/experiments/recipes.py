@@ -12,7 +12,7 @@ from typing import Any
 from tweetstock_dagster.engine import own_code
 from tweetstock_dagster.engine.catalog import Catalog
 from tweetstock_dagster.experiments import changes
-from tweetstock_dagster.lake.sql_models import sql_files
+from tweetstock_dagster.lake.sql_models import load_queries, sql_files
 from tweetstock_dagster.lake.store import Lake
 from tweetstock_dagster.settings import Settings
 
@@ -21,7 +21,7 @@ _NO_FEATURE = {"market": {"tickers", "sectors"}, "lexicon": {"unknown_min_posts"
 
 
 class Recipes:
-    """Those of one stage's tests, each as the `recipe` and `settings` of a row of `tries`."""
+    """Those of one stage's tests, as the `recipe`, `settings` and `files` of rows of `tries`."""
 
     def __init__(self, lake: Lake, stage: str) -> None:
         self._lake = lake
@@ -31,6 +31,9 @@ class Recipes:
         )
         self._read = {each.name for each in Catalog(lake).select(None, [stage])}
         self._files = _own_files(lake, self._read)
+        queries = [query for query in load_queries(lake.root) if query.name in self._read]
+        data = [file for query in queries for file in query.files()]
+        self._data = {"files": digest(repr(data))} if data else {}
 
     def of_signal(self, signal: str) -> dict[str, str]:
         sectors = self._lake.settings.market.sectors
@@ -56,7 +59,7 @@ class Recipes:
     def _recipe(self, name: str, own: dict[str, Any], code: object) -> dict[str, str]:
         settings = {key: value for key, value in (self._upstream | own).items() if value}
         text = json.dumps([name, settings, self._files, code], sort_keys=True, default=str)
-        return {"recipe": digest(text), "settings": changes.in_words(settings)}
+        return {"recipe": digest(text), "settings": changes.in_words(settings)} | self._data
 
 
 def _own_files(lake: Lake, read: set[str]) -> dict[str, str]:

@@ -28,6 +28,7 @@ TRIES = Contract(
         Column("p_value", pl.Float64, "Before any correction.", required=True, low=0, high=1),
         Column("recipe", pl.String, "A hash of those settings and of your code; null if unknown."),
         Column("result", pl.String, "A hash of its values or figures.", required=True),
+        Column("files", pl.String, "A hash of the state of any files that your SQL models read."),
     ),
     files_by="month",
     dated_by="tried_at",
@@ -41,21 +42,33 @@ def add(lake: Lake, kind: Kind, tests: list[dict[str, object]]) -> None:
     So is one that names the `try_id`. A setting that changed no result makes no new try.
     """
     now, new = datetime.now(UTC), []
+    added: dict[tuple[object, object], object] = {}
     with lake.lock():
         tried = lake.read(TRIES.name).sort("try_id")
         last_id = tried.select(pl.max("try_id")).item() or 0
         for test in tests:
-            is_same_recipe = pl.col("recipe") == pl.lit(test.get("recipe"), pl.String)
+            is_same_recipe = _has_recipe(test)
             is_same_result = pl.col("result") == test["result"]
             same = tried.filter(is_same_recipe | is_same_result, kind=kind, target=test["target"])
             if len(same.filter(is_same_result, is_same_recipe | (test.get("recipe") is None))):
                 continue
-            try_id = same["try_id"].first() or test.get("try_id")
+            outcome = test["target"], test["result"]
+            try_id = same["try_id"].first() or test.get("try_id") or added.get(outcome)
             if try_id is None:
                 try_id = last_id = last_id + 1
+            added[outcome] = try_id
             new.append(test | {"tried_at": now, "try_id": try_id, "kind": kind})
         if new:
             lake.write(TRIES, TRIES.from_records(new), pl.lit(False), [TRIES.part_of(now)])
+
+
+def _has_recipe(test: dict[str, object]) -> pl.Expr:
+    """A user's file that has changed is more data if it brought new sessions, and else an edit."""
+    is_same = pl.col("recipe") == pl.lit(test.get("recipe"), pl.String)
+    is_as_late = pl.col("last_session") == test["last_session"]
+    has_same_files = pl.col("files").eq_missing(pl.lit(test.get("files"), pl.String))
+    is_rerun = (is_same & is_as_late & (pl.col("target") == test["target"])).any()
+    return is_same & (has_same_files | ~is_rerun)
 
 
 def total(lake: Lake) -> int:

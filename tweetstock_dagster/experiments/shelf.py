@@ -20,6 +20,7 @@ from tweetstock_dagster.lake.location import EXPERIMENTS, SETTINGS_FILE, experim
 from tweetstock_dagster.lake.store import Lake
 from tweetstock_dagster.lake.warehouse import publish
 from tweetstock_dagster.settings import Settings
+from tweetstock_dagster.settings.plain import edit
 
 _NAME = re.compile(r"[A-Za-z0-9][A-Za-z0-9_.=+-]{0,63}")
 _HEADING = "# This experiment's settings. [live] and [operations] are the lake's.\n"
@@ -35,10 +36,10 @@ def start(lake: Lake, name: str | None, changes: Mapping[str, Any] | None = None
     lake = lake.override(changes or {})
     if name is None:
         name = f"auto-{stamps.number(differences.between(Settings(), lake.settings)):010x}"
-    if not _NAME.fullmatch(name):
+    if not (isinstance(name, str) and _NAME.fullmatch(name)):
         raise UserError(
-            f"{name!r} cannot name an experiment's folder. Use up to 64 letters, digits and "
-            "_ . = + -, and start with a letter or digit."
+            f"{name!r} cannot name an experiment's folder. Use a text of up to 64 letters, digits "
+            "and _ . = + -, and start with a letter or digit."
         )
     Catalog(lake)  # Settings that no run could use leave nothing behind.
     folder = lake.root / EXPERIMENTS / name
@@ -95,5 +96,5 @@ def _save(path: Path, text: str, before: Settings, after: Settings) -> None:
     import tomlkit
 
     document = tomlkit.parse(text)
-    differences.apply(differences.between(before, after), document)
+    edit(document, differences.between(before, after))
     write_text(path, tomlkit.dumps(document))

@@ -63,7 +63,8 @@ def _of_signals(lake: Lake, rows: pl.DataFrame, sessions: pl.Series) -> pl.DataF
 
 def _count(tried: pl.DataFrame, rows: pl.DataFrame, name: str, target: str) -> int:
     """The tries on record, and the rows that are planned and have never had a test."""
-    planned = rows.join(tried, left_on=[name, target], right_on=["name", "target"], how="anti")
+    untested = rows.filter(pl.col("p_value").is_null())
+    planned = untested.join(tried, left_on=[name, target], right_on=["name", "target"], how="anti")
     return max(tried["try_id"].n_unique() + len(planned), len(rows))
 
 
