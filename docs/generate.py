@@ -18,8 +18,9 @@ SETTINGS = """# Settings
 
 A lake's settings are in its `tweetstock.toml`, which needs only those that you change. After a
 change, `tweetstock run` recomputes what the setting affects. `tweetstock settings` prints the
-present values. In Dagster's Launchpad they are the `lake` resource's config, where a change holds
-for one run. These are the defaults; a commented name is unset.
+present values. In Dagster's Launchpad they are the `lake` resource's config, where a change starts
+[an experiment](experiments.md#where-a-setting-is-saved). These are the defaults; a commented name
+is unset.
 """
 TABLES = """# Data dictionary
 

@@ -36,6 +36,11 @@ def test_every_link_leads_somewhere():
                 assert anchor in [re.sub(r"[^\w-]", "", h.replace(" ", "-")) for h in headings]
 
 
+def test_the_readme_leads_to_every_page():
+    readme = (ROOT / "README.md").read_text()
+    assert [page.name for page in ROOT.glob("docs/*.md") if f"docs/{page.name}" not in readme] == []
+
+
 def test_every_settings_example_is_valid(lake):
     examples = [example for page in PAGES for example in blocks(page, "toml")]
     assert len(examples) > 3
@@ -45,12 +50,12 @@ def test_every_settings_example_is_valid(lake):
 
 
 def test_the_worked_queries_and_the_example_model_give_rows(small_lake):
-    page = ROOT / "docs" / "queries.md"
+    models = blocks(ROOT / "docs" / "extending.md", "jinja")
     (small_lake.root / "dbt_like_sql").mkdir()
-    for name, model in zip(("mood_swings", "trend"), blocks(page, "jinja"), strict=True):
+    for name, model in zip(("mood_swings", "trend"), models, strict=True):
         (small_lake.root / "dbt_like_sql" / f"{name}.sql").write_text(model)
     build(small_lake, "features")
-    queries = blocks(page, "sql")
+    queries = blocks(ROOT / "docs" / "queries.md", "sql")
     assert len(queries) == 10
     with duckdb.connect(publish(small_lake), read_only=True) as connection:
         for query in [*queries, "select swing from mood_swings where swing > 0", "from trend"]:
