@@ -50,7 +50,7 @@ def settings(lake: LakeOption = None) -> None:
 
 @app.command()
 def cleanup(lake: LakeOption = None) -> None:
-    """Delete the table versions that are older than operations.keep_versions_hours."""
+    """Delete superseded files older than operations.keep_versions_hours, and old runs' logs."""
     from tweetstock_dagster.engine.cleanup import clean_up
 
     print(f"Deleted {clean_up(open_lake(lake)):,} superseded table files.")
