@@ -113,6 +113,26 @@ def test_a_feature_of_prices_is_checked_before_there_is_a_panel(lake):
     assert refused(with_features(lake, "steps", ["before", "after"])) == {"after"}
 
 
+@pytest.mark.parametrize(
+    "hole", ["if(n = 97, null, sin(n)) as x from {}", "sin(n) as x from {} where n != 97"]
+)
+def test_one_hole_that_is_filled_from_later_rows_is_found(own_sql, hole):
+    holed = hole.format("range(300) as t(n)")
+    add(own_sql, "holed.sql", f"select date '2021-01-01' + n::int as session, {holed}")
+    filled = """
+    select ticker, session, last_value(x ignore nulls) over before as carried,
+        first_value(x ignore nulls) over after as back,
+        coalesce(x, (carried + back) / 2) as between_both
+    from {{ source('prices') }} left join {{ ref('holed') }} using (session)
+    window before as (partition by ticker order by session),
+        after as (before rows between current row and unbounded following)
+    """
+    add(own_sql, "filled.sql", filled)
+    leaky = "between_both" if "null" in hole else "back"
+    assert refused(with_features(own_sql, "filled", [leaky])) == {leaky}
+    assert refused(with_features(own_sql, "filled", ["carried"])) == set()
+
+
 def test_with_an_early_cutoff_the_days_bar_is_the_future(small_lake):
     add(small_lake, "bars.sql", STEPS.replace("lead(volume) over by_time as after", "volume"))
     early = small_lake.override({"market": {"minutes_before_close": 30}})

@@ -28,7 +28,7 @@ def leaks(lake: Lake, claim: Claim) -> Iterator[str]:
 
     suspects = list(claim.columns)
     stored = _numbers(lake.read(claim.table, [*key, *suspects]), suspects)
-    for last, at in _cuts(lake, claim, stored):
+    for last, at in _cuts(lake, claim, stored, replay):
         is_due = (pl.col(claim.place) <= last) & ~_is_delayed(lake, claim, at)
         for column in _changes(claim, suspects, is_due, built(suspects, at), stored):
             # Rounding errors can break a tie either way, which moves a rank by far more than noise.
@@ -87,11 +87,12 @@ def _changes(
     return found
 
 
-def _cuts(lake: Lake, claim: Claim, stored: pl.DataFrame) -> list[tuple[date, datetime]]:
+def _cuts(
+    lake: Lake, claim: Claim, stored: pl.DataFrame, replay: Replay
+) -> list[tuple[date, datetime]]:
     """The times to go back to, each after the last row that should be known by then.
 
-    They are spread over the sessions that had a feed. A column that is mostly one value, such as
-    a flag, shows a leak only where it has another, so it gets such a cut too.
+    They are spread over the sessions that had a feed, and each kind of rare row gets two.
     """
     moments = _moments(lake, claim, stored).join(stored.select(claim.place), claim.place, "semi")
     feed = lake.read("feed_sessions").remove("feed_down").select(day="session")
@@ -102,13 +103,28 @@ def _cuts(lake: Lake, claim: Claim, stored: pl.DataFrame) -> list[tuple[date, da
         later = moments.slice(len(moments) * (2 * number + 1) // (2 * CUTS))
         on_its_day = later.filter(pl.col("day").dt.weekday() == number + 1)
         chosen.extend((on_its_day if len(on_its_day) else later)[claim.place].head(1))
-    for column in claim.columns:
-        values = stored.select(claim.place, column).drop_nulls()
-        unusual = values.filter(pl.col(column) != pl.col(column).mode().min())
-        telling = moments.join(unusual, claim.place, "semi", maintain_order="left")[claim.place]
+    for is_rare in _rare(claim, stored, replay):
+        telling = moments.filter(is_rare)[claim.place]
         if len(telling) and telling.is_in(chosen).sum() < 2:
             chosen.extend(telling.gather([len(telling) // 3, 2 * len(telling) // 3]))
     return moments.filter(pl.col(claim.place).is_in(chosen)).select(claim.place, "at").rows()
+
+
+def _rare(claim: Claim, stored: pl.DataFrame, replay: Replay) -> Iterator[pl.Expr]:
+    """Kinds of moment that may be the only ones to show a leak.
+
+    A flag shows one only where it is raised. A hole that is filled from later rows shows one only
+    at the hole: where an input is null, or where a value is that of the next row.
+    """
+    rows, place = stored.sort(claim.place), pl.col(claim.place)
+    for value in map(pl.col, claim.columns):
+        unusual = rows.filter(value != value.drop_nulls().mode().min())
+        yield place.is_in(unusual[claim.place].implode())
+        if claim.ahead is None:
+            repeated = rows.filter(value == value.shift(-1).over("ticker"))
+            yield place.is_in(repeated[claim.place].implode())
+    if claim.ahead is None:
+        yield from (pl.col("day").is_in(days.implode()) for days in replay.holes())
 
 
 def _moments(lake: Lake, claim: Claim, stored: pl.DataFrame) -> pl.DataFrame:

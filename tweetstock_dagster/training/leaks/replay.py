@@ -56,6 +56,17 @@ class Replay:
                     f"The leak check could not build {self._table} from earlier data. {error}"
                 ) from None
 
+    def holes(self) -> Iterator[pl.Series]:
+        """For each column of a source that the user's SQL names, the sessions with a null in it."""
+        sql = " ".join(model.sql for model in self.models if not model.is_shipped)
+        words = set(re.findall(r"\w+", sql.lower()))
+        for rows in map(self._lake.scan, sorted(self.sources)):
+            schema = rows.collect_schema()
+            if schema.get("session") == pl.Date:
+                for column in (name for name in schema if name.lower() in words):
+                    nulls = rows.filter(pl.col(column).is_null())
+                    yield nulls.select("session").unique().collect().to_series()
+
     @contextmanager
     def _connect(self, at: datetime | None) -> Iterator[duckdb.DuckDBPyConnection]:
         with duck.connect(self._lake, self.sources) as connection:
