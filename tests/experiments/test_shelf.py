@@ -123,3 +123,12 @@ def test_a_users_folder_is_no_experiment(lake):
     with pytest.raises(UserError, match="has no experiment notes"):
         Lake.open(notes.parent)
     assert list(notes.parent.iterdir()) == [notes]
+
+
+@pytest.mark.parametrize("name", [None, "", ".", "..", "(lake)"])
+def test_the_lake_itself_cannot_be_dropped(lake, name):
+    """A run of the lake's own gives None as its experiment."""
+    shelf.start(lake, "other")
+    with pytest.raises(UserError, match="no experiment"):
+        shelf.drop(lake, name)
+    assert shelf.find(lake, "other").results.exists()

@@ -23,7 +23,10 @@ def predict(
     rows, failure = forecasting.predict(open_lake(lake), say, as_names(tickers), as_names(models))
     say("Each row forecasts what follows its cutoff: the probability that its target is 1 (up).")
     if rows["forecast"].count():
-        say("`forecast` is a return, or the log of volume or range relative to the usual.")
+        say(
+            "`forecast` is a continuous target's value: of ours, a return, or the log of volume or "
+            "range relative to the usual."
+        )
     print_rows(rows.columns, rows.iter_rows(), style)
     for warning in forecasting.warnings(rows):
         say(warning)

@@ -72,7 +72,7 @@ def adopt(lake: Lake, name: str) -> Lake:
 
 def drop(lake: Lake, name: str) -> None:
     """Deletes its settings and results. Its tries still count, and `cleanup` deletes its fits."""
-    named = {results.experiment: results for results in lake.all_results()}
+    named = {each.experiment: each for each in lake.all_results() if each.experiment}
     # Found without its settings, so that one whose file cannot be read can be dropped too.
     experiment = named.get(name) or find(lake, name)
     with _at_rest(experiment), lake.lock():
