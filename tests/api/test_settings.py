@@ -4,7 +4,7 @@ import numpy as np
 import pytest
 
 from tweetstock_dagster import UserError, open_lake
-from tweetstock_dagster.api.arguments import as_settings
+from tweetstock_dagster.api.arguments import as_names, as_settings
 from tweetstock_dagster.experiments import changes, shelf
 from tweetstock_dagster.settings import Settings
 from tweetstock_dagster.settings.plain import as_parameter
@@ -37,6 +37,10 @@ def test_changed_settings_never_replace_results_unasked(small_lake, tweetstock):
     opened.drop(name)
     with pytest.raises(UserError, match="no experiment"):
         dropped.status()
+
+
+def test_a_ticker_may_be_a_number():
+    assert as_names(np.array([7203, 6758])) == as_names("7203, 6758") == ["7203", "6758"]
 
 
 def test_settings_on_a_command_line_need_no_quotes():

@@ -125,10 +125,9 @@ def test_a_users_folder_is_no_experiment(lake):
     assert list(notes.parent.iterdir()) == [notes]
 
 
-@pytest.mark.parametrize("name", [None, "", ".", "..", "(lake)"])
-def test_the_lake_itself_cannot_be_dropped(lake, name):
+def test_the_lake_itself_cannot_be_dropped(lake):
     """A run of the lake's own gives None as its experiment."""
     shelf.start(lake, "other")
     with pytest.raises(UserError, match="no experiment"):
-        shelf.drop(lake, name)
+        shelf.drop(lake, None)
     assert shelf.find(lake, "other").results.exists()

@@ -15,7 +15,7 @@ def as_names(names: Names | None) -> list[str]:
     return (
         names.replace(",", " ").split()
         if isinstance(names, str)
-        else list(() if names is None else names)
+        else [str(name) for name in (() if names is None else names)]
     )
 
 
