@@ -6,7 +6,7 @@ from pathlib import Path
 import polars as pl
 
 from tweetstock_dagster.market import prices
-from tweetstock_dagster.sources.ledger import staging
+from tweetstock_dagster.sources.ledger import selections, staging
 from tweetstock_dagster.sources.ledger.ingest import ingest
 from tweetstock_dagster.sources.ledger.merge import merged_posts
 from tweetstock_dagster.sources.options import Options
@@ -22,7 +22,9 @@ def posts(lake):
 
 def bars(lake):
     tickers = staging.ledger(lake)["price_tickers"].explode().drop_nulls()
-    return prices.merge(staging.prices(lake, set(tickers)), staging.splits(lake)).drop("overruled")
+    return prices.merge(selections.prices(lake, set(tickers)), selections.splits(lake)).drop(
+        "overruled"
+    )
 
 
 def rejected(lake):

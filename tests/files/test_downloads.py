@@ -10,7 +10,7 @@ from polars.testing import assert_frame_equal
 from tests.files.support import bars, take
 from tweetstock_dagster.errors import Damaged
 from tweetstock_dagster.market import prices, stitching
-from tweetstock_dagster.sources.ledger import staging
+from tweetstock_dagster.sources.ledger import selections, staging
 from tweetstock_dagster.sources.ledger.undo import undo
 
 DAYS = pl.date_range(date(2020, 6, 1), date(2021, 6, 1), eager=True)
@@ -41,7 +41,7 @@ def test_a_day_stores_and_reads_about_what_the_day_before_did(lake):
         taken = download(lake, history(200 + day)).taken["prices"]
     assert (taken.rows, taken.duplicates) == (205, 204)
     assert stored(lake) == 200 + 1 + 2 + 3 + 4 + 5
-    assert len(staging.prices(lake, ["A"])) == 204 + 205
+    assert len(selections.prices(lake, ["A"])) == 204 + 205
     for day in (4, 3, 2):
         undo(lake, [lake.root.parent / "files/A.csv"])
         assert_prices(lake, history(200 + day))
@@ -91,7 +91,7 @@ def test_a_window_that_moves_keeps_its_first_days(lake):
         factor = 0.98 if day > 2 else 1
         download(lake, history(200 + day, first=day).with_columns(ADJUSTED * factor))
     assert_prices(lake, history(204).with_columns(ADJUSTED * 0.98))
-    assert len(staging.prices(lake, ["A"])) < 2 * 200 + 3 * 20
+    assert len(selections.prices(lake, ["A"])) < 2 * 200 + 3 * 20
 
 
 def restated(rng):

@@ -9,7 +9,7 @@ from tests.files import support
 from tests.files.support import refusal, take
 from tests.market.hours import intraday_bars
 from tweetstock_dagster.market.intraday import merge
-from tweetstock_dagster.sources.ledger import staging
+from tweetstock_dagster.sources.ledger import selections
 from tweetstock_dagster.sources.ledger.ingest import ingest
 
 REAL = Path(__file__).parents[3] / "shared/data/intraday"
@@ -33,7 +33,7 @@ def csv(bars, stamped="start", spelling="utc"):
 
 def stored(lake):
     assert support.bars(lake).is_empty()
-    return merge(staging.prices(lake, ["AAPL"], kind="intraday")).select(intraday_bars().columns)
+    return merge(selections.prices(lake, ["AAPL"], kind="intraday")).select(intraday_bars().columns)
 
 
 def autumn(minutes=60):

@@ -22,7 +22,7 @@ from tweetstock_dagster.errors import UserError
 from tweetstock_dagster.sources.formats.numbers import parse_numbers
 from tweetstock_dagster.sources.formats.tickers import in_cells, ticker_in_name
 from tweetstock_dagster.sources.formats.times import parse_dates, parse_times
-from tweetstock_dagster.sources.ledger import staging
+from tweetstock_dagster.sources.ledger import selections
 from tweetstock_dagster.sources.options import Options
 
 SAVINGS = {
@@ -214,7 +214,7 @@ def test_labels_in_words_and_codes(lake):
     codes = "text,label\nflat,2\nup,1\n"
     assert "--labels" in refusal(lake, "b.csv", codes)
     take(lake, "b.csv", codes, labels={"0": "bearish", "1": "bullish", "2": "neutral"})
-    labelled = staging.labels(lake).select("text", "label", "created_at").rows()
+    labelled = selections.labels(lake).select("text", "label", "created_at").rows()
     assert labelled == [("down", -1, None), ("flat", 0, None), ("up", 1, None)]
     assert rejected(lake) == [(4, "the label is missing or unknown")]
     assert posts(lake).is_empty()
@@ -226,12 +226,12 @@ def test_labels_in_words_and_codes(lake):
 )
 def test_labels_of_known_formats(lake, name, want):
     take(lake, name, (SAMPLES / "posts" / name).read_bytes())
-    assert staging.labels(lake)["label"].to_list() == want
+    assert selections.labels(lake)["label"].to_list() == want
 
 
 def test_a_column_of_scores_is_not_labels(lake):
     take(lake, "a.csv", "time,text,sentiment\n1615838460,up,0.43\n1615838461,flat,0.0\n")
-    assert len(posts(lake)) == 2 and staging.labels(lake).is_empty()
+    assert len(posts(lake)) == 2 and selections.labels(lake).is_empty()
 
 
 @pytest.mark.parametrize(

@@ -16,7 +16,7 @@ from tests.market.hours import intraday_bars
 from tweetstock_dagster.errors import UserError
 from tweetstock_dagster.market import intraday
 from tweetstock_dagster.market.prices import merge
-from tweetstock_dagster.sources.ledger import staging
+from tweetstock_dagster.sources.ledger import selections
 from tweetstock_dagster.sources.live import SOURCES, TransientError, yahoo
 
 DAYS = pd.bdate_range("2020-11-02", "2021-03-19", tz="America/New_York", name="Date")
@@ -83,7 +83,7 @@ class Yahoo:
         }
 
     def stored_hours(self):
-        staged = staging.prices(self.lake, ["AAPL"], kind="intraday")
+        staged = selections.prices(self.lake, ["AAPL"], kind="intraday")
         return intraday.merge(staged).select(self.hours.columns)
 
     def poll(self, *tickers, **changes):
@@ -91,7 +91,7 @@ class Yahoo:
         return SOURCES["yahoo"](self.lake.override(changes))
 
     def prices(self):
-        return merge(staging.prices(self.lake, self.history))
+        return merge(selections.prices(self.lake, self.history))
 
 
 @pytest.fixture

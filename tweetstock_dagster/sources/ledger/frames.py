@@ -21,7 +21,7 @@ def ingest_frames(
 ) -> bool:
     """Stages frames as one ledger entry, and says whether they were new.
 
-    Columns are those of `raw_tweets`, `prices`, `staging.labels` and `intraday_prices`. Optional
+    Columns are those of `raw_tweets`, `prices`, `selections.labels` and `intraday_prices`. Optional
     ones may be absent.
     """
     given: Rows = {}

@@ -6,7 +6,7 @@ import polars as pl
 import xxhash
 
 from tweetstock_dagster.lake.store import Lake
-from tweetstock_dagster.sources.ledger import disputes, staging
+from tweetstock_dagster.sources.ledger import disputes, selections, staging
 
 _TEXT, _TIME, _ID = pl.col("text"), pl.col("created_at"), pl.col("post_id")
 _TRUSTED = pl.col("trusted_id")
@@ -32,7 +32,7 @@ def settled_rows(lake: Lake, ledger: pl.DataFrame, first: date, last: date) -> p
     settled = pl.concat([redated, others])
     return pl.concat(
         [
-            staging.posts(lake, ledger, first, last).join(disputed, on="post_id", how="anti"),
+            selections.posts(lake, ledger, first, last).join(disputed, on="post_id", how="anti"),
             settled.cast({"post_id": pl.String}).filter(staging.POST_DAY.is_between(first, last)),
         ]
     )

@@ -4,7 +4,7 @@ import io
 import shutil
 import time
 from collections.abc import Collection, Iterable, Mapping
-from datetime import date, timedelta
+from datetime import timedelta
 from pathlib import Path
 from typing import Any, Literal
 
@@ -203,28 +203,6 @@ def shares(key: pl.Expr, rows: int) -> list[pl.Expr]:
     return [key.hash() % count == share for share in range(count)]
 
 
-def posts(lake: Lake, entries: pl.DataFrame, first: date, last: date) -> pl.LazyFrame:
-    """The staged posts from one UTC day to another, both included."""
-    days = entries.select(*ORIGIN, day="post_days").explode("day")
-    days = days.filter(pl.col("day").is_between(first, last))
-    months = set(days["day"].unique().dt.strftime("%Y-%m"))
-    rows = scan(lake, "posts", entries.join(days, on=ORIGIN, how="semi"), months)
-    return rows.filter(POST_DAY.is_between(first, last))
-
-
-def prices(
-    lake: Lake, tickers: Collection[str], entries: pl.DataFrame | None = None, kind: Kind = "prices"
-) -> pl.DataFrame:
-    """These tickers' bars that count. `current`: of the last version under the file's name."""
-    is_wanted = pl.col("price_tickers").list.eval(pl.element().is_in(list(tickers))).list.any()
-    entries = (ledger(lake) if entries is None else entries).filter(is_wanted)
-    versions = entries.select("file_id", "file", "ingested_at", current=~SAVED_OVER)
-    entries = entries.filter(pl.col(kind) > 0)
-    rows = needed_bars(lake, entries) if kind == "prices" else scan(lake, kind, entries)
-    rows = rows.filter(pl.col("ticker").is_in(list(tickers)))
-    return rows.join(versions.lazy(), on="file_id").collect()
-
-
 def needed_bars(lake: Lake, entries: pl.DataFrame) -> pl.LazyFrame:
     """The entries' daily bars, without those that later files have outdated, which are not read."""
     found = histories_of(lake, entries)
@@ -240,32 +218,6 @@ def needed_bars(lake: Lake, entries: pl.DataFrame) -> pl.LazyFrame:
         .join(spans.lazy().with_columns(is_outdated=True), on=histories.KEY, how="left")
         .filter(pl.col("is_outdated").is_null() | pl.col("session").is_between("first", "last"))
         .drop("first", "last", "is_outdated")
-    )
-
-
-def splits(lake: Lake) -> pl.DataFrame:
-    """Each listed split once, as the last ingest has it, with the day when that was `known`."""
-    entries = ledger(lake).remove(SAVED_OVER).filter(pl.col("splits") > 0)
-    return (
-        scan(lake, "splits", entries)
-        .join(entries.lazy().select("file_id", "ingested_at"), on="file_id")
-        .sort("ingested_at", "file_id", "line")
-        .unique(["ticker", "session"], keep="last")
-        .select("ticker", "session", "ratio", known=pl.col("ingested_at").dt.date())
-        .collect()
-    )
-
-
-def labels(lake: Lake) -> pl.DataFrame:
-    """Each labelled text once: `text`, `label` (-1, 0 or 1), `created_at`, `post_id`, `file`."""
-    entries = ledger(lake).filter(pl.col("labels") > 0)
-    return (
-        scan(lake, "labels", entries)
-        .join(entries.lazy().select("file_id", "file"), on="file_id")
-        .group_by("text", "label", "created_at")
-        .agg(pl.col("post_id", "file").min())
-        .sort("created_at", "text", "label")
-        .collect()
     )
 
 

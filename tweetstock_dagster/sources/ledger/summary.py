@@ -12,7 +12,7 @@ from tweetstock_dagster.lake.store import Lake
 from tweetstock_dagster.market import prices
 from tweetstock_dagster.market.intraday import SPAN
 from tweetstock_dagster.sources.files.walk import Problem
-from tweetstock_dagster.sources.ledger import staging
+from tweetstock_dagster.sources.ledger import selections, staging
 from tweetstock_dagster.sources.ledger.counting import new_posts, new_rows
 from tweetstock_dagster.sources.ledger.staging import Kind
 
@@ -141,7 +141,7 @@ def _taken(lake: Lake, kind: Kind, entries: pl.DataFrame, earlier: pl.DataFrame)
 
 def _staged_bars(lake: Lake, tickers: Collection[str]) -> pl.DataFrame:
     """Files that have lost their rows are for `verify` to report."""
-    return staging.prices(lake, tickers, staging.intact(lake, staging.ledger(lake)))
+    return selections.prices(lake, tickers, staging.intact(lake, staging.ledger(lake)))
 
 
 def _disagreements(lake: Lake, entries: pl.DataFrame) -> Iterator[str]:
@@ -159,7 +159,7 @@ def _disagreements(lake: Lake, entries: pl.DataFrame) -> Iterator[str]:
 
 def _real_moves(lake: Lake, tickers: Collection[str]) -> Iterator[str]:
     """A list that lacks a split would turn it into a crash, so the user is shown each such day."""
-    staged, listed = _staged_bars(lake, tickers), staging.splits(lake)
+    staged, listed = _staged_bars(lake, tickers), selections.splits(lake)
     doubtful = prices.merge(staged).filter(break_reason="suspected_split")
     settled = prices.merge(staged, listed).filter(pl.col("break_reason").is_null())
     real = doubtful.join(settled, on=KEY, how="semi").join(

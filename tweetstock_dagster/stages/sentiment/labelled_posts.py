@@ -9,7 +9,7 @@ from tweetstock_dagster.engine.stage import Output, Scope, Stage
 from tweetstock_dagster.lake.contract import UTC, Column, Contract
 from tweetstock_dagster.lake.store import Lake
 from tweetstock_dagster.sentiment.labels import with_dates
-from tweetstock_dagster.sources.ledger import staging
+from tweetstock_dagster.sources.ledger import selections, staging
 
 LABELLED_POSTS = Contract(
     "labelled_posts",
@@ -27,7 +27,7 @@ LABELLED_POSTS = Contract(
 def compute(lake: Lake, scope: Scope) -> Output:
     # Staged posts, since `raw_tweets` may cover only the days that were asked for.
     posts = staging.scan(lake, "posts", staging.ledger(lake).filter(pl.col("posts") > 0))
-    return Output({"labelled_posts": with_dates(staging.labels(lake), posts)})
+    return Output({"labelled_posts": with_dates(selections.labels(lake), posts)})
 
 
 def _ingested(lake: Lake) -> Iterator[pl.DataFrame]:

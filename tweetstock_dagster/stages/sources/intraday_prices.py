@@ -5,7 +5,7 @@ from tweetstock_dagster.lake.columns import TICKER
 from tweetstock_dagster.lake.contract import UTC, Column, Contract
 from tweetstock_dagster.lake.store import Lake
 from tweetstock_dagster.market import intraday
-from tweetstock_dagster.sources.ledger import staging
+from tweetstock_dagster.sources.ledger import selections
 from tweetstock_dagster.stages.sources.prices import LEVEL_COLUMNS, VOLUME, files_by_ticker
 
 INTRADAY_PRICES = Contract(
@@ -24,7 +24,7 @@ INTRADAY_PRICES = Contract(
 
 
 def compute(lake: Lake, scope: Scope) -> Output:
-    bars = intraday.merge(staging.prices(lake, scope.keys, kind="intraday"))
+    bars = intraday.merge(selections.prices(lake, scope.keys, kind="intraday"))
     return Output({INTRADAY_PRICES.name: bars})
 
 

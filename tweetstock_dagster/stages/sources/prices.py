@@ -15,7 +15,7 @@ from tweetstock_dagster.market import prices
 from tweetstock_dagster.market.calendar import sessions
 from tweetstock_dagster.market.prices import impossible
 from tweetstock_dagster.market.splits import RANGE_TOLERANCE
-from tweetstock_dagster.sources.ledger import staging
+from tweetstock_dagster.sources.ledger import selections, staging
 from tweetstock_dagster.stages.freshness import ENDED_DAYS, is_stale
 
 STALE_PRICE_DAYS = 5
@@ -125,7 +125,7 @@ PRICE_DISAGREEMENTS = Contract(
 
 
 def compute(lake: Lake, scope: Scope) -> Output:
-    bars = prices.merge(staging.prices(lake, scope.keys), staging.splits(lake))
+    bars = prices.merge(selections.prices(lake, scope.keys), selections.splits(lake))
     tables = {PRICES.name: bars, PRICE_DISAGREEMENTS.name: prices.disagreements(bars)}
     return Output(tables, {"breaks": bars["break_reason"].count()})
 
