@@ -22,9 +22,8 @@ def posts(lake):
 
 def bars(lake):
     tickers = staging.ledger(lake)["price_tickers"].explode().drop_nulls()
-    return prices.merge(selections.prices(lake, set(tickers)), selections.splits(lake)).drop(
-        "overruled"
-    )
+    merged = prices.merge(selections.prices(lake, set(tickers)), selections.splits(lake))
+    return merged.drop("overruled")
 
 
 def rejected(lake):

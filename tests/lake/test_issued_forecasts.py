@@ -9,6 +9,7 @@ import pytest
 from tests.support import bars, posts
 from tweetstock_dagster.engine.cleanup import clean_up
 from tweetstock_dagster.engine.execute import build
+from tweetstock_dagster.errors import UserError
 from tweetstock_dagster.sources.ledger.frames import ingest_frames
 from tweetstock_dagster.sources.ledger.undo import undo
 from tweetstock_dagster.training import issuing, latest, saved
@@ -16,6 +17,20 @@ from tweetstock_dagster.training import issuing, latest, saved
 
 def issued(lake):
     return lake.read("issued_forecasts").sort("issued_at", "ticker")
+
+
+def test_no_fit_forecasts_from_a_feature_that_was_redefined_since(used):
+    (model := used.root / "dbt_like_sql" / "mine.sql").parent.mkdir(exist_ok=True)
+    model.write_text("select ticker, session, post_count as x from {{ ref('feature_panel') }}")
+    lake = used.configure({"models": {"features": ["mine.x"]}})
+    build(lake, stages=["predictions"])
+    model.write_text("-- A remark.\n" + model.read_text())
+    build(lake, stages=["predictions"], skip=["trained_models"], force=True)
+
+    model.write_text(model.read_text().replace("post_count", "-100 * post_count"))
+    with pytest.raises(UserError, match=r"trained before a change to mine\.sql"):
+        build(lake, stages=["predictions"], skip=["trained_models"])
+    assert "predictions" in build(lake, stages=["predictions"])
 
 
 def test_late_posts_add_a_row_and_nothing_changes_an_earlier_one(used, source_files, tweetstock):

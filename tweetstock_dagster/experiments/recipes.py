@@ -5,14 +5,13 @@ Settings count only where they are not the defaults, so a release that adds one 
 
 import hashlib
 import json
-import re
 from collections.abc import Iterable
 from typing import Any
 
 from tweetstock_dagster.engine import own_code
 from tweetstock_dagster.engine.catalog import Catalog
 from tweetstock_dagster.experiments import changes
-from tweetstock_dagster.lake.sql_models import load_queries, sql_files
+from tweetstock_dagster.lake.sql_models import bare_sql, load_queries, sql_files
 from tweetstock_dagster.lake.store import Lake
 from tweetstock_dagster.settings import Settings
 
@@ -67,8 +66,7 @@ def _own_files(lake: Lake, read: set[str]) -> dict[str, str]:
     files = {path.name: digest(path.read_bytes().hex()) for path in lake.root.glob("lexicon/*.csv")}
     for folder, path in sql_files(lake.root):
         if folder.parent == lake.root and path.stem.lower() in read:
-            sql = re.sub(r"--.*", "", path.read_text("utf-8-sig"))
-            files[path.name] = " ".join(sql.split())
+            files[path.name] = bare_sql(path)
     return files
 
 

@@ -101,6 +101,11 @@ def sql_files(lake_root: Path) -> Iterator[tuple[Path, Path]]:
         yield from ((folder, path) for path in sorted(folder.rglob("[!.]*.sql")))
 
 
+def bare_sql(path: Path) -> str:
+    """A model's file without its comments and layout."""
+    return " ".join(re.sub(r"--.*", "", path.read_text("utf-8-sig")).split())
+
+
 def load_queries(lake_root: Path) -> list[Query]:
     """Every model and test. A file in the lake replaces the shipped file of the same name."""
     paths: dict[tuple[bool, str], Path] = {}

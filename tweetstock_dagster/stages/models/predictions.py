@@ -17,6 +17,7 @@ from tweetstock_dagster.stages.models.columns import (
     PROBABILITY,
     TARGET,
 )
+from tweetstock_dagster.stages.models.feature_code import require_as_fitted
 from tweetstock_dagster.training import panels
 
 PREDICTIONS = Contract(
@@ -50,6 +51,7 @@ def compute(lake: Lake, scope: Scope) -> Output:
     from tweetstock_dagster.training import scoring
 
     (model,) = scope.keys
+    require_as_fitted(lake, model)
     # A fit holds a notebook's classes themselves, and only names those of a module.
     reference = lake.settings.models.custom.get(model, "")
     if not reference.startswith("__main__:"):

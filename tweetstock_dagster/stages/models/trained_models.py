@@ -1,5 +1,7 @@
 """Each model's fits, and their walk-forward forecasts."""
 
+import json
+
 import polars as pl
 
 from tweetstock_dagster.engine import own_code
@@ -21,6 +23,7 @@ from tweetstock_dagster.stages.models.columns import (
     TARGET,
     TRAIN_SECONDS,
 )
+from tweetstock_dagster.stages.models.feature_code import feature_code
 from tweetstock_dagster.training import dataset, panels, saved
 
 TRAINED_MODELS = Contract(
@@ -44,6 +47,7 @@ TRAINED_MODELS = Contract(
         Column("seed", pl.Int64, "The random seed.", required=True),
         Column("settings", pl.String, "The `[models]` settings, as JSON.", required=True),
         Column("table_versions", pl.String, "Its input tables' versions, as JSON.", required=True),
+        Column("feature_code", pl.String, "Hashes of your SQL and scorers that it reads, as JSON."),
         Column("file", pl.String, "The saved estimator, relative to the lake.", required=True),
         TRAIN_SECONDS,
         SCORE_SECONDS,
@@ -66,10 +70,11 @@ def compute(lake: Lake, scope: Scope) -> Output:
 
     (model,) = scope.keys
     import_model(lake, model)
+    code = json.dumps(feature_code(lake, lake.settings.models.features), sort_keys=True)
     with own_code.running(lake.settings.models.custom.get(model, "")):
         fits, forecasts, reasons = fitting.train(lake, model)
     tables = {
-        "trained_models": TRAINED_MODELS.from_records(fits),
+        "trained_models": TRAINED_MODELS.from_records([f | {"feature_code": code} for f in fits]),
         "fold_predictions": FOLD_PREDICTIONS.concat(forecasts),
     }
     return Output(tables, {"note": " ".join(reasons)} if reasons else {})
@@ -78,7 +83,11 @@ def compute(lake: Lake, scope: Scope) -> Output:
 def fit_inputs(lake: Lake) -> dict[str, object]:
     """What each model's fits depend on, so that a change to one model retrains no other."""
     models = lake.settings.models
-    shared = lake.settings.lexicon.learn_until, saved.libraries()
+    shared = (
+        lake.settings.lexicon.learn_until,
+        saved.libraries(),
+        feature_code(lake, models.features),
+    )
     glove, code = dataset.glove_identity(lake), model_versions(lake)
     return {
         name: (models.fit_settings(name), code[name], shared, glove if model.reads_words else None)
