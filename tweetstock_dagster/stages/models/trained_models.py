@@ -83,11 +83,8 @@ def compute(lake: Lake, scope: Scope) -> Output:
 def fit_inputs(lake: Lake) -> dict[str, object]:
     """What each model's fits depend on, so that a change to one model retrains no other."""
     models = lake.settings.models
-    shared = (
-        lake.settings.lexicon.learn_until,
-        saved.libraries(),
-        feature_code(lake, models.features),
-    )
+    features = feature_code(lake, models.features)
+    shared = lake.settings.lexicon.learn_until, saved.libraries(), features
     glove, code = dataset.glove_identity(lake), model_versions(lake)
     return {
         name: (models.fit_settings(name), code[name], shared, glove if model.reads_words else None)
