@@ -16,7 +16,7 @@ from tests.support import bars
 from tweetstock_dagster.engine.cleanup import clean_up
 from tweetstock_dagster.engine.execute import build
 from tweetstock_dagster.errors import UserError
-from tweetstock_dagster.lake import layout
+from tweetstock_dagster.lake import delta, layout
 from tweetstock_dagster.lake.registry import contracts
 from tweetstock_dagster.lake.store import Lake
 from tweetstock_dagster.lake.warehouse import publish
@@ -78,6 +78,22 @@ def test_one_more_day_writes_about_a_days_rows_and_files_stay_few(lake, monkeypa
         seen.update(lake.files("prices"))
         assert len(lake.files("prices")) <= layout.MOST_FILES + 2
     assert written[1] <= 3 * 20 and np.mean(written[1:]) < 8 * 20
+
+
+@pytest.mark.parametrize("is_record", [True, False])
+def test_a_first_commit_that_is_cut_short_is_no_damage(lake, monkeypatch, is_record):
+    def interrupt(*arguments, **options):
+        raise KeyboardInterrupt
+
+    table = replace(PRICES, is_record=is_record)
+    monkeypatch.setitem(contracts(), "prices", table)
+    with monkeypatch.context() as patch, pytest.raises(KeyboardInterrupt):
+        patch.setattr(delta, "create_table_with_add_actions", interrupt)
+        lake.write(table, bars("A", [1]))
+    assert lake.read("prices").is_empty()
+    lake.write(table, bars("A", [2]), where=pl.lit(False))
+    assert lake.read("prices")["close"].to_list() == [2]
+    assert not (lake.root / "damaged").exists()
 
 
 def test_a_newer_format_is_refused(lake):

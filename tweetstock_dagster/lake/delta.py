@@ -72,7 +72,7 @@ class Folder:
             sizes = self.sizes()
         except Exception:  # Delta has no one error for a log that it cannot read.
             return f"{log} is damaged"
-        if not sizes and version < 0 and self._data_files():
+        if version < 0 and self._data_files() and read_json(self.witness) is None:
             return f"{log} is missing"
         for name, size in sizes.items():
             try:
@@ -89,6 +89,7 @@ class Folder:
 
     def commit(self, contract: Contract, change: Change, keep_hours: int) -> None:
         """A table that has another form loses all its files."""
+        self._begin()
         added = []
         for name, positions in change.added.items():
             # Put in order a slice at a time, so that there is no second copy of the table.
@@ -106,6 +107,7 @@ class Folder:
         """Commits another table's files as its own: those in one part's folder, or all."""
         commit, prefix, added = source.last_commit(), f"{part}/" if part else "", []
         assert commit, source.path
+        self._begin()
         for name, size in source.sizes().items():
             if name.startswith(prefix):
                 # Under a new name, because one commit cannot both remove and add a file.
@@ -113,6 +115,11 @@ class Folder:
                 share(source.path / name, self.path / added[-1].path)
         removed = [name for name in self.sizes() if name.startswith(prefix)]
         self._commit(_state(*commit).form, removed, added, keep_hours)
+
+    def _begin(self) -> None:
+        """A first commit's files come before its log. If it is cut short, no log has been lost."""
+        if self.version() < 0:
+            self.note_version(-1)
 
     def _commit(
         self, form: "_Form", removed: list[str], added: list[AddAction], keep_hours: int

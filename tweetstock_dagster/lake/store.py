@@ -118,7 +118,7 @@ class Lake:
         find = record if _is_record(table) else self.folder(table).fault
         if find() is None:
             return None
-        with self.lock():  # A first commit has its files before it has a log.
+        with self.lock():  # Another process may be part of the way through a change.
             return find()
 
     def clear_damage(self, table: str) -> None:
