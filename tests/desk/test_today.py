@@ -1,7 +1,7 @@
 import csv
 import io
 import json
-from datetime import date, timedelta
+from datetime import date, datetime, timedelta
 
 import polars as pl
 import pytest
@@ -12,8 +12,11 @@ from tests.desk.market import LAST, MONDAY, OUTAGE, RETURN, SPIKE, TICKERS, at, 
 from tests.report.lakes import copy
 from tests.support import posts
 from tweetstock_dagster.cli.today import app
+from tweetstock_dagster.desk import staleness
 from tweetstock_dagster.desk.today import today
 from tweetstock_dagster.errors import UserError
+from tweetstock_dagster.market import calendar
+from tweetstock_dagster.settings import Settings
 from tweetstock_dagster.sources.ledger.frames import ingest_frames
 
 
@@ -104,6 +107,28 @@ def test_a_feed_that_stops_is_stale_and_not_quiet(cut_short):
         assert (rows["session"][0], rows["posts_until"][0] <= at(day, 0)) == (day, True)
         assert rows["attention_z"].abs().max() < 1.5
     assert "prices are stale" in rows["stale"][0]
+
+
+@pytest.mark.parametrize(
+    ("close", "night", "time", "stale"),
+    [
+        (0, 0, "13:20", []),
+        (0, 0, "13:30", ["day_volume"]),
+        (0, 1, "19:00", []),
+        (0, 1, "20:30", ["direction_1d"]),
+        (1, 0, "20:30", ["day_volume"]),
+        (1, 1, "20:30", []),
+    ],
+)
+def test_one_moments_forecasts_do_not_hide_that_anothers_are_stale(close, night, time, stale):
+    days = calendar.sessions(Settings().market, date(2021, 7, 13), date(2021, 7, 14))
+    sessions = days["session"].gather([close, night])
+    latest = pl.DataFrame({"target": ["direction_1d", "day_volume"], "session": sessions})
+    now = datetime.fromisoformat(f"2021-07-14T{time}Z")
+    assert list(staleness.of_forecasts(Settings(), latest, days, now)) == [
+        f"The forecasts of {name} are stale: they are from 2021-07-13, and not from 2021-07-14."
+        for name in stale
+    ]
 
 
 def test_posts_that_wait_for_a_run_are_said(cut_short, tmp_path):

@@ -8,6 +8,15 @@ import polars as pl
 from tweetstock_dagster.desk.period import LULL, Period
 from tweetstock_dagster.desk.views import Snapshot
 from tweetstock_dagster.engine.quality import results
+from tweetstock_dagster.lake.columns import BEFORE_OPEN
+from tweetstock_dagster.settings import Settings
+
+# When a session's first forecasts of each moment can be made.
+_MOMENTS = {
+    "pre_open": pl.col("opens_at") - BEFORE_OPEN,
+    "hour": pl.col("opens_at") + timedelta(hours=1),
+    "close": pl.col("cutoff"),
+}
 
 
 def clock(time: datetime) -> str:
@@ -54,10 +63,18 @@ def of_prices(snapshot: Snapshot, last_close: date | None) -> Iterator[str]:
         yield f"The prices are stale: they stop at {last_bar}, before the close of {last_close}."
 
 
-def of_forecasts(latest: pl.DataFrame, last_close: date | None) -> Iterator[str]:
-    last = latest.select(pl.max("session")).item()
-    if last and last_close and last < last_close:
-        yield f"The forecasts are stale: they stop at {last}, before the close of {last_close}."
+def of_forecasts(
+    settings: Settings, latest: pl.DataFrame, days: pl.DataFrame, at: datetime
+) -> Iterator[str]:
+    """Each moment is judged by itself: this morning's forecasts do not renew last night's."""
+    for moment, comes_at in _MOMENTS.items():
+        targets = [name for name, t in settings.models.all_targets.items() if t.moment == moment]
+        own = latest.filter(pl.col("target").is_in(targets))
+        last = own.select(pl.max("session")).item()
+        due = days.filter(comes_at <= at).select(pl.max("session")).item()
+        if last and due and last < due:
+            names = ", ".join(own["target"].unique().sort())
+            yield f"The forecasts of {names} are stale: they are from {last}, and not from {due}."
 
 
 def of_ticker(last_close: date | None) -> pl.Expr:

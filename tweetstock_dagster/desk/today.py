@@ -65,7 +65,8 @@ def screen(snapshot: Snapshot, day: date | None, now: datetime) -> Screen:
     else:
         shown = period.on(snapshot, days, day, now)
         known_at = min(now, shown.session.evening)
-    closed = days.filter(pl.col("session") <= shown.session.day, pl.col("closes_at") <= known_at)
+    days = days.filter(pl.col("session") <= shown.session.day)
+    closed = days.filter(pl.col("closes_at") <= known_at)
     last_close = closed["session"][-1] if len(closed) else None
     tickers = snapshot.select("select ticker from listings")
     rows = unusual.ranked(shown, tickers)
@@ -75,7 +76,7 @@ def screen(snapshot: Snapshot, day: date | None, now: datetime) -> Screen:
         *(staleness.of_lake(snapshot, now) if known_at == now else ()),
         *staleness.of_posts(snapshot, shown, now, is_latest=day is None),
         *staleness.of_prices(snapshot, last_close),
-        *staleness.of_forecasts(latest, last_close),
+        *staleness.of_forecasts(snapshot.lake.settings, latest, days, known_at),
     ]
     reasons = pl.concat_str(
         pl.lit(" ".join(stale) or None, pl.String),

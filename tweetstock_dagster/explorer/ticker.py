@@ -6,6 +6,7 @@ import polars as pl
 from starlette.exceptions import HTTPException
 
 from tweetstock_dagster.desk import forecasts, ticker, today
+from tweetstock_dagster.evaluation.metrics import THRESHOLD
 from tweetstock_dagster.explorer.visit import Visit, address, as_ticker
 
 SPIKES = 10
@@ -49,6 +50,7 @@ def page(visit: Visit) -> dict[str, Any]:
         "pairs": pairs,
         "pair": pair,
         "history": history[pager.rows],
+        "threshold": THRESHOLD,
         "pager": pager,
     }
 
