@@ -3,7 +3,7 @@
 import subprocess
 import sys
 
-SPEED = ("pipeline", "history", "daily", "width", "ingest", "lstm", "explorer")
+SPEED = ("pipeline", "history", "daily", "width", "ingest", "archive", "lstm", "explorer")
 ACCURACY = ("sentiment", "attribution", "vectors", "models", "verdicts", "signals")
 
 for name in (*SPEED, *ACCURACY):
