@@ -53,6 +53,7 @@ def build(
     for stage in selection:
         if stage.despite_failures:  # It shows when the tables were checked.
             _note_checked(lake, passed_again)
+        force = stage.name in forced
         try:
             # A stage is planned when its turn comes, so that unchanged inputs cause no work.
             with _turn(lake, stage, progress):
@@ -63,21 +64,12 @@ def build(
                     progress.removed(stage)
                 scopes = []
                 if not catalog.is_stopped_by(failed, stage):
-                    scopes = planner.work(stage, requests[stage.name], stage.name in forced)
+                    scopes = planner.work(stage, requests[stage.name], force)
                 for scope in scopes:
-                    try:
+                    with _alone(stage, errors):
                         materialize(
-                            planner,
-                            stage,
-                            scope,
-                            progress,
-                            force=stage.name in forced,
-                            passed_again=passed_again,
+                            planner, stage, scope, progress, force=force, passed_again=passed_again
                         )
-                    except FailedAlone as error:
-                        if stage.key_column != "model":
-                            raise
-                        errors.append(error)
             if dropped or scopes:
                 ran.append(stage.name)
         except UserError as error:
@@ -128,6 +120,17 @@ def _together(errors: list[UserError], ran: list[str]) -> UserError:
         joined = UserError(message)
     joined.__cause__ = errors[0]
     return joined
+
+
+@contextmanager
+def _alone(stage: Stage, errors: list[UserError]) -> Iterator[None]:
+    """A user's model that fails is noted, and the stage goes on to the next model."""
+    try:
+        yield
+    except FailedAlone as error:
+        if stage.key_column != "model":
+            raise
+        errors.append(error)
 
 
 @contextmanager

@@ -63,9 +63,9 @@ class Trie:
         self._maybe[self._edges & (len(self._maybe) - 1)] = True
 
     def _ids(self, words: pl.Series) -> np.ndarray:
-        found = words.alias("word").to_frame()
-        found = found.join(self.vocabulary, on="word", how="left", maintain_order="left")
-        return found["id"].fill_null(0).to_numpy()
+        found = pl.LazyFrame({"word": words})
+        found = found.join(self.vocabulary.lazy(), on="word", how="left", maintain_order="left")
+        return found.select(pl.col("id").fill_null(0)).collect(engine="in-memory")["id"].to_numpy()
 
     def _forms(self, words: Words) -> tuple[np.ndarray, np.ndarray]:
         """The id of each distinct word as written, and of its base form; 0 for none."""

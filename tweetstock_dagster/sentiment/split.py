@@ -4,7 +4,7 @@ import math
 from collections.abc import Callable, Iterable
 from concurrent.futures import ThreadPoolExecutor
 from dataclasses import dataclass
-from functools import cached_property
+from functools import cache, cached_property
 
 import numpy as np
 import polars as pl
@@ -187,5 +187,10 @@ def in_batches(
         scores = score(series.slice(start, size))
         return scores.with_columns(pl.col(numbered) + start) if numbered else scores
 
-    with ThreadPoolExecutor(threads) as pool:
-        return pl.concat(list(pool.map(score_from, range(0, len(series), size))))
+    return pl.concat(list(_pool(threads).map(score_from, range(0, len(series), size))))
+
+
+@cache
+def _pool(threads: int) -> ThreadPoolExecutor:
+    """It lasts, because each new thread compiles the patterns again."""
+    return ThreadPoolExecutor(threads)

@@ -31,7 +31,7 @@ class Marked:
 
 def read_marked(texts: pl.Series, names: Names) -> Marked:
     """`texts` have no links or handles."""
-    texts = texts.str.replace_many([_OPEN, _CUT, NEW_LINE], [" "])
+    texts = applied(texts, pl.first().str.replace_many([_OPEN, _CUT, NEW_LINE], [" "]))
     # A cashtag is looked for once in each distinct piece, but a name may span several pieces.
     if owners := owners_of(names):
         pieces = _with_symbols(texts, owners)
@@ -52,9 +52,8 @@ def read_marked(texts: pl.Series, names: Names) -> Marked:
 
 def _words(pieces: Split) -> Split:
     lines = pl.first().str.replace_all("\n", "\n" + NEW_LINE, literal=True)
-    parts = at_spaces(applied(pieces.distinct, lines), merge=False)
-    found = applied(parts.distinct, words_of(pl.first(), f"^{_OPEN}.+|{TOKEN}|{_LAYOUT}"))
-    return pieces.refine(parts.refine(of_lists(found)))
+    found = applied(pieces.distinct, words_of(lines, f"^{_OPEN}.+|{TOKEN}|{_LAYOUT}"))
+    return pieces.refine(of_lists(found))
 
 
 def _with_symbols(texts: pl.Series, owners: dict[str, list[str]]) -> Split:
