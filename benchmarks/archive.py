@@ -36,7 +36,7 @@ def write(data: Path, count: int, folder: Path) -> None:
         seconds = (number + random.random(size)) * LENGTH.total_seconds() / FILES
         pl.select(
             id=pl.Series(10**18 + number * size + np.arange(size)),
-            created_at=START + pl.duration(seconds=pl.Series(seconds.astype(int))),
+            created_at=START + pl.duration(seconds=pl.lit(seconds.astype(int))),
             text=heads.gather(head) + " " + tails.gather(tail),
             author="u" + pl.Series(random.integers(AUTHORS, size=size)).cast(pl.String),
         ).write_parquet(folder / f"{number}.parquet")
