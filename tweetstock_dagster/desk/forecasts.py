@@ -34,7 +34,7 @@ def _moment(settings: Settings) -> str:
     """A row's moment. A target that the lake no longer defines is taken to be the close's."""
     cases = (
         f"when {literal(name)} then {literal(target.moment)}"
-        for name, target in outcomes.defined(settings).items()
+        for name, target in settings.models.all_targets.items()
         if target.moment != "close"
     )
     return f"case target {' '.join(cases)} else 'close' end"
@@ -156,5 +156,6 @@ def history(
 
 def _with_kind(rows: pl.DataFrame, settings: Settings) -> pl.DataFrame:
     """Where a target is not continuous, its forecast is a probability."""
-    amounts = [name for name, target in outcomes.defined(settings).items() if target.is_continuous]
+    targets = settings.models.all_targets
+    amounts = [name for name, target in targets.items() if target.is_continuous]
     return rows.with_columns(is_continuous=pl.col("target").is_in(amounts))

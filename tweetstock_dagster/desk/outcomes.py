@@ -1,7 +1,5 @@
 """What followed each forecast, as SQL. A test holds it to `training.outcomes`."""
 
-from collections.abc import Mapping
-
 from duckdb import BinderException, CatalogException, DuckDBPyConnection
 
 from tweetstock_dagster.lake.columns import ACROSS_TICKERS
@@ -19,19 +17,15 @@ _UNKNOWN = f"""
 """
 
 
-def defined(settings: Settings) -> Mapping[str, Target]:
-    return settings.models.all_targets
-
-
 def query(connection: DuckDBPyConnection, settings: Settings, target: str) -> str:
     """Selects `ticker`, `session`, `hour`, `outcome`, and the `previous` outcome known by then.
 
     `hour` is an hourly target's cutoff, and else null. Where the lake has not built a target's
     table, or no longer defines the target, no outcome is known.
     """
-    if target not in defined(settings):
+    if target not in settings.models.all_targets:
         return _UNKNOWN
-    sql = _query(target, defined(settings)[target])
+    sql = _query(target, settings.models.all_targets[target])
     try:
         connection.sql(sql)
     except (BinderException, CatalogException):

@@ -47,7 +47,7 @@ def summary(connection: DuckDBPyConnection, settings: Settings) -> pl.DataFrame:
     records = []
     spans = "select target, min(session), max(session) from issued_forecasts group by target"
     for target, first, last in connection.sql(spans).fetchall():
-        about = outcomes.defined(settings).get(target, Target(title=target))
+        about = settings.models.all_targets.get(target, Target(title=target))
         query = _by_session(settings, about, outcomes.query(connection, settings, target))
         days = connection.sql(query, params={"target": target, "first": first, "last": last}).pl()
         for (model,), rows in days.group_by("model"):

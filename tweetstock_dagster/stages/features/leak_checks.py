@@ -38,6 +38,7 @@ def stages(lake: Lake) -> Iterator[Stage]:
             "Checks that the columns in `models.features` use nothing from the future.",
             claims=_own_features,
             tables=models.feature_tables,
+            checked=lambda lake: lake.settings.models.features,
             guards=lambda stage: stage.reads_own_features,
         )
     if models.listed_targets:
@@ -71,19 +72,15 @@ def _stage(
     claims: Callable[[Lake], Iterator[Claim]],
     tables: tuple[str, ...],
     guards: Callable[[Stage], bool],
+    checked: Callable[[Lake], object] = lambda lake: None,
 ) -> Stage:
-    def inputs(lake: Lake) -> object:
-        return _sql_of(
-            lake, tables
-        ), lake.settings.models.features if claims is _own_features else None
-
     return Stage(
         name=name,
         description=description,
         step="features",
         compute=partial(_check, claims),
         deps=tuple(dict.fromkeys((*tables, "sessions", "feed_sessions"))),
-        inputs=inputs,
+        inputs=lambda lake: (_sql_of(lake, tables), checked(lake)),
         guards=guards,
     )
 

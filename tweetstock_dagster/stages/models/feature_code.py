@@ -1,30 +1,27 @@
 """The user's code behind a fit's features. Once it is edited, the fit would misread them."""
 
-import hashlib
 import json
 from collections.abc import Iterable
 
 from tweetstock_dagster.engine import own_code
 from tweetstock_dagster.errors import UserError
-from tweetstock_dagster.lake.sql_models import bare_sql, load_queries
+from tweetstock_dagster.experiments.recipes import digest
+from tweetstock_dagster.lake.sql_models import bare_sql, lineage, load_queries
 from tweetstock_dagster.lake.store import Lake
 from tweetstock_dagster.training import panels
 
 
 def feature_code(lake: Lake, features: Iterable[str]) -> dict[str, str | None]:
     """A hash of each of the user's SQL models and scorers that the panels or the features read."""
-    queries = {query.name: query for query in load_queries(lake.root) if not query.is_test}
-    waiting = [*panels.TABLES, *(feature.partition(".")[0] for feature in features)]
-    read: set[str] = set()
-    while waiting:
-        read.add(table := waiting.pop())
-        if table in queries:
-            waiting += set(queries[table].reads) - read
+    queries = load_queries(lake.root)
+    tables = {*panels.TABLES, *(feature.partition(".")[0] for feature in features)}
+    models = {model for table in tables for model in lineage(queries, table)}
     code: dict[str, str | None] = {
-        query.path.name: hashlib.sha256(bare_sql(query.path).encode()).hexdigest()[:16]
-        for query in queries.values()
-        if query.name in read and not query.is_shipped
+        model.path.name: digest(bare_sql(model.path))
+        for model in sorted(models, key=lambda model: model.name)
+        if not model.is_shipped
     }
+    read = tables.union(*(model.reads for model in models))
     for name, reference in lake.settings.scorers.custom.items():
         if read & {f"{name}_scores", f"{name}_sentiment"}:
             code[f"the scorer {name}"] = own_code.version(reference, lake.root)
