@@ -7,6 +7,7 @@ from tests.support import bars, built
 from tweetstock_dagster.engine.catalog import Catalog
 from tweetstock_dagster.engine.execute import CheckFailed, build
 from tweetstock_dagster.errors import UserError
+from tweetstock_dagster.lake.sql_models import bare_sql
 
 BUSY = """-- Posts per ticker.
 -- key: ticker
@@ -121,3 +122,8 @@ def test_a_model_is_stale_when_a_file_that_it_reads_changes(lake, tmp_path, read
         assert build(lake, stages=["own"]) == ["own"]
         assert lake.read("own")["x"].to_list() == [value]
     assert build(lake, stages=["own"]) == []
+
+
+def test_dashes_in_a_quoted_text_start_no_comment(tmp_path):
+    (path := tmp_path / "mine.sql").write_text("-- It's mine.\nselect '--' as a,  2 as b -- two\n")
+    assert bare_sql(path) == "select '--' as a, 2 as b"

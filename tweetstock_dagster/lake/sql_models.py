@@ -38,6 +38,8 @@ _HEADER = re.compile(r"\s*((?:--.*\n)*)")
 _KEY = re.compile(r"^--\s*key:(.*)\n", re.MULTILINE | re.IGNORECASE)
 # A quoted text that ends in a suffix or in a pattern for a folder's files.
 _FILE_NAME = re.compile(r"""['"]([^'"\n]*(?:[\w*]\.(?:[A-Za-z]\w*|\*)|\w/[*/]*\*))(?=['"])""")
+# A quoted text is matched first, so that dashes in it start no comment.
+_COMMENT = re.compile(r"""('[^']*'|"[^"]*")|--.*""")
 _COLUMN_NOTE = re.compile(r"(\w+),?[ \t]+--[ \t]*(.+)")
 
 
@@ -103,7 +105,7 @@ def sql_files(lake_root: Path) -> Iterator[tuple[Path, Path]]:
 
 def bare_sql(path: Path) -> str:
     """A model's file without its comments and layout."""
-    return " ".join(re.sub(r"--.*", "", path.read_text("utf-8-sig")).split())
+    return " ".join(_COMMENT.sub(r"\1", path.read_text("utf-8-sig")).split())
 
 
 def load_queries(lake_root: Path) -> list[Query]:
