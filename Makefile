@@ -1,15 +1,20 @@
-PYTHON ?= python3
+VERSION := $(shell cat .python-version)
+PYTHON ?= python$(VERSION)
+SUPPORTED := import sys; sys.exit(not sys.version.startswith("$(VERSION)."))
 BIN := .venv/bin
 INSTALLED := .venv/installed
 
-.PHONY: install demo test test-all lint bench docs
+# uv compiles no bytecode, so with this set each command would compile its libraries again.
+unexport PYTHONDONTWRITEBYTECODE
+
+.PHONY: install demo test test-slow test-all lint bench docs
 
 install: $(INSTALLED)
 
-$(INSTALLED): pyproject.toml constraints.txt
-	@$(PYTHON) -c 'import sys; sys.exit(not (3, 11) <= sys.version_info < (3, 15))' || \
-		{ echo 'Needs Python 3.11 to 3.14. Name one, as in: make PYTHON=python3.14'; exit 1; }
-	test -x $(BIN)/python || $(PYTHON) -m venv .venv
+$(INSTALLED): pyproject.toml constraints.txt .python-version
+	@$(PYTHON) -c '$(SUPPORTED)' || \
+		{ echo 'Needs Python $(VERSION). Name it, as in: make PYTHON=/path/to/python'; exit 1; }
+	$(BIN)/python -c '$(SUPPORTED)' 2>/dev/null || $(PYTHON) -m venv --clear .venv
 	$(BIN)/python -m pip install --quiet -c constraints.txt uv
 	$(BIN)/uv pip install --quiet --python $(BIN)/python -c constraints.txt -e '.[dev]'
 	touch $@
@@ -20,8 +25,10 @@ demo: install
 test: install
 	$(BIN)/pytest -n 2 -m 'not slow'
 
-test-all: install
-	$(BIN)/pytest -n 2
+test-slow: install
+	$(BIN)/pytest -m slow
+
+test-all: test test-slow
 
 lint: install
 	$(BIN)/ruff check .

@@ -21,7 +21,7 @@ class Cost:
     seconds: float
     gigabytes: float
 
-    def __add__(self, other: "Cost") -> "Cost":
+    def __add__(self, other: Cost) -> Cost:
         """The cost of one after the other."""
         return Cost(self.seconds + other.seconds, max(self.gigabytes, other.gigabytes))
 

@@ -1,5 +1,8 @@
 """Turn social posts into stock signals."""
 
+# So that `inspect.signature` works without the libraries that the annotations name.
+from __future__ import annotations
+
 from collections.abc import Callable, Iterable, Mapping, Sequence
 from typing import TYPE_CHECKING
 
@@ -16,8 +19,8 @@ __all__ = ["UserError", "open_lake", "score"]
 
 
 def open_lake(
-    path: "Path | str | None" = None, *, progress: bool | Callable[[str], None] = True
-) -> "OpenLake":
+    path: Path | str | None = None, *, progress: bool | Callable[[str], None] = True
+) -> OpenLake:
     """The lake in `path`, else in $TWEETSTOCK_LAKE, else in ./data_lake. A new one is created.
 
     Its methods do what the commands do. They print their progress and notes, unless `progress` is
@@ -30,11 +33,11 @@ def open_lake(
 
 def score(
     texts: Iterable[str | None],
-    lake: "Path | str | None" = None,
+    lake: Path | str | None = None,
     *,
     by_ticker: bool = False,
     names: Mapping[str, Sequence[str]] | None = None,
-) -> "pl.DataFrame":
+) -> pl.DataFrame:
     """The `vader`, `swn` and `sswn` scores of each text, from -1 (bearish) to 1 (bullish).
 
     Like `tweetstock score`, it uses the SSWN of `lake` (by default $TWEETSTOCK_LAKE, else

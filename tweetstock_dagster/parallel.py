@@ -5,17 +5,15 @@ from collections import deque
 from collections.abc import Callable, Iterable, Iterator
 from concurrent.futures import Future, ThreadPoolExecutor
 from contextlib import contextmanager
-from typing import Any, TypeVar
+from typing import Any
 
 from tweetstock_dagster.errors import UserError
 from tweetstock_dagster.settings import Settings
 
 THREADS = min(4, os.cpu_count() or 1)
-Item = TypeVar("Item")
-Result = TypeVar("Result")
 
 
-def map_tasks(
+def map_tasks[Item, Result](
     function: Callable[[Item], Result], items: Iterable[Item], settings: Settings, threads: int = 1
 ) -> Iterator[Result]:
     """Yields `function(item)` in order, with only a few items and results in memory.
@@ -41,7 +39,7 @@ def _executor(address: str | None, threads: int) -> Iterator[tuple[Callable[...,
         pool = ThreadPoolExecutor(threads)
         try:
             yield pool.submit, threads
-        except (Exception, GeneratorExit):
+        except Exception, GeneratorExit:
             pool.shutdown(cancel_futures=True)
             raise
         finally:

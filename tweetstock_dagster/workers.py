@@ -19,11 +19,10 @@ from collections.abc import Callable, Iterator
 from contextlib import contextmanager, suppress
 from queue import LifoQueue, SimpleQueue
 from types import ModuleType
-from typing import IO, Any, TypeVar
+from typing import IO, Any
 
 from tweetstock_dagster.errors import UserError
 
-Result = TypeVar("Result")
 # Some libraries' modules import each other in circles, which two threads must not do at once.
 _IMPORTING = threading.Lock()
 
@@ -38,7 +37,7 @@ class Pool:
             self._idle.put(worker)
             atexit.register(worker.stop)
 
-    def call(self, function: Callable[..., Result], *arguments: Any) -> Result:
+    def call[Result](self, function: Callable[..., Result], *arguments: Any) -> Result:
         worker = self._idle.get()
         try:
             result, error = worker.ask(pickle.dumps((function, arguments)))
@@ -102,7 +101,7 @@ class _Worker:
             try:
                 _send(request, self._process.stdin)
                 return pickle.load(self._process.stdout)
-            except (BrokenPipeError, EOFError, pickle.UnpicklingError):
+            except BrokenPipeError, EOFError, pickle.UnpicklingError:
                 self.stop()
                 raise UserError(
                     "A worker process was killed, perhaps for lack of memory. Repeat the command."

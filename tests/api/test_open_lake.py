@@ -1,4 +1,5 @@
 import errno
+import inspect
 import subprocess
 import sys
 from datetime import date, timedelta
@@ -9,8 +10,9 @@ import polars as pl
 import pytest
 
 from tests.support import built, posts
-from tweetstock_dagster import UserError, open_lake
+from tweetstock_dagster import UserError, open_lake, score
 from tweetstock_dagster.api.failures import plain_errors
+from tweetstock_dagster.sentiment import vader_scores
 
 PRICES = pd.DataFrame(
     {"Close": [10.0, 11.0]}, index=pd.DatetimeIndex(["2021-03-01", "2021-03-02"], tz="US/Eastern")
@@ -27,6 +29,12 @@ def test_importing_the_package_loads_no_library():
     done = subprocess.run([sys.executable, "-c", program], capture_output=True, text=True)
     assert "tweetstock_dagster" in done.stdout.split()
     assert not {"polars", "pydantic", "duckdb", "typer"} & set(done.stdout.split())
+
+
+def test_the_public_functions_have_signatures_for_editors_and_notebooks(opened):
+    methods = inspect.getmembers(opened, inspect.ismethod)
+    for function in open_lake, score, vader_scores, *dict(methods).values():
+        assert inspect.signature(function).return_annotation is not inspect.Signature.empty
 
 
 def test_frames_are_read_as_files_are_and_can_be_undone(opened):

@@ -1,9 +1,9 @@
 """Bad rows cost only themselves, bad files only themselves, and limits are refused clearly."""
 
 import gzip
+from compression import zstd
 
 import pytest
-import pyzstd
 
 from tests.files.support import V1, YAHOO, bars, posts, refusal, rejected, take, write
 from tests.files.test_samples import zipped
@@ -56,7 +56,7 @@ def test_a_line_over_the_limit(lake, monkeypatch, start):
     assert ["over the limit" in reason for _, reason in rejected(lake)] == [True]
 
 
-@pytest.mark.parametrize("pack", [gzip.compress, pyzstd.compress, zipped])
+@pytest.mark.parametrize("pack", [gzip.compress, zstd.compress, zipped])
 def test_unpacked_size_is_limited(lake, monkeypatch, pack):
     monkeypatch.setattr(limits, "UNPACKED_BYTES", 1000)
     assert "limit" in refusal(lake, "bomb", pack(GOOD.encode() * 100_000))
@@ -70,7 +70,7 @@ def test_archive_depth_is_limited(lake):
     assert "nested" in refusal(lake, "deep.zip", data)
 
 
-@pytest.mark.parametrize("pack", [gzip.compress, pyzstd.compress, zipped])
+@pytest.mark.parametrize("pack", [gzip.compress, zstd.compress, zipped])
 def test_a_cut_download_is_refused_whole(lake, pack):
     assert "damaged" in refusal(lake, "cut", pack(V1.read_bytes() * 200)[:-20])
     assert posts(lake).is_empty()

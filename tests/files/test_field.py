@@ -2,11 +2,11 @@
 
 import json
 import struct
+from compression import zstd
 from datetime import date, timedelta
 
 import polars as pl
 import pytest
-import pyzstd
 
 import tweetstock_dagster
 from tests.files.support import SAMPLES, V1, YAHOO, bars, posts, refusal, rejected, take, write
@@ -398,5 +398,5 @@ def test_jetstream(lake):
 
 def test_zstd_that_starts_with_a_skippable_frame(lake):
     skippable = struct.pack("<III", 0x184D2A5E, 4, 0)
-    take(lake, "posts.zst", skippable + pyzstd.compress(V1.read_bytes()))
+    take(lake, "posts.zst", skippable + zstd.compress(V1.read_bytes()))
     assert len(posts(lake)) == 6

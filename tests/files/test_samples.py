@@ -7,10 +7,10 @@ import json
 import lzma
 import tarfile
 import zipfile
+from compression import zstd
 
 import polars as pl
 import pytest
-import pyzstd
 from polars.testing import assert_frame_equal
 
 from tests.files.support import (
@@ -102,7 +102,7 @@ def parquet(frame):
 PACKINGS = {
     "gzip": gzip.compress,
     "bzip2": bz2.compress,
-    "zstd frames": lambda data: pyzstd.compress(data[:999]) + pyzstd.compress(data[999:]),
+    "zstd frames": lambda data: zstd.compress(data[:999]) + zstd.compress(data[999:]),
     "zip": zipped,
     "tar.xz": lambda data: lzma.compress(tarred(data)),
     "gzip in zip in tar": lambda data: tarred(zipped(gzip.compress(data))),

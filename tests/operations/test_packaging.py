@@ -27,11 +27,8 @@ def test_the_dependencies_are_what_the_code_imports():
     assert declared - imported <= {"dagster-webserver"}  # It is started, not imported.
 
 
-@pytest.mark.parametrize("python", ["3.11.0", "3.11.9", "3.12.0", "3.13.0", "3.14.0"])
-def test_each_dependency_has_a_lower_bound_and_one_pin_within_it(python):
-    system = {"python_full_version": python, "python_version": python.rpartition(".")[0]}
-    lines = map(Requirement, (ROOT / "constraints.txt").read_text().splitlines())
-    pins = [pin for pin in lines if not pin.marker or pin.marker.evaluate(system)]
+def test_each_dependency_has_a_lower_bound_and_one_pin_within_it():
+    pins = [Requirement(line) for line in (ROOT / "constraints.txt").read_text().splitlines()]
     pinned = {canonicalize_name(pin.name): str(pin.specifier).lstrip("=") for pin in pins}
     assert len(pinned) == len(pins)
     for requirement in REQUIRED:

@@ -19,8 +19,8 @@ NO_TWIN = (
 
 
 def evaluate(
-    lake: "Lake", say: Say, given: frames.Given, target: str, date_order: str | None
-) -> "pl.DataFrame":
+    lake: Lake, say: Say, given: frames.Given, target: str, date_order: str | None
+) -> pl.DataFrame:
     """Rows shaped like `evaluations`, whose `caveat` says if one looks like a leak."""
     import polars as pl
 
@@ -70,7 +70,7 @@ def _tables(moments: set[str]) -> list[str]:
     return list(panels.TABLES if "hour" in moments else (*outcomes.TABLES, "price_features"))
 
 
-def _twins(lake: "Lake", forecasts: "pl.DataFrame") -> list["pl.DataFrame"]:
+def _twins(lake: Lake, forecasts: pl.DataFrame) -> list[pl.DataFrame]:
     """Rows of our price model, for each continuous forecast that brings no rival of its own."""
     import polars as pl
 
@@ -88,7 +88,7 @@ def _twins(lake: "Lake", forecasts: "pl.DataFrame") -> list["pl.DataFrame"]:
     return twins
 
 
-def _marked(lake: "Lake", rows: "pl.DataFrame") -> "pl.DataFrame":
+def _marked(lake: Lake, rows: pl.DataFrame) -> pl.DataFrame:
     """Prices alone beat the naive baselines on volume and range, so no twin means no verdict."""
     import polars as pl
 

@@ -20,7 +20,7 @@ class Part(NamedTuple):
 
     ticker: str | None
     scores: dict[str, float]
-    terms: "pl.DataFrame"
+    terms: pl.DataFrame
 
 
 class Session(NamedTuple):
@@ -29,10 +29,10 @@ class Session(NamedTuple):
     ticker: str
     day: date
     excluded: int
-    posts: "pl.DataFrame"
+    posts: pl.DataFrame
 
 
-def of_text(text: str, sswn: "Scorer", names: "Names") -> list[Part]:
+def of_text(text: str, sswn: Scorer, names: Names) -> list[Part]:
     """The whole text, and then each ticker if they do not simply share its score."""
     import polars as pl
 
@@ -51,7 +51,7 @@ def of_text(text: str, sswn: "Scorer", names: "Names") -> list[Part]:
     return parts
 
 
-def text_terms(lake: "Lake", text: str) -> "pl.DataFrame":
+def text_terms(lake: Lake, text: str) -> pl.DataFrame:
     """The parts' terms in one frame, each beside its `ticker` and the part's `sswn`."""
     import polars as pl
 
@@ -63,7 +63,7 @@ def text_terms(lake: "Lake", text: str) -> "pl.DataFrame":
     )
 
 
-def of_session(lake: "Lake", ticker: str, day: date | None) -> Session:
+def of_session(lake: Lake, ticker: str, day: date | None) -> Session:
     """By default the ticker's latest session with posts."""
     import polars as pl
 
@@ -89,7 +89,7 @@ def of_session(lake: "Lake", ticker: str, day: date | None) -> Session:
     return Session(ticker, day, len(mentions) - len(kept), posts)
 
 
-def terms(lake: "Lake", session: Session) -> "pl.DataFrame":
+def terms(lake: Lake, session: Session) -> pl.DataFrame:
     """The terms about the session's ticker, the weightiest first."""
     import polars as pl
 

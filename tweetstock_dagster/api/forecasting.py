@@ -28,8 +28,8 @@ COLUMNS = (
 
 
 def predict(
-    lake: "Lake", say: Say, tickers: Sequence[str], models: Sequence[str]
-) -> tuple["pl.DataFrame", FailedAlone | None]:
+    lake: Lake, say: Say, tickers: Sequence[str], models: Sequence[str]
+) -> tuple[pl.DataFrame, FailedAlone | None]:
     """Each ticker's latest forecasts, which are put on record. Nothing is retrained.
 
     If a user's model fails, the others' forecasts are given, beside its error.
@@ -74,7 +74,7 @@ def predict(
     return rows.select(COLUMNS), failure
 
 
-def _with_forecasts(lake: "Lake", say: Say) -> tuple["Lake", FailedAlone | None]:
+def _with_forecasts(lake: Lake, say: Say) -> tuple[Lake, FailedAlone | None]:
     """Renews the forecasts. A model that fails is left out, since its old ones are out of date."""
     from tweetstock_dagster.engine.planner import Planner
 
@@ -89,7 +89,7 @@ def _with_forecasts(lake: "Lake", say: Say) -> tuple["Lake", FailedAlone | None]
     return lake, None
 
 
-def _count_late(lake: "Lake", rows: "pl.DataFrame") -> int:
+def _count_late(lake: Lake, rows: pl.DataFrame) -> int:
     from tweetstock_dagster.desk import forecasts
 
     with forecasts.connect(lake) as connection:
@@ -98,7 +98,7 @@ def _count_late(lake: "Lake", rows: "pl.DataFrame") -> int:
     return len(rows.join(late, ["model", "target", "ticker", "cutoff"], "semi"))
 
 
-def warnings(rows: "pl.DataFrame") -> list[str]:
+def warnings(rows: pl.DataFrame) -> list[str]:
     return [
         f"Warning: stale {kind} for {stale} of {rows['ticker'].n_unique()} tickers."
         for kind in ("posts", "prices")
@@ -106,7 +106,7 @@ def warnings(rows: "pl.DataFrame") -> list[str]:
     ]
 
 
-def _trained(lake: "Lake") -> "Lake":
+def _trained(lake: Lake) -> Lake:
     """The lake, with only those of its models that have a final fit."""
     from tweetstock_dagster.settings import targets
     from tweetstock_dagster.sources.ledger import extent

@@ -4,7 +4,7 @@ from collections.abc import Iterable, Iterator
 from contextlib import suppress
 from os import PathLike
 from pathlib import Path
-from typing import TYPE_CHECKING, TypeAlias
+from typing import TYPE_CHECKING
 
 from tweetstock_dagster.errors import UserError
 
@@ -12,11 +12,11 @@ if TYPE_CHECKING:
     import pandas as pd
     import polars as pl
 
-Frame: TypeAlias = "pl.DataFrame | pl.LazyFrame | pd.DataFrame | pd.Series"
-Given: TypeAlias = "Frame | PathLike[str] | str"
+type Frame = pl.DataFrame | pl.LazyFrame | pd.DataFrame | pd.Series
+type Given = Frame | PathLike[str] | str
 
 
-def read(given: Given) -> "pl.DataFrame":
+def read(given: Given) -> pl.DataFrame:
     """A frame with its own types, or a file as columns of text."""
     if isinstance(given, str | PathLike):
         from tweetstock_dagster.sources.files import read_table
@@ -25,7 +25,7 @@ def read(given: Given) -> "pl.DataFrame":
     return as_polars(given)
 
 
-def flattened(given: Iterable["Given | Iterable[Given]"]) -> list[Given]:
+def flattened(given: Iterable[Given | Iterable[Given]]) -> list[Given]:
     """A list or a glob among the arguments counts as its items."""
     several = list | tuple | set | Iterator
     return [one for item in given for one in (item if isinstance(item, several) else [item])]
@@ -41,7 +41,7 @@ def origin(given: Given) -> str:
     return Path(given).name if isinstance(given, str | PathLike) else "Python"
 
 
-def as_polars(frame: Frame) -> "pl.DataFrame":
+def as_polars(frame: Frame) -> pl.DataFrame:
     import polars as pl
 
     if isinstance(frame, pl.DataFrame | pl.LazyFrame):
@@ -54,7 +54,7 @@ def as_polars(frame: Frame) -> "pl.DataFrame":
     return _from_pandas(frame.to_frame(frame.name or "signal") if frame.ndim == 1 else frame)
 
 
-def _from_pandas(frame: "pd.DataFrame") -> "pl.DataFrame":
+def _from_pandas(frame: pd.DataFrame) -> pl.DataFrame:
     """An index of row numbers is dropped. Any other becomes columns, as in a saved file."""
     import polars as pl
     from pandas.api.types import is_datetime64_any_dtype, is_numeric_dtype
@@ -72,7 +72,7 @@ def _from_pandas(frame: "pd.DataFrame") -> "pl.DataFrame":
     return pl.DataFrame([_column(values).alias(name) for name, values in columns])
 
 
-def _column(values: "pd.Series") -> "pl.Series":
+def _column(values: pd.Series) -> pl.Series:
     """A column of periods, or one that mixes types, is read as text is from a file."""
     import polars as pl
     import pyarrow as pa

@@ -33,11 +33,11 @@ class Polled(NamedTuple):
 
 
 def ingest(
-    lake: "Lake",
+    lake: Lake,
     given: Sequence[Given],
-    options: "Options",
+    options: Options,
     say: Callable[[str], None],
-) -> "Summary":
+) -> Summary:
     """Takes all that can be read in one commit. The rest is in `Summary.failed`."""
     from tweetstock_dagster.lake.warehouse import publish
     from tweetstock_dagster.sources.ledger import ingest as ledger
@@ -48,11 +48,11 @@ def ingest(
     return summary
 
 
-def is_fruitless(summary: "Summary") -> bool:
+def is_fruitless(summary: Summary) -> bool:
     return not (summary.taken or summary.failed or summary.known or summary.formats)
 
 
-def as_frame(summary: "Summary") -> "pl.DataFrame":
+def as_frame(summary: Summary) -> pl.DataFrame:
     """A row for each kind of data that was taken in."""
     import polars as pl
 
@@ -71,7 +71,7 @@ def as_frame(summary: "Summary") -> "pl.DataFrame":
     return pl.DataFrame(rows, schema, orient="row")
 
 
-def undo(lake: "Lake", given: Sequence[Given]) -> tuple[list[str], list[str]]:
+def undo(lake: Lake, given: Sequence[Given]) -> tuple[list[str], list[str]]:
     """The files that were taken out, and a note on each of which an earlier version stays."""
     from tweetstock_dagster.lake.warehouse import publish
     from tweetstock_dagster.sources.ledger import undo as ledger
@@ -85,7 +85,7 @@ def undo(lake: "Lake", given: Sequence[Given]) -> tuple[list[str], list[str]]:
     ]
 
 
-def poll(lake: "Lake", sources: Sequence[str]) -> Iterator[Polled]:
+def poll(lake: Lake, sources: Sequence[str]) -> Iterator[Polled]:
     """Polls the named sources, else all that are on. One that fails does not stop the others."""
     from tweetstock_dagster.sources.live import SOURCES, TransientError, configured
 
@@ -111,7 +111,7 @@ def poll(lake: "Lake", sources: Sequence[str]) -> Iterator[Polled]:
             yield Polled(name, got.posts, got.prices, notes, errors)
 
 
-def fetch(lake: "Lake", resource: str, mirror: str | None) -> Path:
+def fetch(lake: Lake, resource: str, mirror: str | None) -> Path:
     from tweetstock_dagster.sources.live import fetch as resources
 
     fetchers = {"stocknet": resources.stocknet, "glove": resources.glove, "nltk": resources.nltk}
@@ -121,7 +121,7 @@ def fetch(lake: "Lake", resource: str, mirror: str | None) -> Path:
 
 
 @contextmanager
-def _as_files(lake: "Lake", given: Sequence[Given]) -> Iterator[list[Path | str]]:
+def _as_files(lake: Lake, given: Sequence[Given]) -> Iterator[list[Path | str]]:
     """A frame is saved as Parquet and read like any file. It stays while the ledger lists it."""
     if lake.synthetic:
         raise UserError("Your data never goes into a synthetic lake. Name another with --lake.")
@@ -141,7 +141,7 @@ def _as_files(lake: "Lake", given: Sequence[Given]) -> Iterator[list[Path | str]
                 path.unlink(missing_ok=True)
 
 
-def _save(lake: "Lake", frame: Frame) -> Path:
+def _save(lake: Lake, frame: Frame) -> Path:
     from tweetstock_dagster.lake.files import replacing
     from tweetstock_dagster.sources.files.streams import digest
 
@@ -153,5 +153,5 @@ def _save(lake: "Lake", frame: Frame) -> Path:
     return path
 
 
-def _listed(lake: "Lake") -> set[str]:
+def _listed(lake: Lake) -> set[str]:
     return set(lake.read("ingested_files", ["file"])["file"])

@@ -10,7 +10,7 @@ if TYPE_CHECKING:
     from tweetstock_dagster.lake.store import Lake
 
 
-def repair(lake: "Lake", say: Say, mended: Say) -> None:
+def repair(lake: Lake, say: Say, mended: Say) -> None:
     """Rebuilds what can be rebuilt, and tells `mended` of each problem that it takes on."""
     from tweetstock_dagster.engine.verification import findings
 

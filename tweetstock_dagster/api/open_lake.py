@@ -59,7 +59,7 @@ class OpenLake:
         return lake.open_experiment(self._experiment) if self._experiment else lake
 
     @plain_errors()
-    def experiment(self, name: str) -> "OpenLake":
+    def experiment(self, name: str) -> OpenLake:
         """An experiment of this lake, with the same methods over its own settings and results."""
         chosen = copy.copy(self)
         chosen._experiment = Lake.open(self.path).open_experiment(name).experiment
@@ -68,7 +68,7 @@ class OpenLake:
     @plain_errors()
     def ingest(
         self,
-        *paths: "Given | Iterable[Given]",
+        *paths: Given | Iterable[Given],
         ticker: str | None = None,
         map: Mapping[str, str] | None = None,
         labels: Mapping[Any, str] | None = None,
@@ -99,7 +99,7 @@ class OpenLake:
         return intake.as_frame(summary)
 
     @plain_errors()
-    def undo(self, *paths: "Given | Iterable[Given]") -> pl.DataFrame:
+    def undo(self, *paths: Given | Iterable[Given]) -> pl.DataFrame:
         """Takes files or frames out of the lake again, and names them. `run` updates the tables."""
         removed, notes = intake.undo(self.store, flattened(paths))
         self._say_each(notes)
@@ -208,7 +208,7 @@ class OpenLake:
     @plain_errors()
     def study(
         self,
-        frame: "Given | None" = None,
+        frame: Given | None = None,
         *,
         moment: studying.Moment | None = None,
         table: studying.Table = "tests",

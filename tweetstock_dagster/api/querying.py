@@ -14,7 +14,7 @@ if TYPE_CHECKING:
 
 
 @contextmanager
-def connect(lake: "Lake") -> Iterator["DuckDBPyConnection"]:
+def connect(lake: Lake) -> Iterator[DuckDBPyConnection]:
     """A read-only connection to the tables as they are now, with times in UTC."""
     import duckdb
 
@@ -30,8 +30,8 @@ def connect(lake: "Lake") -> Iterator["DuckDBPyConnection"]:
 
 
 def as_frame(
-    connection: "DuckDBPyConnection", query: str, parameters: Sequence[object]
-) -> "pl.DataFrame":
+    connection: DuckDBPyConnection, query: str, parameters: Sequence[object]
+) -> pl.DataFrame:
     """The rows of the last statement, with intervals as durations and sums as plain integers."""
     import polars as pl
 

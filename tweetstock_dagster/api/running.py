@@ -16,7 +16,7 @@ if TYPE_CHECKING:
     from tweetstock_dagster.lake.store import Lake
 
 
-def open_store(path: Path | str | None, say: Say) -> "Lake":
+def open_store(path: Path | str | None, say: Say) -> Lake:
     """Opens or creates the lake, and says if it is new or synthetic."""
     from tweetstock_dagster.lake.store import Lake
 
@@ -30,10 +30,10 @@ def open_store(path: Path | str | None, say: Say) -> "Lake":
 
 
 def run(
-    lake: "Lake",
+    lake: Lake,
     say: Say,
     *,
-    until: "Step | None" = None,
+    until: Step | None = None,
     tickers: Sequence[str] = (),
     models: Sequence[str] = (),
     first: str | None = None,
@@ -56,7 +56,7 @@ def run(
     return ran
 
 
-def failing_checks(lake: "Lake") -> list[str]:
+def failing_checks(lake: Lake) -> list[str]:
     """To be said also after a run that had nothing to do: a feed that stops changes no table."""
     from tweetstock_dagster.engine.quality.results import failing
 
@@ -64,7 +64,7 @@ def failing_checks(lake: "Lake") -> list[str]:
     return [f"Failing check {table}.{check}: {detail}" for table, check, detail in checks.rows()]
 
 
-def update(lake: "Lake", say: Say, **what: Any) -> list[str]:
+def update(lake: Lake, say: Say, **what: Any) -> list[str]:
     """Runs the stages that are out of date, and returns their names."""
     return load_runner()(lake, say=say, **what)
 

@@ -20,10 +20,10 @@ class Status:
 
     facts: dict[str, str]
     behind: dict[str, str]
-    failures: "pl.DataFrame | None"
+    failures: pl.DataFrame | None
     advice: str
 
-    def as_frame(self) -> "pl.DataFrame":
+    def as_frame(self) -> pl.DataFrame:
         import polars as pl
 
         rows = [("fact", *fact) for fact in self.facts.items()]
@@ -34,7 +34,7 @@ class Status:
         return pl.DataFrame(rows, ["kind", "name", "detail"], orient="row")
 
 
-def status(lake: "Lake") -> Status:
+def status(lake: Lake) -> Status:
     from tweetstock_dagster.engine.planner import Planner
     from tweetstock_dagster.engine.quality.results import failing
     from tweetstock_dagster.lake.warehouse import publish
@@ -58,7 +58,7 @@ def status(lake: "Lake") -> Status:
     return Status(facts, behind, failures, _advice(planner, behind, failures))
 
 
-def _advice(planner: "Planner", behind: dict[str, str], failures: "pl.DataFrame") -> str:
+def _advice(planner: Planner, behind: dict[str, str], failures: pl.DataFrame) -> str:
     from tweetstock_dagster.sources.ledger import staging
 
     lake = planner.lake
@@ -77,7 +77,7 @@ def _advice(planner: "Planner", behind: dict[str, str], failures: "pl.DataFrame"
     return f"Everything is up to date. Next: open {lake.results / 'report.html'}."
 
 
-def _unmatched_cashtags(lake: "Lake", tickers: tuple[str, ...]) -> str:
+def _unmatched_cashtags(lake: Lake, tickers: tuple[str, ...]) -> str:
     import polars as pl
 
     counts = (
@@ -92,7 +92,7 @@ def _unmatched_cashtags(lake: "Lake", tickers: tuple[str, ...]) -> str:
     return ", ".join(f"${symbol} ({posts:,})" for symbol, posts in counts.collect().rows())
 
 
-def _coverage(lake: "Lake", table: str, column: str) -> str:
+def _coverage(lake: Lake, table: str, column: str) -> str:
     import polars as pl
 
     if fault := lake.fault(table):

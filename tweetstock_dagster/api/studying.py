@@ -1,6 +1,6 @@
 """The signal study: the lake's own, or that of a user's signals."""
 
-from typing import TYPE_CHECKING, Literal, TypeAlias, get_args
+from typing import TYPE_CHECKING, Literal, get_args
 
 from tweetstock_dagster.api import Say, frames
 from tweetstock_dagster.api.running import update
@@ -13,7 +13,7 @@ if TYPE_CHECKING:
 
 Moment = Literal["close", "pre_open"]
 Table = Literal["tests", "ics", "quantiles", "decay"]
-Study: TypeAlias = "dict[Table, pl.DataFrame]"
+type Study = dict[Table, pl.DataFrame]
 
 _KNOWN = {
     "close": "Each row is taken as known at its session's close, and tested on what follows that. "
@@ -23,9 +23,9 @@ _KNOWN = {
 
 
 def study(
-    lake: "Lake",
+    lake: Lake,
     say: Say,
-    given: "frames.Given | None",
+    given: frames.Given | None,
     moment: Moment | None = None,
     date_order: str | None = None,
     decimal: str | None = None,
@@ -45,7 +45,7 @@ def study(
     return found
 
 
-def conclusions(tests: "pl.DataFrame") -> list[str]:
+def conclusions(tests: pl.DataFrame) -> list[str]:
     from tweetstock_dagster.evaluation import SIGNAL
 
     found = len(tests.filter(verdict=SIGNAL))
@@ -59,7 +59,7 @@ def conclusions(tests: "pl.DataFrame") -> list[str]:
 
 
 def _of_users(
-    lake: "Lake",
+    lake: Lake,
     say: Say,
     given: frames.Given,
     moment: Moment,
@@ -100,8 +100,8 @@ def _of_users(
 
 
 def _panel(
-    lake: "Lake", say: Say, values: "pl.DataFrame", moment: Moment, date_order: str | None
-) -> "pl.DataFrame":
+    lake: Lake, say: Say, values: pl.DataFrame, moment: Moment, date_order: str | None
+) -> pl.DataFrame:
     """The values beside the outcomes of every session that they span."""
     import polars as pl
 

@@ -13,7 +13,7 @@ if TYPE_CHECKING:
     from tweetstock_dagster.lake.store import Lake
 
 
-def audit(lake: "Lake", say: Say, stocknet_split: bool, models: Sequence[str]) -> "pl.DataFrame":
+def audit(lake: Lake, say: Say, stocknet_split: bool, models: Sequence[str]) -> pl.DataFrame:
     """Rows of `leakage_audit`, which comes with `planted_signals`, or of `stocknet_split`."""
     if models and not stocknet_split:
         raise UserError("--models goes with --stocknet-split. The audit has models of its own.")
@@ -36,8 +36,8 @@ def audit(lake: "Lake", say: Say, stocknet_split: bool, models: Sequence[str]) -
 
 
 def tune(
-    lake: "Lake", say: Say, minutes: float | None, sweeps: Sequence[str], apply: bool
-) -> "pl.DataFrame":
+    lake: Lake, say: Say, minutes: float | None, sweeps: Sequence[str], apply: bool
+) -> pl.DataFrame:
     """Every trial so far, the best first. With `apply`, the winner is saved as a setting."""
     from tweetstock_dagster.training import tuning
 

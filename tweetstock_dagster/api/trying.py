@@ -10,8 +10,8 @@ if TYPE_CHECKING:
 
 
 def destination(
-    lake: "Lake", say: Say, experiment: str | None, settings: Mapping[str, Any] | None
-) -> "Lake":
+    lake: Lake, say: Say, experiment: str | None, settings: Mapping[str, Any] | None
+) -> Lake:
     """The lake or experiment to run, with the settings saved in it.
 
     Unsaved settings would leave the run's results out of date at once. So with no `experiment`
@@ -37,7 +37,7 @@ def destination(
     return started
 
 
-def adopt(lake: "Lake", name: str) -> str:
+def adopt(lake: Lake, name: str) -> str:
     """Makes the experiment's settings and results the lake's own, and says what has changed."""
     from tweetstock_dagster.experiments import changes, shelf
 
@@ -46,7 +46,7 @@ def adopt(lake: "Lake", name: str) -> str:
     return f"Adopted {name}: {changed or 'no setting differed'}."
 
 
-def _outdates(lake: "Lake", changed: "Lake") -> bool:
+def _outdates(lake: Lake, changed: Lake) -> bool:
     from tweetstock_dagster.engine.planner import Planner
 
     before, after = Planner(lake), Planner(changed)

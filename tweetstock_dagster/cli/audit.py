@@ -37,7 +37,7 @@ def audit(
         _print_audit(rows, opened.read("planted_signals"))
 
 
-def _print_audit(leaks: "pl.DataFrame", planted: "pl.DataFrame") -> None:
+def _print_audit(leaks: pl.DataFrame, planted: pl.DataFrame) -> None:
     from tweetstock_dagster.evaluation.display import interval, rounded
 
     for (model,), rows in leaks.group_by("model", maintain_order=True):
@@ -58,7 +58,7 @@ def _print_audit(leaks: "pl.DataFrame", planted: "pl.DataFrame") -> None:
         print_table(table.columns, table.iter_rows(), "Signals planted in this lake")
 
 
-def _print_split(split: "pl.DataFrame") -> None:
+def _print_split(split: pl.DataFrame) -> None:
     from tweetstock_dagster.evaluation.display import interval
 
     titles = {"filtered": "Without moves from -0.5% to +0.55%, as published", "all": "All days"}

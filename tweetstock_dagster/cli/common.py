@@ -25,7 +25,7 @@ LakeOption = Annotated[
 ]
 
 
-def open_lake(path: Path | None, experiment: str | None = None) -> "Lake":
+def open_lake(path: Path | None, experiment: str | None = None) -> Lake:
     lake = running.open_store(path, say)
     return lake if experiment is None else lake.open_experiment(experiment)
 

@@ -55,7 +55,7 @@ def drop(name: Name, lake: LakeOption = None) -> None:
     print(f"Dropped {name}. Its tries still count.")
 
 
-def _print_experiments(rows: "pl.DataFrame") -> None:
+def _print_experiments(rows: pl.DataFrame) -> None:
     import polars as pl
 
     state = pl.when("out_of_date").then(pl.lit("out of date")).otherwise(pl.lit("up to date"))
@@ -63,7 +63,7 @@ def _print_experiments(rows: "pl.DataFrame") -> None:
     print_table(shown.columns, shown.iter_rows())
 
 
-def _print_results(rows: "pl.DataFrame", signals: bool) -> None:
+def _print_results(rows: pl.DataFrame, signals: bool) -> None:
     import polars as pl
 
     from tweetstock_dagster.evaluation.display import interval, rounded

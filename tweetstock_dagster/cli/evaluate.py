@@ -42,7 +42,7 @@ def evaluate(
         say(caveat)
 
 
-def _headlines(table: "pl.DataFrame") -> "pl.DataFrame":
+def _headlines(table: pl.DataFrame) -> pl.DataFrame:
     from tweetstock_dagster.evaluation.display import interval, rounded
 
     scores = [interval(name) for name in ("accuracy", "mcc", "auc")]

@@ -58,7 +58,7 @@ def _print_scores(scores: dict[str, float]) -> None:
         print(f"{name:{width}} {score:+.3f}  {polarity(score)}")
 
 
-def _print_terms(terms: "pl.DataFrame", title: str) -> None:
+def _print_terms(terms: pl.DataFrame, title: str) -> None:
     import polars as pl
 
     if terms.is_empty():
@@ -69,7 +69,7 @@ def _print_terms(terms: "pl.DataFrame", title: str) -> None:
     print_table(shown.columns, shown.rows(), f"{title} sum to {terms['weight'].sum():+.3f}")
 
 
-def _print_session(lake: "Lake", session: explaining.Session, top: int) -> None:
+def _print_session(lake: Lake, session: explaining.Session, top: int) -> None:
     import polars as pl
 
     from tweetstock_dagster.sentiment.registry import SCORERS

@@ -12,7 +12,7 @@ if TYPE_CHECKING:
     from tweetstock_dagster.lake.store import Lake
 
 
-def print_results(lake: "Lake", ran: list[str], tell: Callable[[str], None] = say) -> None:
+def print_results(lake: Lake, ran: list[str], tell: Callable[[str], None] = say) -> None:
     data = " on synthetic data" if lake.synthetic else ""
     if lake.experiment:
         data += f", experiment {lake.experiment}"
@@ -28,7 +28,7 @@ def print_results(lake: "Lake", ran: list[str], tell: Callable[[str], None] = sa
         print(f"Report{data}: {lake.results / 'report.html'}")
 
 
-def _print_signals(lake: "Lake", title: str) -> None:
+def _print_signals(lake: Lake, title: str) -> None:
     import polars as pl
 
     from tweetstock_dagster.evaluation import SIGNAL
@@ -43,7 +43,7 @@ def _print_signals(lake: "Lake", title: str) -> None:
         print_table(shown.columns, shown.iter_rows())
 
 
-def _print_verdicts(lake: "Lake", title: str) -> None:
+def _print_verdicts(lake: Lake, title: str) -> None:
     import polars as pl
 
     from tweetstock_dagster.experiments import tries
@@ -67,7 +67,7 @@ def _print_verdicts(lake: "Lake", title: str) -> None:
         print(caveat)
 
 
-def _print_scores(rows: "pl.DataFrame", scores: list[str], title: str) -> None:
+def _print_scores(rows: pl.DataFrame, scores: list[str], title: str) -> None:
     import polars as pl
 
     if rows.is_empty():

@@ -58,7 +58,7 @@ def score(
     sys.stdout.buffer.write(rows.hstack(scores).write_csv(float_scientific=False).encode())
 
 
-def _texts(rows: "pl.DataFrame", named: str | None, file: Path) -> "pl.Series":
+def _texts(rows: pl.DataFrame, named: str | None, file: Path) -> pl.Series:
     """The named column; else what `ingest` takes for the text; else the only column."""
     import polars as pl
 
@@ -85,7 +85,7 @@ def _texts(rows: "pl.DataFrame", named: str | None, file: Path) -> "pl.Series":
     return rows.select(pl.concat_str(parts, separator="\n", ignore_nulls=True)).to_series()
 
 
-def _unused(name: str, rows: "pl.DataFrame") -> str:
+def _unused(name: str, rows: pl.DataFrame) -> str:
     """A new name for the file's own column that is named like one of those added."""
     while name in rows.columns:
         name += "_input"

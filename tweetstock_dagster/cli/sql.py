@@ -65,7 +65,7 @@ def _statements() -> Iterator[str]:
         yield "\n".join(lines)
 
 
-def _answer(connection: "DuckDBPyConnection", query: str, style: Format) -> None:
+def _answer(connection: DuckDBPyConnection, query: str, style: Format) -> None:
     with querying.explained():
         result = connection.execute(query)
         if result and result.description:

@@ -51,7 +51,7 @@ def today(
     print_rows(rows.columns, rows.iter_rows(), style)
 
 
-def _term_names() -> "pl.Expr":
+def _term_names() -> pl.Expr:
     """Such as "bullish: upgrade, +#%; bearish: puts"."""
     import polars as pl
 
@@ -64,7 +64,7 @@ def _term_names() -> "pl.Expr":
     return pl.concat_str(sides, separator="; ", ignore_nulls=True).alias("terms")
 
 
-def _flat(rows: "pl.DataFrame", forecasts: "pl.DataFrame") -> "pl.DataFrame":
+def _flat(rows: pl.DataFrame, forecasts: pl.DataFrame) -> pl.DataFrame:
     """One value in a cell: each target and model gets columns of its own."""
     rows = rows.with_columns(_term_names()).drop("forecasts")
     for (target, model), some in forecasts.sort("target", "model").group_by(
@@ -77,7 +77,7 @@ def _flat(rows: "pl.DataFrame", forecasts: "pl.DataFrame") -> "pl.DataFrame":
     return rows
 
 
-def _print_table(screen: "Screen", rows: "pl.DataFrame", leading: "pl.DataFrame") -> None:
+def _print_table(screen: Screen, rows: pl.DataFrame, leading: pl.DataFrame) -> None:
     """It fits a terminal, so that the warnings and the most unusual tickers stay in view."""
     state = ", in progress" if screen.in_progress else ""
     print(f"The session of {screen.period.session.day}{state}. {screen.scope}")
@@ -93,7 +93,7 @@ def _print_table(screen: "Screen", rows: "pl.DataFrame", leading: "pl.DataFrame"
         print("This is what fits the window. A pipe, or --format csv, gives the rest.")
 
 
-def _for_reading(rows: "pl.DataFrame", leading: "pl.DataFrame", room: int) -> "pl.DataFrame":
+def _for_reading(rows: pl.DataFrame, leading: pl.DataFrame, room: int) -> pl.DataFrame:
     """`room` is the width that is left for the terms."""
     import polars as pl
     from rich.text import Text
@@ -118,14 +118,14 @@ def _for_reading(rows: "pl.DataFrame", leading: "pl.DataFrame", room: int) -> "p
     return table.with_columns(terms=pl.Series(map(terms, rows["terms"].to_list()), dtype=pl.String))
 
 
-def _cells(values: "pl.Series", form: str) -> "pl.Series":
+def _cells(values: pl.Series, form: str) -> pl.Series:
     import polars as pl
 
     cells = [None if value is None else format(value, form) for value in values]
     return pl.Series(values.name, cells, pl.String)
 
 
-def _print_key(leading: "pl.DataFrame") -> None:
+def _print_key(leading: pl.DataFrame) -> None:
     """Whose each column of forecasts is, and what it is worth."""
     from tweetstock_dagster.desk.forecasts import LATE
     from tweetstock_dagster.desk.staleness import clock

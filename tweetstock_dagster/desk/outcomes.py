@@ -28,7 +28,7 @@ def query(connection: DuckDBPyConnection, settings: Settings, target: str) -> st
     sql = _query(target, settings.models.all_targets[target])
     try:
         connection.sql(sql)
-    except (BinderException, CatalogException):
+    except BinderException, CatalogException:
         return _UNKNOWN
     return sql
 

@@ -93,7 +93,7 @@ class Stage:
     spoiled: Callable[[Lake], Collection[str]] = lambda lake: ()
     slow: bool = False
     despite_failures: bool = False
-    guards: Callable[["Stage"], bool] | None = None
+    guards: Callable[[Stage], bool] | None = None
     module: str = ""
 
     @property

@@ -109,7 +109,7 @@ def _cell(stage: Stage, table: Contract) -> dict[str, pl.Expr]:
 def saved(lake: Lake, stage: Stage) -> pl.DataFrame | None:
     try:
         return pl.read_parquet(path(lake, stage.name).read_bytes())
-    except (FileNotFoundError, pl.exceptions.PolarsError):
+    except FileNotFoundError, pl.exceptions.PolarsError:
         return None
 
 

@@ -158,6 +158,6 @@ def _unreadable(paths: list[Path]) -> list[Path]:
     for path in paths:
         try:
             pl.read_parquet(path, glob=False, hive_partitioning=False)
-        except (OSError, pl.exceptions.PolarsError, pl.exceptions.PanicException):
+        except OSError, pl.exceptions.PolarsError, pl.exceptions.PanicException:
             broken.append(path)
     return broken

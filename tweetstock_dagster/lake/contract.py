@@ -55,7 +55,7 @@ class Contract:
     inferred: bool = False
     is_record: bool = False
     unsettled_days: int = field(default=UNSETTLED_DAYS, repr=False)
-    rules: tuple["Rule", ...] = field(default=(), compare=False, repr=False)
+    rules: tuple[Rule, ...] = field(default=(), compare=False, repr=False)
 
     @property
     def schema(self) -> pl.Schema:
@@ -80,7 +80,7 @@ class Contract:
             return None
         return set(map(self.part_of, pl.date_range(first.replace(day=1), last, "1mo", eager=True)))
 
-    def fitted_to(self, frame: pl.DataFrame) -> "Contract":
+    def fitted_to(self, frame: pl.DataFrame) -> Contract:
         """The contract with an inferred schema filled in."""
         if not self.inferred:
             return self

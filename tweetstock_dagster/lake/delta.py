@@ -103,7 +103,7 @@ class Folder:
             added.append(_adding(name, size, {"numRecords": len(positions)}))
         self._commit(_form(contract), change.removed, added, keep_hours)
 
-    def take(self, source: "Folder", keep_hours: int, part: str | None) -> None:
+    def take(self, source: Folder, keep_hours: int, part: str | None) -> None:
         """Commits another table's files as its own: those in one part's folder, or all."""
         commit, prefix, added = source.last_commit(), f"{part}/" if part else "", []
         assert commit, source.path
@@ -122,7 +122,7 @@ class Folder:
             self.note_version(-1)
 
     def _commit(
-        self, form: "_Form", removed: list[str], added: list[AddAction], keep_hours: int
+        self, form: _Form, removed: list[str], added: list[AddAction], keep_hours: int
     ) -> None:
         schema, commit = Schema.from_json(form.schema), self.last_commit()
         if commit and _state(*commit).form == form:

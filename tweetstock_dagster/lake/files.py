@@ -40,7 +40,7 @@ def read_json(path: Path) -> dict[str, Any] | None:
     """None if the file is missing or damaged."""
     try:
         content = json.loads(path.read_bytes())
-    except (FileNotFoundError, ValueError):
+    except FileNotFoundError, ValueError:
         return None
     return content if isinstance(content, dict) else None
 

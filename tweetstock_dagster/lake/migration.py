@@ -16,7 +16,7 @@ if TYPE_CHECKING:
 _UNREADABLE = (Damaged, pl.exceptions.PolarsError)
 
 
-def migrate(lake: "Lake") -> None:
+def migrate(lake: Lake) -> None:
     """Writes each record anew, which also makes its spare copy, and starts `issued_forecasts`.
 
     What is damaged is left as it is, so that `verify` can open the lake and name it.
@@ -35,7 +35,7 @@ def migrate(lake: "Lake") -> None:
         logging.getLogger(__name__).warning("issued_forecasts starts empty: %s", error)
 
 
-def _keep_live_forecasts(lake: "Lake") -> None:
+def _keep_live_forecasts(lake: Lake) -> None:
     live = lake.scan("predictions").filter(pl.col("fold").is_null()).collect()
     commit = lake.folder("predictions").last_commit()
     if commit and lake.version("issued_forecasts") is None:

@@ -49,7 +49,7 @@ class Lake:
     experiment: str | None = None
 
     @classmethod
-    def open(cls, path: Path | str | None = None, *, synthetic: bool = False) -> "Lake":
+    def open(cls, path: Path | str | None = None, *, synthetic: bool = False) -> Lake:
         """Opens the lake, and creates it on first use. An experiment's folder opens that."""
         root = lake_root(path)
         check_path(root)
@@ -69,7 +69,7 @@ class Lake:
                 marker.write(root, found.synthetic)
         return lake
 
-    def open_experiment(self, name: str) -> "Lake":
+    def open_experiment(self, name: str) -> Lake:
         """Where data comes from and where work runs stay as this lake has them."""
         if name not in (names := experiment_names(self.root)):
             others = f"These exist: {', '.join(names)}." if names else "It has none yet."
@@ -83,18 +83,18 @@ class Lake:
         """The folder with the settings, and all that stages make but the saved fits."""
         return self.root / EXPERIMENTS / self.experiment if self.experiment else self.root
 
-    def all_results(self) -> list["Lake"]:
+    def all_results(self) -> list[Lake]:
         """The lake's own and each experiment's, to read tables from. The settings stay these."""
         return [replace(self, experiment=name) for name in (None, *experiment_names(self.root))]
 
     def home(self, table: str) -> Path:
         return self.root if table in _SHARED else self.results
 
-    def override(self, changes: Mapping[str, Any]) -> "Lake":
+    def override(self, changes: Mapping[str, Any]) -> Lake:
         """The same lake with nested settings changed, in memory only."""
         return replace(self, settings=self.settings.override(changes))
 
-    def configure(self, changes: Mapping[str, Any]) -> "Lake":
+    def configure(self, changes: Mapping[str, Any]) -> Lake:
         """Saves nested settings to `tweetstock.toml`, keeping the user's comments."""
         import tomlkit
 
@@ -214,7 +214,7 @@ class Lake:
                 spare.renew(self.home(contract.name), contract.name)
             folder.note_version(folder.version())
 
-    def take(self, table: str, source: "Lake", part: str | None = None) -> None:
+    def take(self, table: str, source: Lake, part: str | None = None) -> None:
         """Replaces a table, or one of its parts, with that of other results, in one commit."""
         with self.lock():
             self.clear_damage(table)

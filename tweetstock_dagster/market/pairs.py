@@ -54,7 +54,7 @@ class Pair(NamedTuple):
     is_copy: bool
 
     @classmethod
-    def of(cls, own: Bar, held: Bar, scale: Scale) -> "Pair":
+    def of(cls, own: Bar, held: Bar, scale: Scale) -> Pair:
         ratio = held.close * scale.level / own.close
         slack = TOLERANCE + own.rounding / own.close + held.rounding / held.close
         return cls(own, held, scale, ratio, slack, own[:6] == held[:6])

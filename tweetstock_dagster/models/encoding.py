@@ -26,7 +26,7 @@ class Sequences:
     lengths: np.ndarray
 
     @classmethod
-    def encode(cls, texts: pl.Series, words: list[str]) -> "Sequences":
+    def encode(cls, texts: pl.Series, words: list[str]) -> Sequences:
         """`texts` are token lists, none of them empty."""
         tokens = texts.explode(empty_as_null=False)
         ids = tokens.cast(pl.Enum(words), strict=False).to_physical().cast(pl.Int32) + FIRST_WORD

@@ -116,7 +116,7 @@ class LSTMClassifier(ClassifierMixin, BaseEstimator):
     def predict(self, X: pl.DataFrame) -> np.ndarray:
         return self.predict_proba(X).argmax(axis=1)
 
-    def _network(self, shape: tuple[int, ...]) -> "Network":
+    def _network(self, shape: tuple[int, ...]) -> Network:
         from tweetstock_dagster.models import text_network
 
         design = self.cell, self.units, self.layers, self.bidirectional, self.dropout
@@ -128,7 +128,7 @@ class LSTMClassifier(ClassifierMixin, BaseEstimator):
         subsets = subsets.filter(pl.col("subsets").list.len() > 0)
         return subsets["subsets"].list.tail(self.max_tokens), subsets["index"].to_numpy()
 
-    def _pooled(self, network: "Network", X: pl.DataFrame) -> np.ndarray:
+    def _pooled(self, network: Network, X: pl.DataFrame) -> np.ndarray:
         texts, owners = self._texts(X)
         up = np.full(X.height, self.base_rate_)
         if len(texts):

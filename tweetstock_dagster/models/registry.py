@@ -47,7 +47,7 @@ class Model:
     def module(self) -> ModuleType:
         return import_module(self.module_name)
 
-    def takes(self, target: "Target") -> bool:
+    def takes(self, target: Target) -> bool:
         if target.is_continuous:
             return self.regresses
         # The words are those of a whole session, which only its close has seen.
@@ -81,20 +81,20 @@ class Recipe:
     """What to build. `horizon` is the number of sessions until a row's outcome is known."""
 
     name: str
-    settings: "ModelSettings"
+    settings: ModelSettings
     features: FeatureSet = "posts"
     horizon: int = 1
-    moment: "Moment" = "close"
+    moment: Moment = "close"
 
 
 def classifier(
-    name: str, settings: "ModelSettings", features: FeatureSet = "posts", horizon: int = 1
+    name: str, settings: ModelSettings, features: FeatureSet = "posts", horizon: int = 1
 ) -> Any:
     """A model with `predict_proba`, to be fitted on rows in date order and outcomes of 0 and 1."""
     return settings.model(name).module().classifier(Recipe(name, settings, features, horizon))
 
 
-def estimator(name: str, settings: "ModelSettings", features: FeatureSet, target: "Target") -> Any:
+def estimator(name: str, settings: ModelSettings, features: FeatureSet, target: Target) -> Any:
     """The model's classifier for the target, or for a continuous one its regressor."""
     recipe = Recipe(name, settings, features, target.horizon, target.moment)
     if target.is_continuous:
@@ -102,17 +102,17 @@ def estimator(name: str, settings: "ModelSettings", features: FeatureSet, target
     return settings.model(name).module().classifier(recipe)
 
 
-def regressors(settings: "ModelSettings") -> dict[str, Any]:
+def regressors(settings: ModelSettings) -> dict[str, Any]:
     """The models that can forecast the next session's return."""
     return _each_with("regressor", settings)
 
 
-def post_classifiers(settings: "ModelSettings") -> dict[str, Any]:
+def post_classifiers(settings: ModelSettings) -> dict[str, Any]:
     """The models that can classify labelled posts."""
     return _each_with("post_classifier", settings)
 
 
-def _each_with(builder: str, settings: "ModelSettings") -> dict[str, Any]:
+def _each_with(builder: str, settings: ModelSettings) -> dict[str, Any]:
     return {
         name: build(Recipe(name, settings))
         for name, model in MODELS.items()

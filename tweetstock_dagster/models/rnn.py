@@ -77,7 +77,7 @@ class _RNN(BaseEstimator):
     def _steps(self, X: pl.DataFrame) -> np.ndarray:
         return self.scaler_.transform(X).reshape(X.height, len(LAGS), -1).astype(np.float32)
 
-    def _network(self) -> "Network":
+    def _network(self) -> Network:
         from tweetstock_dagster.models.backend import keras
         from tweetstock_dagster.models.text_network import seeded
         from tweetstock_dagster.models.trainer import Network

@@ -82,7 +82,7 @@ def read_glove(
             "at least one. Ingest more posts, or fix or unset models.lstm.glove_file."
         )
     sizes = {len(vector) for vector in found.values()}
-    if len(sizes) != 1 or 0 in sizes or not np.isfinite(list(found.values())).all():
+    if len(sizes) != 1 or 0 in sizes or not np.isfinite(np.stack([*found.values()])).all():
         raise UserError(
             f"{path} has no usable vectors for the posts' words. A GloVe file has a word and its "
             "numbers on each line, all of one length. Fix or unset models.lstm.glove_file."

@@ -1,5 +1,8 @@
 """The scorers that `registry` lists, and the lexicons SentiWordNet (SWN) and StockSentiWordNet."""
 
+# So that `inspect.signature` works without the libraries that the annotations name.
+from __future__ import annotations
+
 from collections.abc import Iterable
 from typing import TYPE_CHECKING
 
@@ -21,7 +24,7 @@ def polarity(score: float) -> str:
     return "positive" if score > 0 else "negative"
 
 
-def vader_scores(texts: Iterable[str | None]) -> "pl.DataFrame":
+def vader_scores(texts: Iterable[str | None]) -> pl.DataFrame:
     """VADER's `neg`, `neu`, `pos` and `compound` for each text as it is. None scores as ""."""
     from tweetstock_dagster.sentiment import split, vader
 

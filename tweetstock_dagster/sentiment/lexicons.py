@@ -41,7 +41,7 @@ def shipped_scorer(name: Name) -> Scorer:
     return Scorer(shipped(name))
 
 
-def lake_scorer(lake: "Lake") -> Scorer:
+def lake_scorer(lake: Lake) -> Scorer:
     """The lake's SSWN; the shipped one before its first run."""
     files = tuple(lake.files("sswn_lexicon"))
     return _stored_scorer(files) if files else shipped_scorer("sswn")

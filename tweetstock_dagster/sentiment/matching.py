@@ -20,10 +20,10 @@ class Matches(NamedTuple):
     last: np.ndarray
     term: np.ndarray
 
-    def take(self, which: np.ndarray) -> "Matches":
+    def take(self, which: np.ndarray) -> Matches:
         return Matches(*(column[which] for column in self))
 
-    def join(self, other: "Matches") -> "Matches":
+    def join(self, other: Matches) -> Matches:
         return Matches(*map(np.concatenate, zip(self, other, strict=True)))
 
 

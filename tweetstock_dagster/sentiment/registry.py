@@ -18,7 +18,7 @@ class Score:
     """`of` gives a Series or an array with a score from -1 to 1 for each text of a batch."""
 
     description: str
-    of: Callable[["Batch"], Any]
+    of: Callable[[Batch], Any]
 
 
 SCORERS = {

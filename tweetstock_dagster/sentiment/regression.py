@@ -32,7 +32,7 @@ class _Problem:
     labels: np.ndarray
     is_pair: np.ndarray
 
-    def take(self, rows: np.ndarray) -> "_Problem":
+    def take(self, rows: np.ndarray) -> _Problem:
         return _Problem(self.counts[rows], self.priors[rows], self.labels[rows], self.is_pair)
 
     @cached_property

@@ -36,7 +36,7 @@ class Split:
         """The text that each piece belongs to."""
         return np.repeat(np.arange(len(self), dtype=np.int32), self.lengths)
 
-    def refine(self, parts: "Split") -> "Split":
+    def refine(self, parts: Split) -> Split:
         """The same texts in smaller pieces, given a split of the distinct ones."""
         # As `ranges`, in 32 bits, which take half the time.
         sizes = parts.lengths.astype(np.int32).take(self.codes)
@@ -47,14 +47,14 @@ class Split:
         offsets = starts.take(self.offsets).astype(np.int64)
         return Split(parts.distinct, parts.codes.take(places), offsets)
 
-    def without_empty(self) -> "Split":
+    def without_empty(self) -> Split:
         return self.only(self.places(pl.first() != ""))
 
-    def only(self, places: np.ndarray) -> "Split":
+    def only(self, places: np.ndarray) -> Split:
         """The same texts, with only the pieces at these ascending places."""
         return Split(self.distinct, self.codes.take(places), places.searchsorted(self.offsets))
 
-    def take(self, rows: np.ndarray) -> tuple["Split", np.ndarray]:
+    def take(self, rows: np.ndarray) -> tuple[Split, np.ndarray]:
         """Some of the texts, and the place that each of their pieces has here."""
         places = ranges(self.offsets[rows], self.offsets[rows + 1])
         offsets = np.append(0, self.lengths[rows].cumsum())
@@ -155,7 +155,7 @@ def as_series(texts: Iterable[str | None]) -> pl.Series:
         items = texts if isinstance(texts, list) else list(texts)
         try:
             texts = pl.Series(items, dtype=pl.String)
-        except (TypeError, ValueError):
+        except TypeError, ValueError:
             texts = pl.Series([_as_text(item) for item in items], dtype=pl.String)
     return texts.cast(pl.String).fill_null("").alias("text")
 

@@ -90,11 +90,11 @@ class Words:
     forms: dict[object, tuple[np.ndarray, np.ndarray]] = field(default_factory=dict)
 
     @classmethod
-    def of(cls, pieces: Split) -> "Words":
+    def of(cls, pieces: Split) -> Words:
         tokens = applied(pieces.distinct, words_of(pl.first()))
         return cls(pieces.refine(of_lists(tokens)))
 
-    def rearranged(self, split: Split) -> "Words":
+    def rearranged(self, split: Split) -> Words:
         """Other texts made of the same distinct words, whose base forms need no second search."""
         words = Words(split, self.forms)
         vars(words).update(bases=self.bases)

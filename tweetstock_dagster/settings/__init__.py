@@ -40,7 +40,7 @@ class Settings(Section):
     live: LiveSettings = LiveSettings()
     operations: OperationsSettings = OperationsSettings()
 
-    def override(self, changes: Mapping[str, Any], origin: str = "the settings") -> "Settings":
+    def override(self, changes: Mapping[str, Any], origin: str = "the settings") -> Settings:
         """A copy with nested `changes` applied and checked."""
         try:
             return Settings.model_validate(merge(self.model_dump(), plain(changes)))

@@ -37,7 +37,7 @@ class Study:
     deadline: float
 
     @classmethod
-    def of(cls, lake: Lake, code: str) -> "Study":
+    def of(cls, lake: Lake, code: str) -> Study:
         """`code` is the version of the code that runs the trials."""
         settings = lake.settings.models
         deadline = time.time() + 60 * settings.tuning.minutes

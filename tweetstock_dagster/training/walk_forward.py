@@ -15,7 +15,7 @@ from tweetstock_dagster.lake.columns import MOMENT_KEY
 from tweetstock_dagster.models import registry
 from tweetstock_dagster.models.registry import FeatureSet
 from tweetstock_dagster.models.validation import require_both_classes
-from tweetstock_dagster.parallel import THREADS, Item, Result, map_tasks
+from tweetstock_dagster.parallel import THREADS, map_tasks
 from tweetstock_dagster.settings import Settings
 from tweetstock_dagster.settings.models import ModelSettings
 from tweetstock_dagster.training.folds import Fold, split
@@ -73,7 +73,7 @@ def run(tasks: Sequence[Task], settings: Settings) -> Iterator[Fit | TooLittleDa
     return side_by_side(_attempt, tasks, settings)
 
 
-def side_by_side(
+def side_by_side[Item, Result](
     fit: Callable[[Item], Result], items: Sequence[Item], settings: Settings
 ) -> Iterator[Result]:
     """Runs fits on threads, which TensorFlow and scikit-learn allow, or on the Dask cluster."""
@@ -82,7 +82,7 @@ def side_by_side(
         yield from map_tasks(partial(_on_one_core, fit), items, settings, THREADS)
 
 
-def _on_one_core(fit: Callable[[Item], Result], item: Item) -> Result:
+def _on_one_core[Item, Result](fit: Callable[[Item], Result], item: Item) -> Result:
     """OpenMP keeps a limit for each thread."""
     with threadpool_limits(1, "openmp"):
         return fit(item)

@@ -32,7 +32,7 @@ def version(reference: str, root: Path) -> str | None:
     first = name.partition(".")[0]
     try:
         return versions.OwnCode(files.reached(module, root)).version(f"{module}.{first}")
-    except (SyntaxError, ValueError, OSError):
+    except SyntaxError, ValueError, OSError:
         return None
 
 

@@ -32,7 +32,7 @@ class _Extent:
     last: date | None
 
     @classmethod
-    def of(cls, scope: Scope) -> "_Extent":
+    def of(cls, scope: Scope) -> _Extent:
         return cls(
             None if scope.keys == ("",) else list(scope.keys),
             None if scope.first == date.min else scope.first,

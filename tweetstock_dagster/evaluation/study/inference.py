@@ -16,7 +16,7 @@ class Estimate:
     freedom: int
 
     @classmethod
-    def of_mean(cls, by_session: np.ndarray, horizon: int) -> "Estimate":
+    def of_mean(cls, by_session: np.ndarray, horizon: int) -> Estimate:
         """Neighbouring sessions are alike, and more so when their outcomes overlap.
 
         So the error comes from the series' slowest cosine waves, one for each degree of freedom

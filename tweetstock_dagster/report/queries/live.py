@@ -16,7 +16,7 @@ class Live:
     rule: str = track_record.RULE
 
     @classmethod
-    def of(cls, lake: Lake, evaluations: pl.DataFrame) -> "Live":
+    def of(cls, lake: Lake, evaluations: pl.DataFrame) -> Live:
         """`evaluations` has the verdicts that the rest of the report shows."""
         with forecasts.connect(lake) as connection:
             connection.register("evaluations", evaluations.to_arrow())

@@ -24,7 +24,7 @@ class Verdicts:
     is_continuous: bool = False
 
     @cached_property
-    def amounts(self) -> "Verdicts":
+    def amounts(self) -> Verdicts:
         return Verdicts(self.evaluations, is_continuous=True)
 
     @property

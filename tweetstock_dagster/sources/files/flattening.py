@@ -2,7 +2,7 @@
 
 from collections.abc import Callable, Collection, Hashable, Iterable, Iterator, Sequence
 from dataclasses import dataclass
-from itertools import chain, compress, repeat
+from itertools import chain, compress
 from types import NoneType
 from typing import Any
 
@@ -27,7 +27,7 @@ class KeyPaths:
 
     def columns(self, pieces: Sequence[list[Record | Skimmed]]) -> Iterable[Column]:
         records = list(chain.from_iterable(pieces))
-        owners = list(chain.from_iterable(map(repeat, range(len(pieces)), map(len, pieces))))
+        owners = [owner for owner, piece in enumerate(pieces) for _ in piece]
         columns = self._flatten(records, owners, prefix="", depth=1)
         if self.wanted is None:
             return _merged(columns, key=lambda name: name)
@@ -149,7 +149,7 @@ def _as_text(values: list[Any], kinds: set[type]) -> pl.Series:
             return pl.Series(values, dtype=pl.String)
         if scalars == {int}:
             return pl.Series(values, dtype=pl.Int64).cast(pl.String)
-    except (UnicodeError, OverflowError, TypeError):
+    except UnicodeError, OverflowError, TypeError:
         pass
     # NaN, which is unequal to itself, stands for a missing value.
     texts = [None if value is None or value != value else printable(str(value)) for value in values]

@@ -70,7 +70,7 @@ class JsonReader:
                     continue
                 except msgspec.ValidationError:
                     teaches = skimmer
-                except (ValueError, RecursionError):
+                except ValueError, RecursionError:
                     pass  # Decoding it in full tells what is wrong, if anything is.
             try:
                 if line.strip():
@@ -118,7 +118,7 @@ def _document(parts: Iterator[str]) -> Iterator[Numbered | BadRow]:
         start, line = gap.end(), line + gap[0].count("\n")
         try:
             value, end = decoder.raw_decode(buffer, start)
-            # From Python 3.12 on, the decoder takes more levels than unwrapping them can.
+            # The decoder takes more levels than unwrapping them can.
             records = list(_records(line, value))
         except RecursionError:
             raise UserError(f"At line {line}, {_TOO_DEEP}. Export it again.") from None

@@ -9,12 +9,12 @@ import tarfile
 import zipfile
 import zlib
 from collections.abc import Callable, Iterator
+from compression import zstd
 from contextlib import ExitStack, contextmanager
 from functools import partial
 from pathlib import Path
 from typing import IO, Any
 
-import pyzstd
 import xxhash
 
 from tweetstock_dagster.errors import UserError
@@ -23,12 +23,12 @@ from tweetstock_dagster.sources.files import limits
 Content = bytes | Path
 HEAD_BYTES = 1 << 16
 # Reddit's dumps need it.
-_LONGEST_WINDOW = {pyzstd.DParameter.windowLogMax: 31}
+_LONGEST_WINDOW = {zstd.DecompressionParameter.window_log_max: 31}
 _DAMAGED = (
     EOFError,
     zlib.error,
     lzma.LZMAError,
-    pyzstd.ZstdError,
+    zstd.ZstdError,
     tarfile.TarError,
     zipfile.BadZipFile,
 )
@@ -49,7 +49,7 @@ class _Limited(io.RawIOBase):
         return count
 
 
-_open_zstd = partial(pyzstd.open, level_or_option=_LONGEST_WINDOW)
+_open_zstd = partial(zstd.open, options=_LONGEST_WINDOW)
 _CODECS: dict[bytes, Callable[[IO[bytes]], Any]] = {
     b"\x1f\x8b": gzip.open,
     b"\x28\xb5\x2f\xfd": _open_zstd,

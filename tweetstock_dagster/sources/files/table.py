@@ -67,11 +67,11 @@ class Table:
     def columns(self) -> list[str]:
         return [name for name in self.rows.columns if not name.startswith("\0")]
 
-    def of(self, files: Sequence[str]) -> "Table":
+    def of(self, files: Sequence[str]) -> Table:
         """The rows of some of its files."""
         return self.split([files])[0]
 
-    def split(self, parts: Sequence[Sequence[str]]) -> list["Table"]:
+    def split(self, parts: Sequence[Sequence[str]]) -> list[Table]:
         """A table for each list of files, and then one for the other files, if there are any."""
         places = {file: place for place, files in enumerate(parts) for file in files}
         if rest := [file for file in self.files if file not in places]:

@@ -39,7 +39,7 @@ class Batch:
         self._buffer: dict[Kind, list[pl.DataFrame]] = defaultdict(list)
         self._buffered_bytes = 0.0
 
-    def fork(self) -> "Batch":
+    def fork(self) -> Batch:
         """Another writer to the same batch, for another thread or machine."""
         return Batch(self.lake, self.name)
 

@@ -15,7 +15,7 @@ class Pulse:
         self._say, self._is_over = say, threading.Event()
         self._thread = threading.Thread(target=self._beat, daemon=True)
 
-    def __enter__(self) -> "Pulse":
+    def __enter__(self) -> Pulse:
         self._thread.start()
         return self
 

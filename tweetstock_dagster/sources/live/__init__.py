@@ -24,7 +24,7 @@ def configured(settings: Settings) -> list[str]:
     return [name for name, switch in SWITCHES.items() if getattr(getattr(live, name), switch)]
 
 
-def _poll(name: str, lake: "Lake") -> Fetched:
+def _poll(name: str, lake: Lake) -> Fetched:
     """Raises `TransientError` when a later try may succeed, and `UserError` when none will.
 
     Either way, what was fetched before the failure is kept, and the error has the poll's notes.
@@ -43,4 +43,4 @@ def _poll(name: str, lake: "Lake") -> Fetched:
     return summary
 
 
-SOURCES: dict[str, Callable[["Lake"], Fetched]] = {name: partial(_poll, name) for name in SWITCHES}
+SOURCES: dict[str, Callable[[Lake], Fetched]] = {name: partial(_poll, name) for name in SWITCHES}

@@ -38,7 +38,7 @@ class Cursor:
         """How far back to page while there is no `done` to stop at."""
         return self.polled_at - timedelta(days).total_seconds()
 
-    def following(self) -> "Cursor":
+    def following(self) -> Cursor:
         """The next sweep, which stops where this one began."""
         return Cursor(done=self.newest or self.done, done_at=self.began_at)
 

@@ -3,20 +3,18 @@
 import logging
 import time
 from collections.abc import Callable, Mapping
-from typing import TypeVar, cast
+from typing import cast
 
 import tenacity
 
 from tweetstock_dagster.settings.live import LiveSettings
 from tweetstock_dagster.sources.live.outcome import TransientError
 
-Result = TypeVar("Result")
-
 TIMEOUT_SECONDS = 30
 log = logging.getLogger(__name__)
 
 
-def retrying(call: Callable[[], Result], settings: LiveSettings) -> Result:
+def retrying[Result](call: Callable[[], Result], settings: LiveSettings) -> Result:
     """Backs off after each `TransientError`, or waits as long as it asks if that is allowed."""
     backoff = tenacity.wait_exponential(multiplier=settings.backoff_seconds)
 

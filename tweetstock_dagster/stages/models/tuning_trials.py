@@ -60,7 +60,7 @@ def compute(lake: Lake, scope: Scope) -> Iterator[Output]:
     return _outputs(Study.of(lake, code=code))
 
 
-def _outputs(search: "Study") -> Iterator[Output]:
+def _outputs(search: Study) -> Iterator[Output]:
     """The table after each trial, and then the finished one."""
     trials = search.finished()
     waiting = search.waiting(trials)
