@@ -36,11 +36,16 @@ def _remembered(path: Path) -> dict[str, str]:
     package = digest(*(file.read_bytes() for file in _files(PACKAGE)))
     if saved := (read_json(path) or {}).get(package):
         return saved
+    write_text(path, json.dumps({package: _parsed(package)}))
+    return _parsed(package)
+
+
+@cache
+def _parsed(package: str) -> dict[str, str]:
+    """Once for each digest of the package, however many lakes a process creates."""
     code = Code.of_package(PACKAGE)
     models = [f"{PACKAGE.name}.models.{file.stem}" for file in PACKAGE.glob("models/[!_]*.py")]
-    found = {name: code.version(name) for name in (*models, *(m.__name__ for m in stage_modules()))}
-    write_text(path, json.dumps({package: found}))
-    return found
+    return {name: code.version(name) for name in (*models, *(m.__name__ for m in stage_modules()))}
 
 
 class Code:
