@@ -92,7 +92,8 @@ def test_glove_comes_through_the_hub_client(lake, tweetstock, tmp_path, served, 
         return Reply(200, served, {"X-Repo-Commit": fetch.GLOVE_REVISION, "X-Linked-ETag": etag})
 
     with serving(hub) as url:
-        environment = os.environ | {"HF_ENDPOINT": url, "HF_HOME": str(tmp_path / "hub")}
+        environment = {name: os.environ[name] for name in os.environ if not name.startswith("HF_")}
+        environment |= {"HF_ENDPOINT": url, "HF_HOME": str(tmp_path / "hub")}
         done = tweetstock("fetch", "glove", "--mirror", url, env=environment, status=bool(error))
     path = lake.root / "downloads" / "glove.twitter.27B.zip"
     assert files_in(path.parent) == ([] if error else [path])

@@ -90,7 +90,7 @@ def _context(
 
     # A clause with no ticker goes on about the group before it, or else opens its post.
     loose = np.setdiff1d(clause[~is_heading], own, assume_unique=True)
-    before, row_of = own.searchsorted(loose) - 1, np.append(layout.rows, -1)
+    before, row_of = own.searchsorted(loose) - 1, np.append(layout.rows, np.int32(-1))
     is_remark = row_of[before] == rows[loose]
     opens = ~is_remark & (row_of[before + 1] == rows[loose])
     # The last opening sentence is about every group, and those before it about the first.
