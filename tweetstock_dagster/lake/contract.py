@@ -3,6 +3,7 @@
 from collections.abc import Iterable
 from dataclasses import dataclass, field, replace
 from datetime import date
+from functools import cached_property
 from typing import TYPE_CHECKING, Any, Literal
 
 import polars as pl
@@ -57,7 +58,7 @@ class Contract:
     unsettled_days: int = field(default=UNSETTLED_DAYS, repr=False)
     rules: tuple[Rule, ...] = field(default=(), compare=False, repr=False)
 
-    @property
+    @cached_property
     def schema(self) -> pl.Schema:
         return pl.Schema({column.name: column.dtype for column in self.columns})
 

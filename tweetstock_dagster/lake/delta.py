@@ -1,8 +1,8 @@
 """One Delta table's folder: its current files, whether they are whole, and its old ones."""
 
-import glob
 import io
 import json
+import os
 import time
 from collections.abc import Mapping
 from contextlib import suppress
@@ -40,14 +40,19 @@ class Folder:
     def note_version(self, version: int) -> None:
         write_text(self.witness, json.dumps({"version": version}))
 
+    def log_names(self) -> list[str]:
+        """Names, because making a path of each entry is slow, and this is asked often."""
+        try:
+            return os.listdir(f"{self.path}/_delta_log")  # noqa: PTH208
+        except OSError:
+            return []
+
     def last_commit(self) -> tuple[Path, int, int] | None:
         """The latest log entry with its time and size, which identify a state of the table."""
-        log = self.path / "_delta_log"
-        # By name, because making a path of each entry is slow, and this is asked often.
-        names = glob.glob("[0-9]*.json", root_dir=log)  # noqa: PTH207
+        names = [name for name in self.log_names() if name[0].isdigit() and name.endswith(".json")]
         if not names:
             return None
-        commit = log / max(names)
+        commit = self.path.joinpath("_delta_log", max(names))
         status = commit.stat()
         return commit, status.st_mtime_ns, status.st_size
 
@@ -209,6 +214,7 @@ def _state(commit: Path, modified: int, size: int) -> _State:
     )
 
 
+@lru_cache(maxsize=256)
 def _form(contract: Contract) -> _Form:
     partition_by = [PART] if contract.files_by else []
     columns = pl.DataFrame(schema={**contract.schema, **dict.fromkeys(partition_by, pl.String)})

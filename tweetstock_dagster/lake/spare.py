@@ -48,9 +48,9 @@ def _mirror(source: Folder, target: Folder) -> None:
     """Rows go before the log entry that names them, so a kill leaves a whole, older table."""
     if target.version() > source.version() or target.fault():
         target.delete()
-    log = {path.name for path in source.path.glob("_delta_log/[0-9]*")}
-    wanted = [*source.sizes(), *(f"_delta_log/{name}" for name in sorted(log))]
-    held = {*target.sizes(), *(f"_delta_log/{p.name}" for p in target.path.glob("_delta_log/*"))}
+    log = sorted(name for name in source.log_names() if name[0].isdigit())
+    wanted = [*source.sizes(), *(f"_delta_log/{name}" for name in log)]
+    held = {*target.sizes(), *(f"_delta_log/{name}" for name in target.log_names())}
     for name in wanted:
         if name not in held:
             with replacing(target.path / name) as aside:

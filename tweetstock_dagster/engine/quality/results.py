@@ -131,26 +131,24 @@ def _superseded(table: str, extent: _Extent, checks: list[Check]) -> pl.Expr:
 
 
 def _rows(table: str, extent: _Extent, checks: list[Check]) -> Iterator[pl.DataFrame]:
-    now = datetime.now(UTC)
+    now, passes = datetime.now(UTC), []
     for check in checks:
         faults = {fault.probe.column: fault for fault in check.faults}
         for probe in check.rule.probes:
-            fault = faults.get(probe.column)
-            rows = (
-                _places(fault, extent)
-                if fault
-                else pl.select(bad_rows=0, keys=extent.columns()["keys"])
-            )
-            yield QUALITY_RESULTS.conform(
-                rows.with_columns(
-                    table_name=pl.lit(table),
-                    check_name=pl.lit(check.name),
-                    passed=fault is None,
-                    blocking=check.blocking,
-                    expectation=pl.lit(probe.configuration),
-                    checked_at=now,
-                )
-            )
+            about = {
+                "table_name": table,
+                "check_name": check.name,
+                "passed": probe.column not in faults,
+                "blocking": check.blocking,
+                "expectation": probe.configuration,
+                "checked_at": now,
+            }
+            if fault := faults.get(probe.column):
+                same = (pl.lit(value).alias(name) for name, value in about.items())
+                yield QUALITY_RESULTS.conform(_places(fault, extent).with_columns(same))
+            else:
+                passes.append(about | {"keys": extent.keys, "bad_rows": 0})
+    yield QUALITY_RESULTS.from_records(passes)
 
 
 def _places(fault: Fault, extent: _Extent) -> pl.DataFrame:
