@@ -16,6 +16,7 @@ from sklearn.preprocessing import FunctionTransformer, StandardScaler
 from tweetstock_dagster.lake.columns import LAGS, PRICE_FEATURES
 from tweetstock_dagster.models import features as by_moment
 from tweetstock_dagster.models.registry import FeatureSet, Recipe
+from tweetstock_dagster.models.scores import Scores
 
 MAX_DEVIATIONS = 4
 # The ridge penalties that a regression chooses from, on its training rows.
@@ -72,7 +73,7 @@ def on_columns(columns: Sequence[str], *steps: Any) -> Pipeline:
 def calibrated(model: Any, recipe: Recipe) -> Pipeline:
     """Any scikit-learn classifier as a model of the flat columns, with calibrated probabilities."""
     # Unshuffled thirds are runs of dates, so a model that memorises dates earns no confidence.
-    calibration = CalibratedClassifierCV(model, cv=3, ensemble=False)
+    calibration = CalibratedClassifierCV(Scores(model), cv=3, ensemble=False)
     return on_columns(classified_by(recipe), calibration)
 
 
