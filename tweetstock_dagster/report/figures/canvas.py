@@ -1,6 +1,7 @@
 """What the charts share. Each is an image of its own, so no text in it can reach the page."""
 
 import base64
+import cmath
 import colorsys
 import io
 from collections.abc import Iterable
@@ -53,13 +54,13 @@ _STYLE = {
 def colours(names: Iterable[str]) -> dict[str, str]:
     """A colour for each of any number of names. Adding a name changes no earlier one's.
 
-    The hues start at blue and turn by the golden angle, so they never repeat. Lightness takes
-    three steps, which tells apart the hues that come close.
+    The hues start at blue and turn by the golden angle, so they never repeat. Brightness takes
+    three steps, which tell apart the hues that come close, and all show on white and inverted.
     """
     found = {}
     for place, name in enumerate(names):
-        hue, lightness = (0.61 + 0.382 * place) % 1, (0.42, 0.56, 0.3)[place % 3]
-        found[name] = to_hex(colorsys.hls_to_rgb(hue, lightness, 0.68))
+        hue, brightness = cmath.rect(0.26, 2.8 - 2.4 * place), (0.36, 0.52, 0.27)[place % 3]
+        found[name] = to_hex(colorsys.yiq_to_rgb(brightness, hue.real, hue.imag))
     return found
 
 
