@@ -6,6 +6,7 @@ Each post joins halves of two of StockNet's, and the posts are spread evenly ove
 """
 
 import sys
+from collections.abc import Sequence
 from datetime import UTC, datetime, timedelta
 from pathlib import Path
 from tempfile import TemporaryDirectory
@@ -13,10 +14,10 @@ from tempfile import TemporaryDirectory
 import numpy as np
 import polars as pl
 
-from benchmarks.ingest import aside, command
+from benchmarks.ingest import aside
 from benchmarks.pipeline import FEATURES
 from benchmarks.sentiment import stocknet_texts
-from benchmarks.timing import print_markdown
+from benchmarks.timing import TWEETSTOCK, measure, print_markdown
 from tweetstock_dagster.lake.store import Lake
 
 FILES, AUTHORS = 100, 200_000
@@ -42,12 +43,17 @@ def write(data: Path, count: int, folder: Path) -> None:
         ).write_parquet(folder / f"{number}.parquet")
 
 
-def build(files: Path, tickers: list[str], address: str | None) -> list[object]:
+def build(
+    files: Path, tickers: list[str], address: str | None = None, workers: Sequence[int] = ()
+) -> list[object]:
     with TemporaryDirectory() as name:
         lake = Lake.open(name).configure({"market": {"tickers": tickers}})
         if address:
             lake.configure({"operations": {"dask_address": address}})
-        costs = command(lake.root, "ingest", files), command(lake.root, *FEATURES)
+        costs = [
+            measure(*TWEETSTOCK, *words, "--lake", lake.root, cluster=workers)
+            for words in (("ingest", str(files)), FEATURES)
+        ]
         size = sum(path.stat().st_size for path in lake.root.rglob("*") if path.is_file())
     return [*costs, f"{size / 1e9:.1f} GB"]
 
@@ -61,11 +67,12 @@ def main(posts: str = "20000000", shared: str = "../shared") -> None:
     with TemporaryDirectory() as name:
         aside(write, data, int(posts), files := Path(name, "files"))
         header = [f"{int(posts):,} posts", "`ingest`", "`run`", "The lake"]
-        print_markdown(header, [["One machine", *build(files, tickers, None)]])
+        print_markdown(header, [["One machine", *build(files, tickers)]])
         with LocalCluster(
             n_workers=2, threads_per_worker=1, host="127.0.0.1", dashboard_address=None
         ) as cluster:
-            row = build(files, tickers, cluster.scheduler_address)
+            workers = [nanny.pid for nanny in cluster.workers.values()]
+            row = build(files, tickers, cluster.scheduler_address, workers)
         print_markdown(header, [["Two Dask workers", *row]])
 
 

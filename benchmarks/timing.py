@@ -29,14 +29,16 @@ class Cost:
         return f"{self.seconds:.1f} s, {self.gigabytes:.2f} GB"
 
 
-def measure(*command: str | Path, env: Mapping[str, str] | None = None) -> Cost:
-    """Memory is the peak of the command and its worker processes together."""
+def measure(
+    *command: str | Path, env: Mapping[str, str] | None = None, cluster: Sequence[int] = ()
+) -> Cost:
+    """Memory is the peak of the command, its workers and the `cluster`'s process ids together."""
     with TemporaryFile("w+") as log, ThreadPoolExecutor(1) as watcher:
         started = time.perf_counter()
         process = psutil.Popen(
             command, stdout=subprocess.DEVNULL, stderr=log, env={**os.environ, **(env or {})}
         )
-        sampled = watcher.submit(_peak_bytes, process)
+        sampled = watcher.submit(_peak_bytes, process, *map(psutil.Process, cluster))
         _, status, usage = os.wait4(process.pid, 0)
         seconds = time.perf_counter() - started
         if status:
@@ -45,11 +47,12 @@ def measure(*command: str | Path, env: Mapping[str, str] | None = None) -> Cost:
     return Cost(seconds, max(usage.ru_maxrss * 1024, sampled.result()) / 1e9)
 
 
-def _peak_bytes(process: psutil.Process) -> int:
+def _peak_bytes(process: psutil.Process, *others: psutil.Process) -> int:
     peak = 0
     while process.is_running():
         with suppress(psutil.NoSuchProcess):
-            peak = max(peak, sum(p.memory_info().rss for p in (process, *process.children())))
+            every = [one for parent in (process, *others) for one in (parent, *parent.children())]
+            peak = max(peak, sum(one.memory_info().rss for one in every))
         time.sleep(0.1)
     return peak
 
