@@ -13,7 +13,8 @@ install: $(INSTALLED)
 
 $(INSTALLED): pyproject.toml constraints.txt .python-version
 	@$(PYTHON) -c '$(SUPPORTED)' || \
-		{ echo 'Needs Python $(VERSION). Name it, as in: make PYTHON=/path/to/python'; exit 1; }
+		{ echo 'Needs Python $(VERSION). Install it, as with `uv python install $(VERSION)`,' \
+		'or name yours: make PYTHON=/path/to/python'; exit 1; }
 	$(BIN)/python -c '$(SUPPORTED)' 2>/dev/null || $(PYTHON) -m venv --clear .venv
 	$(BIN)/python -m pip install --quiet -c constraints.txt uv
 	$(BIN)/uv pip install --quiet --python $(BIN)/python -c constraints.txt -e '.[dev]'
