@@ -226,21 +226,24 @@ def test_a_regressor_or_a_classifier_learns_a_continuous_outcome(estimator):
         ("mine = GridSearchCV(Tree(), dict(), cv=KFold({}))", 2, 3),
         ("class Cut:\n  def __init__(s, at): s.at = at\nmine = Cut({})", 1, 2),
         ("class Cut:\n  def score(s): return {}\nmine = Cut().score", 1, 2),
+        ("class mine:\n  at: int = {}", 1, 2),
+        ("@dataclass\nclass mine:\n  at: int = {}", 1, 2),
         ("since = date(2020, 1, {})\ndef mine(): return since", 1, 2),
         ("fit = Tree().fit([[0], [1]], [0, {}])\ndef mine(X): return fit.predict(X)", 1, 2),
     ],
 )
 def test_an_edit_in_a_notebook_is_seen_and_a_rerun_is_none(cell, first, second):
-    def version(value):
+    def version(value, above=""):
         notebook = ModuleType("__main__")
         imports = """
+from dataclasses import dataclass
 from datetime import date
 import numpy as np
 from sklearn.model_selection import GridSearchCV, KFold
 from sklearn.preprocessing import FunctionTransformer
 from sklearn.tree import DecisionTreeRegressor as Tree
 """
-        exec(imports + cell.format(value), vars(notebook))
+        exec(imports + above + cell.format(value), vars(notebook))
         return own_code.in_memory.version(notebook, "mine")
 
-    assert version(first) == version(first) != version(second)
+    assert version(first) == version(first, "# A remark.\n") != version(second)

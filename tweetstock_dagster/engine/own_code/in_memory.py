@@ -112,8 +112,10 @@ def _is_users(module: str) -> bool:
 def _definition(value: FunctionType | type) -> Iterator[object]:
     if isinstance(value, type):
         yield value.__bases__
-        # Python and the libraries keep their own notes on a class under such names.
-        yield {k: v for k, v in vars(value).items() if callable(v) or not k.startswith("__")}
+        # Python and the libraries keep their own notes on a class under such names. The function
+        # that gives its annotations holds them all, and with them its line number.
+        own = {k: v for k, v in vars(value).items() if k != "__annotate_func__"}
+        yield {k: v for k, v in own.items() if callable(v) or not k.startswith("__")}
         return
     yield from (value.__code__, value.__defaults__, value.__kwdefaults__)
     yield [cell.cell_contents for cell in value.__closure__ or ()]
