@@ -1,5 +1,6 @@
 import errno
 import inspect
+import pickle
 import subprocess
 import sys
 from datetime import date, timedelta
@@ -37,6 +38,10 @@ def test_the_public_functions_have_signatures_for_editors_and_notebooks(opened):
         assert inspect.signature(function).return_annotation is not inspect.Signature.empty
 
 
+def test_a_quiet_lake_can_be_sent_to_another_process(opened):
+    assert pickle.loads(pickle.dumps(opened)).settings() == opened.settings()
+
+
 def test_frames_are_read_as_files_are_and_can_be_undone(opened):
     said = pl.DataFrame({"when": ["2021-03-01 09:00"], "words": ["$ACME soars"]})
     options = {"map": {"text": "words", "time": "when"}, "timezone": "America/New_York"}
@@ -70,8 +75,6 @@ def test_a_bad_file_is_raised_after_the_good_ones_are_in(opened):
         (lambda lake: lake.sql("select nothing"), "nothing"),
         (lambda lake: lake.sql("create table t as select 1"), "a file of your own"),
         (lambda lake: lake.sql("select [interval 1 day]"), "Cast it"),
-        (lambda lake: lake.run("soon"), "no step soon"),
-        (lambda lake: lake.run(first="3/4/2021"), "YYYY-MM-DD"),
         (lambda lake: lake.predict(), "has no data"),
         (lambda lake: lake.poll(), "No live source is on"),
         (lambda lake: lake.fetch("bert"), "no resource"),
@@ -83,6 +86,26 @@ def test_a_bad_file_is_raised_after_the_good_ones_are_in(opened):
 def test_a_mistake_is_a_plain_error(opened, call, message):
     with pytest.raises(UserError, match=message):
         call(opened)
+
+
+@pytest.mark.parametrize("experiment", [None, "new"])
+@pytest.mark.parametrize(
+    ("mistake", "message"),
+    [
+        ({"until": "soon"}, "no step soon"),
+        ({"models": "bert"}, "no model bert"),
+        ({"only": "prizes", "models": "elm"}, "no asset prizes"),
+        ({"tickers": "NONE"}, "no prices or posts"),
+        ({"first": "3/4/2021"}, "YYYY-MM-DD"),
+        ({"force": True}, "needs the assets"),
+    ],
+)
+def test_a_mistaken_run_saves_nothing(opened, experiment, mistake, message):
+    before = opened.settings()
+    with pytest.raises(UserError, match=message):
+        opened.run(experiment=experiment, settings={"models": {"names": ["nb"]}}, **mistake)
+    assert opened.settings() == before
+    assert not (opened.path / "experiments").exists()
 
 
 def test_a_full_disk_and_a_damaged_file_are_plain_errors(small_lake):

@@ -91,6 +91,19 @@ def test_an_experiment_whose_sql_model_is_gone_stops_nothing_else(lake):
     assert Lake.open(lake.root).settings == lake.settings
 
 
+@pytest.mark.parametrize("text", ["[models", "[models]\nfold = 2"])
+def test_an_experiment_with_broken_settings_is_named_and_stops_nothing_else(lake, text):
+    (shelf.start(lake, "bad").results / "tweetstock.toml").write_text(text)
+    shelf.start(lake, "good", SMALL)
+    problems = dict(comparing.models(lake)["experiment", "problem"].rows())
+    assert "experiments/bad/tweetstock.toml" in problems.pop("bad")
+    assert problems == {"(lake)": None, "good": None}
+    (finding,) = findings(lake)
+    assert "drop bad" in finding.problem
+    shelf.drop(lake, "bad")
+    assert list(findings(lake)) == []
+
+
 def test_an_experiment_keeps_its_settings_and_adopting_keeps_comments(lake):
     alias = {"symbol": "FB", "ticker": "META", "until": "2022-06-08"}
     kept = shelf.start(lake, "a", {"market": {"aliases": [alias]}} | SMALL).settings
@@ -130,4 +143,4 @@ def test_the_lake_itself_cannot_be_dropped(lake):
     shelf.start(lake, "other")
     with pytest.raises(UserError, match="no experiment"):
         shelf.drop(lake, None)
-    assert shelf.find(lake, "other").results.exists()
+    assert lake.open_experiment("other").results.exists()

@@ -7,6 +7,7 @@ import polars as pl
 import pytest
 
 from tests.models import planted
+from tweetstock_dagster import open_lake
 from tweetstock_dagster.engine import versions
 from tweetstock_dagster.engine.execute import CheckFailed, build
 from tweetstock_dagster.engine.planner import Planner
@@ -42,6 +43,24 @@ def test_tuning_sees_no_test_session_and_keeps_to_its_budget(trained):
     assert study.posts["session"].max() <= study.rows["session"].max() < first_test
     assert f"with {len(study.sweeps)} trials to go" in tune(lake)[-1]
     assert lake.read("tuning_trials").is_empty()
+
+
+@pytest.mark.slow
+def test_the_report_shows_the_trials_of_a_search_that_was_stopped(trained, monkeypatch):
+    report = trained.root / "report.html"
+    report.write_text("")
+    run = tuning.Study.run
+
+    def stopped_after_one(study, waiting):
+        yield from run(study, waiting[:1])
+        raise KeyboardInterrupt
+
+    monkeypatch.setattr(tuning.Study, "run", stopped_after_one)
+    with pytest.raises(KeyboardInterrupt):
+        open_lake(trained.root, progress=False).tune(sweeps="layers")
+    assert len(trained.read("tuning_trials")) == 1
+    assert "Tuning" in report.read_text()
+    assert "come from tuning, which runs on request" not in report.read_text()
 
 
 def tune(lake):

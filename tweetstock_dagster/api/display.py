@@ -2,7 +2,11 @@
 
 import re
 import sys
+from contextlib import AbstractContextManager
 from typing import Any
+
+from tweetstock_dagster.api import Say
+from tweetstock_dagster.sources.ledger.pulse import Pulse
 
 CONTROLS = r"[\x00-\x08\x0b-\x1f\x7f-\x9f]"
 
@@ -10,6 +14,17 @@ CONTROLS = r"[\x00-\x08\x0b-\x1f\x7f-\x9f]"
 def say(message: str) -> None:
     """Progress goes to standard error, except in a notebook, which paints that as a failure."""
     print(without_codes(message), file=sys.stdout if notebook() else sys.stderr, flush=True)
+
+
+def keep_quiet(message: str) -> None:
+    """Says nothing. Unlike a lambda, it can be pickled."""
+
+
+def busy(say: Say, doing: str) -> AbstractContextManager[object]:
+    """While it is entered, it says every few seconds what takes the time."""
+    pulse = Pulse(say)
+    pulse.step = lambda: doing
+    return pulse
 
 
 def without_codes(text: str) -> str:

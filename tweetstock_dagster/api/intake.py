@@ -1,12 +1,14 @@
 """Taking data in, from files, frames and the live sources, and taking it out again."""
 
 import io
-from collections.abc import Callable, Iterator, Sequence
+from collections.abc import Iterator, Sequence
 from contextlib import contextmanager
 from os import PathLike
 from pathlib import Path
 from typing import TYPE_CHECKING, Any, NamedTuple
 
+from tweetstock_dagster.api import Say
+from tweetstock_dagster.api.display import busy
 from tweetstock_dagster.api.frames import Frame, Given, as_polars
 from tweetstock_dagster.errors import UserError
 
@@ -32,12 +34,7 @@ class Polled(NamedTuple):
     errors: list[str]
 
 
-def ingest(
-    lake: Lake,
-    given: Sequence[Given],
-    options: Options,
-    say: Callable[[str], None],
-) -> Summary:
+def ingest(lake: Lake, say: Say, given: Sequence[Given], options: Options) -> Summary:
     """Takes all that can be read in one commit. The rest is in `Summary.failed`."""
     from tweetstock_dagster.lake.warehouse import publish
     from tweetstock_dagster.sources.ledger import ingest as ledger
@@ -85,7 +82,7 @@ def undo(lake: Lake, given: Sequence[Given]) -> tuple[list[str], list[str]]:
     ]
 
 
-def poll(lake: Lake, sources: Sequence[str]) -> Iterator[Polled]:
+def poll(lake: Lake, say: Say, sources: Sequence[str]) -> Iterator[Polled]:
     """Polls the named sources, else all that are on. One that fails does not stop the others."""
     from tweetstock_dagster.sources.live import SOURCES, TransientError, configured
 
@@ -99,7 +96,8 @@ def poll(lake: Lake, sources: Sequence[str]) -> Iterator[Polled]:
         )
     for name in names:
         try:
-            got = SOURCES[name](lake)
+            with busy(say, f"Polling {name}"):
+                got = SOURCES[name](lake)
         except TransientError as error:
             resume = "What was fetched is kept: poll again later."
             yield Polled(name, None, None, [], [f"{name}: {error} {resume}"])
@@ -111,13 +109,14 @@ def poll(lake: Lake, sources: Sequence[str]) -> Iterator[Polled]:
             yield Polled(name, got.posts, got.prices, notes, errors)
 
 
-def fetch(lake: Lake, resource: str, mirror: str | None) -> Path:
+def fetch(lake: Lake, say: Say, resource: str, mirror: str | None) -> Path:
     from tweetstock_dagster.sources.live import fetch as resources
 
     fetchers = {"stocknet": resources.stocknet, "glove": resources.glove, "nltk": resources.nltk}
     if resource not in fetchers:
         raise UserError(f"There is no resource {resource!r}. Choose from {', '.join(fetchers)}.")
-    return fetchers[resource](lake.root / "downloads", mirror)
+    with busy(say, f"Fetching {resource}"):
+        return fetchers[resource](lake.root / "downloads", mirror)
 
 
 @contextmanager

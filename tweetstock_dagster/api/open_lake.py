@@ -44,7 +44,7 @@ class OpenLake:
         if callable(progress):
             self._say = progress
         else:
-            self._say = display.say if progress else lambda message: None
+            self._say = display.say if progress else display.keep_quiet
         lake = running.open_store(path, self._say)
         self.path, self._experiment = lake.root, lake.experiment
 
@@ -91,7 +91,7 @@ class OpenLake:
         options = Options(
             ticker, map or {}, meanings, timezone, date_order, decimal, encoding, stamped, interval
         )
-        summary = intake.ingest(self.store, flattened(paths), options, self._say)
+        summary = intake.ingest(self.store, self._say, flattened(paths), options)
         self._say_each(summary.lines())
         if intake.is_fruitless(summary):
             raise UserError(intake.NOTHING_FOUND)
@@ -111,7 +111,7 @@ class OpenLake:
 
         If one fails, the others are polled, and then its error is raised.
         """
-        polls = list(intake.poll(self.store, sources))
+        polls = list(intake.poll(self.store, self._say, sources))
         self._say_each(note for polled in polls for note in polled.notes)
         _raise_any(error for polled in polls for error in polled.errors)
         return pl.DataFrame(polls, orient="row").select("source", "posts", "prices")
@@ -121,7 +121,7 @@ class OpenLake:
         self, resource: Literal["stocknet", "glove", "nltk"], *, mirror: str | None = None
     ) -> Path:
         """Downloads a public resource, pinned and checked, and gives its path."""
-        return intake.fetch(self.store, resource, mirror)
+        return intake.fetch(self.store, self._say, resource, mirror)
 
     @plain_errors()
     def run(
@@ -143,10 +143,11 @@ class OpenLake:
         results beside the lake's own. Without a name, `settings` are saved as the lake's if they
         outdate nothing that it has made, and else run as an experiment named after them.
         """
-        lake = trying.destination(self.store, self._say, experiment, settings)
-        ran = running.run(
-            lake,
+        lake, run = running.prepare(
+            self.store,
             self._say,
+            experiment=experiment,
+            settings=settings,
             until=until,
             tickers=as_names(tickers),
             models=as_names(models),
@@ -155,6 +156,7 @@ class OpenLake:
             only=as_names(only),
             force=force,
         )
+        ran = run()
         self._say_each(running.failing_checks(lake))
         stages = pl.DataFrame({"stage": ran}, {"stage": pl.String})
         return stages.with_columns(experiment=pl.lit(lake.experiment, pl.String))
@@ -312,11 +314,10 @@ class OpenLake:
     @plain_errors()
     def verify(self, *, repair: bool = False) -> pl.DataFrame:
         """Reads every file, and gives each `problem` that is left, and whether it `can_repair`."""
-        from tweetstock_dagster.engine.verification import findings
-
         if repair:
             mending.repair(self.store, self._say, self._say)
-        rows = [(found.problem, found.mend is not None) for found in findings(self.store)]
+        found = mending.verify(self.store, self._say)
+        rows = [(finding.problem, finding.mend is not None) for finding in found]
         return pl.DataFrame(rows, {"problem": pl.String, "can_repair": pl.Boolean}, orient="row")
 
     @plain_errors()

@@ -1,11 +1,11 @@
 """Opening a lake, and bringing it up to date."""
 
-from collections.abc import Callable, Sequence
-from functools import cache
+from collections.abc import Callable, Mapping, Sequence
+from functools import cache, partial
 from pathlib import Path
 from typing import TYPE_CHECKING, Any
 
-from tweetstock_dagster.api import Say
+from tweetstock_dagster.api import Say, trying
 from tweetstock_dagster.engine import quality
 from tweetstock_dagster.errors import UserError
 from tweetstock_dagster.lake.location import is_experiment, is_lake, lake_root
@@ -29,28 +29,43 @@ def open_store(path: Path | str | None, say: Say) -> Lake:
     return lake
 
 
-def run(
+def prepare(
     lake: Lake,
     say: Say,
     *,
-    until: Step | None = None,
-    tickers: Sequence[str] = (),
-    models: Sequence[str] = (),
-    first: str | None = None,
-    last: str | None = None,
-    only: Sequence[str] = (),
-    force: bool = False,
-) -> list[str]:
-    """Makes what is asked for and out of date, and returns the stages that ran."""
-    from tweetstock_dagster.engine.request import parse_request
-    from tweetstock_dagster.sources.ledger import extent
+    experiment: str | None,
+    settings: Mapping[str, Any] | None,
+    until: Step | None,
+    tickers: Sequence[str],
+    models: Sequence[str],
+    first: str,
+    last: str,
+    only: Sequence[str],
+    force: bool,
+) -> tuple[Lake, Callable[[], list[str]]]:
+    """The lake or experiment to run, and a function that runs it and gives the stages that ran.
+
+    All is checked before a setting or an experiment is saved, so a mistake leaves nothing behind.
+    """
+    from tweetstock_dagster.engine.catalog import Catalog
+    from tweetstock_dagster.engine.request import checked_request, with_requested
+    from tweetstock_dagster.experiments import shelf
 
     if force and not only:
         raise UserError("--force needs the assets to recompute, as in --only trained_models.")
-    lake, request = parse_request(lake, tickers, models, first, last)
+    draft = shelf.draft(lake, experiment, settings)
+    Catalog(draft).select(until, only)
+    request = checked_request(draft, tickers, models, first, last)
+    lake = with_requested(trying.destination(lake, say, experiment, settings), request)
+    return lake, partial(_run, lake, say, until=until, stages=only, force=force, request=request)
+
+
+def _run(lake: Lake, say: Say, **what: Any) -> list[str]:
+    from tweetstock_dagster.sources.ledger import extent
+
     if extent.is_empty(lake):
         say("The lake has no data yet. Add posts and prices with `tweetstock ingest PATH`.")
-    ran = update(lake, say, until=until, stages=only, force=force, request=request)
+    ran = update(lake, say, **what)
     if not ran:
         say("Nothing to do: all that was asked for is up to date.")
     return ran

@@ -39,13 +39,19 @@ def tune(
     lake: Lake, say: Say, minutes: float | None, sweeps: Sequence[str], apply: bool
 ) -> pl.DataFrame:
     """Every trial so far, the best first. With `apply`, the winner is saved as a setting."""
+    from tweetstock_dagster.engine.execute import renew_pages
+    from tweetstock_dagster.engine.progress import Progress
     from tweetstock_dagster.training import tuning
 
     given = {"minutes": minutes, "sweeps": sweeps or None}
     changes = {name: value for name, value in given.items() if value is not None}
-    update(
-        lake.override({"models": {"tuning": changes}}), say, stages=["tuning_trials"], force=True
-    )
+    searching = lake.override({"models": {"tuning": changes}})
+    try:
+        update(searching, say, stages=["tuning_trials"], force=True)
+    except KeyboardInterrupt:
+        say("Stopped. The finished trials are kept, and `tweetstock tune` carries on from them.")
+        renew_pages(lake, Progress(say))
+        raise
     trials = lake.read("tuning_trials")
     if trials.is_empty():
         raise UserError("No trial was made. Give it more minutes, or the lake more sessions.")

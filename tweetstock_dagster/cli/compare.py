@@ -35,6 +35,8 @@ def compare(
         _print_results(rows.drop_nulls("verdict"), signals)
     else:
         print_rows(rows.columns, rows.iter_rows(), style)
+    for name, problem in rows.select("experiment", "problem").drop_nulls().rows():
+        say(f"Warning, {name}: {problem}")
     if rows["experiment"].n_unique() == 1:
         say("There is no experiment yet. Start one with `tweetstock run --experiment NAME`.")
 
@@ -58,7 +60,13 @@ def drop(name: Name, lake: LakeOption = None) -> None:
 def _print_experiments(rows: pl.DataFrame) -> None:
     import polars as pl
 
-    state = pl.when("out_of_date").then(pl.lit("out of date")).otherwise(pl.lit("up to date"))
+    state = (
+        pl.when(pl.col("problem").is_not_null())
+        .then(pl.lit("cannot be read"))
+        .when("out_of_date")
+        .then(pl.lit("out of date"))
+        .otherwise(pl.lit("up to date"))
+    )
     shown = rows.select("experiment", "changed", results=state).unique(maintain_order=True)
     print_table(shown.columns, shown.iter_rows())
 

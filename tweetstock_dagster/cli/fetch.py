@@ -31,7 +31,7 @@ def fetch(
     """Download a public resource, pinned and checked, and print its path."""
     opened = open_lake(lake)
     say(f"Fetching {resource} into {opened.root / 'downloads'}")
-    path = intake.fetch(opened, resource, mirror)
+    path = intake.fetch(opened, say, resource, mirror)
     print(path)
     option = f" --lake {shlex.quote(str(lake))}" if lake else ""
     say(f"Next: {NEXT[resource].format(path=shlex.quote(str(path)), lake=option)}")

@@ -61,7 +61,7 @@ def ingest(
         for note in notes:
             print(as_text(note))
         return
-    summary = intake.ingest(lake, paths, options, say)
+    summary = intake.ingest(lake, say, paths, options)
     for line in summary.lines():
         print(as_text(line))
     for name, reason, _ in summary.failed:

@@ -20,7 +20,7 @@ def poll(
 ) -> None:
     """Take in new posts and prices from the live sources."""
     failed = False
-    for polled in intake.poll(open_lake(lake), sources or []):
+    for polled in intake.poll(open_lake(lake), say, sources or []):
         if polled.posts is not None:
             print(f"{polled.source}: {polled.posts:,} posts, {polled.prices:,} price bars")
         for note in polled.notes:

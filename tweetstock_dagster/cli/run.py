@@ -1,11 +1,12 @@
 """`tweetstock run` and `tweetstock demo`."""
 
+import shlex
 from pathlib import Path
 from typing import Annotated, Literal
 
 import typer
 
-from tweetstock_dagster.api import running, trying
+from tweetstock_dagster.api import running
 from tweetstock_dagster.api.arguments import as_names, as_settings
 from tweetstock_dagster.cli.common import LakeOption, open_lake, say
 from tweetstock_dagster.cli.results import print_results
@@ -42,19 +43,21 @@ def run(
 ) -> None:
     """Make what is out of date. The run shows in Dagster."""
     running.load_runner()  # First, so that its worker starts while the lake is opened.
-    opened = trying.destination(open_lake(lake), say, experiment, as_settings(assignments or ()))
+    opened, start = running.prepare(
+        open_lake(lake),
+        say,
+        experiment=experiment,
+        settings=as_settings(assignments or ()),
+        until=until,
+        tickers=as_names(tickers),
+        models=as_names(models),
+        first=first,
+        last=last,
+        only=as_names(only),
+        force=force,
+    )
     try:
-        ran = running.run(
-            opened,
-            say,
-            until=until,
-            tickers=as_names(tickers),
-            models=as_names(models),
-            first=first,
-            last=last,
-            only=as_names(only),
-            force=force,
-        )
+        ran = start()
     except FailedAlone as failure:
         print_results(opened, failure.ran)
         raise
@@ -75,4 +78,4 @@ def demo(
     opened = demo_lake(lake)
     running.update(opened, tell)
     print_results(opened, ["signal_tests", "evaluations", "report"], tell)
-    tell(f"Next: tweetstock ui --lake {lake}, or tweetstock sql --lake {lake}")
+    tell(f"Next: tweetstock explore --lake {shlex.quote(str(lake))}")

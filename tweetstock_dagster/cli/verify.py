@@ -18,19 +18,16 @@ def verify(
     lake: LakeOption = None,
 ) -> None:
     """Read every file of the lake, and check it against the ledger."""
-    from tweetstock_dagster.engine.verification import findings
-
     opened = open_lake(lake)
     if repair:
         mending.repair(opened, say, lambda line: print(as_text(line)))
-    found = []
-    for finding in findings(opened):
-        found.append(finding)
+    found = mending.verify(opened, say)
+    for finding in found:
         print(as_text(f"{finding.problem}."))
     if not found:
         print("The lake is sound.")
     elif any(finding.mend for finding in found):
         say("Next: `tweetstock verify --repair`.")
     else:
-        say("Next: `tweetstock ingest` those files. If one is gone, `ingest --undo` it.")
+        say("Next: do as each line says. If a file to ingest is gone, `ingest --undo` it.")
     raise typer.Exit(1 if found else 0)

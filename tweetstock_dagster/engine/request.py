@@ -31,6 +31,14 @@ def parse_request(
     end: str | None = None,
 ) -> tuple[Lake, Request]:
     """Checks what was asked for. A ticker or model that is new to the settings is added to them."""
+    request = checked_request(lake, tickers, models, start, end)
+    return with_requested(lake, request), request
+
+
+def checked_request(
+    lake: Lake, tickers: Sequence[str], models: Sequence[str], start: str | None, end: str | None
+) -> Request:
+    """Refuses a day, ticker or model that the lake knows nothing of. It saves nothing."""
     first, last = parse_day(start), parse_day(end)
     models = parse_models(models, lake)
     if first and last and first > last:
@@ -45,16 +53,23 @@ def parse_request(
         alias.symbol: alias.ticker for alias in extent.aliases(lake) if alias.ticker in tracked
     }
     tickers = [t if t in tracked else known_as.get(t, t) for t in map(parse_ticker, tickers)]
-    if new := sorted(set(tickers) - tracked):
-        if unheard := set(new) - _mentioned(lake, new):
-            raise UserError(
-                f"The lake has no prices or posts for {', '.join(sorted(unheard))}. "
-                "Check the spelling, or add them with `tweetstock ingest`."
-            )
+    new = sorted(set(tickers) - tracked)
+    if new and (unheard := set(new) - _mentioned(lake, new)):
+        raise UserError(
+            f"The lake has no prices or posts for {', '.join(sorted(unheard))}. "
+            "Check the spelling, or add them with `tweetstock ingest`."
+        )
+    return Request(tuple(tickers), tuple(models), first, last)
+
+
+def with_requested(lake: Lake, request: Request) -> Lake:
+    """Saves the request's tickers and models in the settings, if they are new there."""
+    if request.tickers and (new := sorted(set(request.tickers) - set(extent.tracked(lake)))):
         lake = lake.configure({"market": {"tickers": [*lake.settings.market.tickers, *new]}})
-    if added := [name for name in dict.fromkeys(models) if name not in lake.settings.models.names]:
-        lake = lake.configure({"models": {"names": [*lake.settings.models.names, *added]}})
-    return lake, Request(tuple(tickers), tuple(models), first, last)
+    listed = lake.settings.models.names
+    if added := [name for name in dict.fromkeys(request.models) if name not in listed]:
+        lake = lake.configure({"models": {"names": [*listed, *added]}})
+    return lake
 
 
 def parse_models(names: Sequence[str], lake: Lake) -> list[str]:

@@ -37,7 +37,11 @@ def findings(lake: Lake) -> Iterator[Finding]:
     yield from _staged(lake)
     yield from _results(lake)
     for name in () if lake.experiment else experiment_names(lake.root):
-        experiment = lake.open_experiment(name)
+        try:
+            experiment = lake.open_experiment(name)
+        except UserError as error:
+            yield Finding(f"{error} Mend it, or `tweetstock drop {name}`")
+            continue
         yield from _records(experiment)
         # Its next run makes again what was set aside. One that can no longer run is not damaged.
         with suppress(UserError):

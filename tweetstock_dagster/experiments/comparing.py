@@ -1,6 +1,6 @@
 """The lake's own results and every experiment's, side by side."""
 
-from collections.abc import Callable, Iterator
+from collections.abc import Callable
 from functools import cache, partial
 from typing import Any
 
@@ -25,7 +25,7 @@ _OF_MODELS = (
 )
 _OF_SIGNALS = ("signal", "outcome", *_VERDICT, "rows", "ic", "t_stat", "partial_ic", *PAIRED)
 # Gives the paired figures of an experiment's row.
-Pair = Callable[[Lake, dict[str, Any]], dict[str, Any]]
+type Pair = Callable[[Lake, dict[str, Any]], dict[str, Any]]
 
 
 def models(lake: Lake) -> pl.DataFrame:
@@ -33,6 +33,7 @@ def models(lake: Lake) -> pl.DataFrame:
 
     `verdict` counts every try. `difference` is the AUC or R² less that of the lake's own model, on
     the rows that both forecast. An experiment with no verdicts yet has one row, of nulls.
+    So has one whose settings or tables cannot be read, and its `problem` says why.
     """
     from tweetstock_dagster.evaluation import paired
 
@@ -54,7 +55,7 @@ def models(lake: Lake) -> pl.DataFrame:
         rows = ours.join(theirs.rename({"posts": "rival"}), key).join(known, key).drop_nulls()
         return paired.of_forecasts(rows, defined[name], own.settings.evaluation)
 
-    return pl.concat(_side_by_side(own, "evaluations", tries.evaluations, pair, _OF_MODELS))
+    return _side_by_side(own, "evaluations", tries.evaluations, pair, _OF_MODELS)
 
 
 def signals(lake: Lake) -> pl.DataFrame:
@@ -70,13 +71,13 @@ def signals(lake: Lake) -> pl.DataFrame:
         ours, theirs = (ics(name).filter(**test) for name in (experiment.experiment, None))
         return paired.of_ics(ours, theirs, horizons[row["outcome"]])
 
-    return pl.concat(_side_by_side(own, "signal_tests", tries.signal_tests, pair, _OF_SIGNALS))
+    return _side_by_side(own, "signal_tests", tries.signal_tests, pair, _OF_SIGNALS)
 
 
 def _side_by_side(
     own: Lake, table: str, read: Callable[[Lake], pl.DataFrame], pair: Pair, shown: tuple[str, ...]
-) -> Iterator[pl.DataFrame]:
-    for lake in (own, *map(own.open_experiment, experiment_names(own.root))):
+) -> pl.DataFrame:
+    def results(lake: Lake) -> pl.DataFrame:
         rows = read(lake)
         figures = [pair(lake, row) if lake.experiment else {} for row in rows.to_dicts()]
         rows = rows.hstack(pl.DataFrame(figures, dict.fromkeys(PAIRED, pl.Float64)).fill_nan(None))
@@ -84,8 +85,18 @@ def _side_by_side(
             experiment=pl.lit(lake.experiment or OWN),
             changed=pl.lit(changes.in_words(changes.between(own.settings, lake.settings))),
             out_of_date=_is_behind(lake, table),
+            problem=pl.lit(None, pl.String),
         )
-        yield about.join((rows if len(rows) else rows.clear(1)).select(shown), how="cross")
+        return about.join((rows if len(rows) else rows.clear(1)).select(shown), how="cross")
+
+    found = [results(own)]
+    for name in experiment_names(own.root):
+        try:
+            found.append(results(own.open_experiment(name)))
+        except UserError as error:
+            unread = {"experiment": name, "out_of_date": True, "problem": str(error)}
+            found.append(pl.DataFrame([unread]))
+    return pl.concat(found, how="diagonal")
 
 
 def _is_behind(lake: Lake, table: str) -> bool:

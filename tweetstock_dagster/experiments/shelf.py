@@ -26,14 +26,21 @@ _NAME = re.compile(r"[A-Za-z0-9][A-Za-z0-9_.=+-]{0,63}")
 _HEADING = "# This experiment's settings. [live] and [operations] are the lake's.\n"
 
 
+def draft(lake: Lake, name: str | None, changes: Mapping[str, Any] | None) -> Lake:
+    """The settings that a run would have, in memory only."""
+    if name and name in experiment_names(lake.root) and not changes:
+        return lake.open_experiment(name)
+    return lake.override(changes or {})
+
+
 def start(lake: Lake, name: str | None, changes: Mapping[str, Any] | None = None) -> Lake:
     """The experiment, to run like any lake. Without a name, it is named after its settings.
 
     It gets the lake's present settings with `changes`, and keeps them until it is given others.
     """
+    lake = draft(lake, name, changes)
     if name in experiment_names(lake.root) and not changes:
-        return find(lake, str(name))
-    lake = lake.override(changes or {})
+        return lake
     if name is None:
         name = f"auto-{stamps.number(differences.between(Settings(), lake.settings)):010x}"
     if not (isinstance(name, str) and _NAME.fullmatch(name)):
@@ -47,16 +54,12 @@ def start(lake: Lake, name: str | None, changes: Mapping[str, Any] | None = None
         if name not in experiment_names(lake.root) and (folder.is_file() or any(folder.glob("*"))):
             raise UserError(f"{folder} is there already, and is no experiment. Use another name.")
         _save(folder / SETTINGS_FILE, _HEADING, Settings(), lake.settings)
-    return find(lake, name)
-
-
-def find(lake: Lake, name: str) -> Lake:
     return lake.open_experiment(name)
 
 
 def adopt(lake: Lake, name: str) -> Lake:
     """Gives the lake the experiment's settings, fits and tables. The experiment stays."""
-    experiment, path = find(lake, name), lake.root / SETTINGS_FILE
+    experiment, path = lake.open_experiment(name), lake.root / SETTINGS_FILE
     Catalog(experiment)  # The lake gets no settings that it could not run.
     with _at_rest(experiment):
         with lake.lock():
@@ -74,7 +77,7 @@ def drop(lake: Lake, name: str) -> None:
     """Deletes its settings and results. Its tries still count, and `cleanup` deletes its fits."""
     named = {each.experiment: each for each in lake.all_results() if each.experiment}
     # Found without its settings, so that one whose file cannot be read can be dropped too.
-    experiment = named.get(name) or find(lake, name)
+    experiment = named.get(name) or lake.open_experiment(name)
     with _at_rest(experiment), lake.lock():
         experiment.results.rename(experiment.results.with_name(f".dropped-{uuid.uuid4().hex}"))
         for folder in lake.root.glob(f"{EXPERIMENTS}/.dropped-*"):

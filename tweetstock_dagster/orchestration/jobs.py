@@ -37,7 +37,7 @@ class RunOptions(Selection):
 
 
 def _take_in_landing(context: dg.OpExecutionContext) -> Iterator[str]:
-    summary = landing.take_in(context.resources.lake)
+    summary = landing.take_in(context.resources.lake, context.log.info)
     context.log.info("\n".join(summary.lines()) or "Nothing has arrived in landing/.")
     yield from (f"{name}: {reason}" for name, reason, _ in summary.failed)
 

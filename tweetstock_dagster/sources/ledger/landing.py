@@ -2,6 +2,7 @@
 
 import json
 import time
+from collections.abc import Callable
 from pathlib import Path
 from typing import NamedTuple
 
@@ -45,7 +46,7 @@ def arrivals(lake: Lake) -> list[Path]:
     return found
 
 
-def take_in(lake: Lake) -> Summary:
+def take_in(lake: Lake, say: Callable[[str], None] = lambda message: None) -> Summary:
     """Ingests the arrivals. One that cannot be read is reported once, and again if it changes."""
     with lake.lock("landing"):
         paths, seen, starts = arrivals(lake), _record(lake), {}
@@ -54,7 +55,7 @@ def take_in(lake: Lake) -> Summary:
             if name in seen and _has_grown(path, seen[name]):
                 starts[path] = _versions(lake, path)
             seen[name] = Seen(stat.st_size, stat.st_mtime, _tail(path, stat.st_size))
-        summary = ingest(lake, paths) if paths else Summary()
+        summary = ingest(lake, paths, say=say) if paths else Summary()
         for path, before in starts.items():
             # Its writer had only paused, perhaps in the middle of a row, and the whole is in now.
             if len(before) == 1 and _versions(lake, path) - before:
