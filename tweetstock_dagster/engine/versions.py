@@ -49,14 +49,16 @@ def _parsed(package: str) -> dict[str, str]:
 
 
 class Code:
-    """A package's top-level definitions, each under its module's dotted name and its own."""
+    """A package's top-level definitions, each under its module's dotted name and its own.
+
+    A module is parsed when it is first reached.
+    """
 
     def __init__(self, files: Mapping[str, Path]) -> None:
         self._folders: dict[str, Path] = {}
         self._texts: dict[str, dict[str, list[str]]] = {}
         self._uses: dict[str, set[str]] = defaultdict(set)
-        for module, file in files.items():
-            self._read(module, file)
+        self._unread = dict(files)
 
     @classmethod
     def of_package(cls, package: Path) -> Self:
@@ -87,10 +89,13 @@ class Code:
 
     def _reached_from(self, name: str) -> Iterator[str]:
         """A module leads to all that it defines, and `module.name.attribute` to `module.name`."""
+        owner = name.rpartition(".")[0]
+        for module in (name, owner):
+            if module in self._unread:
+                self._read(module, self._unread.pop(module))
         if name in self._texts:
             yield from (f"{name}.{defined}" for defined in self._texts[name])
             return
-        owner = name.rpartition(".")[0]
         if owner in self._texts:
             yield from self._uses[name]
             yield f"{owner}.{_ON_IMPORT}"
