@@ -1,15 +1,24 @@
+import gc
 import shutil
-import subprocess
-import sys
 from pathlib import Path
 
 import pytest
 from hypothesis import settings
 
+from tests import commands
 from tweetstock_dagster.lake.store import Lake
 
 settings.register_profile("seeded", derandomize=True, deadline=None, database=None)
 settings.load_profile("seeded")
+# As in the command: imports make millions of lasting objects, which the default keeps scanning.
+gc.set_threshold(200_000, 50, 100)
+
+
+@pytest.hookimpl(tryfirst=True)
+def pytest_collection_modifyitems(items):
+    """A folder's tests go to one worker, so that the lakes which they share are built once."""
+    for item in items:
+        item.add_marker(pytest.mark.xdist_group(item.path.parent.name))
 
 
 @pytest.fixture(autouse=True)
@@ -31,16 +40,17 @@ def shared():
     return path
 
 
-@pytest.fixture(scope="session")
-def tweetstock():
-    """Runs the installed command, by default on the `lake` fixture's folder."""
+@pytest.fixture
+def tweetstock(request):
+    """Runs a command, by default on the `lake` fixture's folder.
+
+    It gets a process of its own in a slow test, or with any option of `subprocess.run`.
+    """
 
     def call(*arguments, status=0, **options):
-        command = [Path(sys.executable).with_name("tweetstock"), *map(str, arguments)]
-        done = subprocess.run(command, capture_output=True, text=True, **options)
-        assert done.returncode == status, done.stderr
-        assert "Traceback" not in done.stderr, done.stderr
-        return done
+        if options or request.node.get_closest_marker("slow"):
+            return commands.in_a_process(*arguments, status=status, **options)
+        return commands.here(*arguments, status=status)
 
     return call
 

@@ -10,6 +10,7 @@ import duckdb
 import pytest
 
 from docs import generate
+from tests.commands import in_a_process
 from tweetstock_dagster.engine.execute import build
 from tweetstock_dagster.lake.warehouse import publish
 
@@ -63,9 +64,9 @@ def test_the_worked_queries_and_the_example_model_give_rows(small_lake):
 
 
 @pytest.fixture(scope="module")
-def demo_folder(tmp_path_factory, tweetstock):
+def demo_folder(tmp_path_factory):
     folder = tmp_path_factory.mktemp("manual")
-    tweetstock("demo", cwd=folder)
+    in_a_process("demo", cwd=folder)
     return folder
 
 

@@ -6,6 +6,7 @@ import subprocess
 import pytest
 from distributed import Client, LocalCluster
 
+from tests.commands import in_a_process
 from tests.operations.faults import TWEETSTOCK
 from tests.support import assert_same_tables
 from tweetstock_dagster.lake.store import Lake
@@ -14,10 +15,10 @@ pytestmark = pytest.mark.slow
 
 
 @pytest.fixture(scope="module")
-def stocknet(shared, tweetstock, tmp_path_factory):
+def stocknet(shared, tmp_path_factory):
     lake = Lake.open(tmp_path_factory.mktemp("stocknet"))
-    tweetstock("ingest", shared / "data" / "stocknet-dataset.tar.xz", "--lake", lake.root)
-    tweetstock("run", "--until", "models", "--models", "elm", "--lake", lake.root)
+    in_a_process("ingest", shared / "data" / "stocknet-dataset.tar.xz", "--lake", lake.root)
+    in_a_process("run", "--until", "models", "--models", "elm", "--lake", lake.root)
     return lake
 
 
