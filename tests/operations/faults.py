@@ -77,6 +77,7 @@ class Scenario:
             if process.returncode == -signal.SIGKILL:
                 self.recover(step, lake)
                 return step
+            self.seconds[step] *= 0.8  # It may have been timed on a busier machine.
 
     def fill_disk(self, disk, spare_bytes):
         """Runs on a nearly full disk, and returns what the command said."""

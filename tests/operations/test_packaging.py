@@ -36,33 +36,28 @@ def test_each_dependency_has_a_lower_bound_and_one_pin_within_it():
         assert pinned[canonicalize_name(requirement.name)] in requirement.specifier, requirement
 
 
-def wheel(folder):
-    subprocess.run(
-        [sys.executable, "-m", "build", "--wheel", "--no-isolation", "-o", folder, ROOT], check=True
-    )
-    return next(folder.glob("*.whl"))
-
-
-def git_url(folder):
-    if not (ROOT / ".git").exists():
-        pytest.skip("needs a git checkout")
-    return f"git+{ROOT.as_uri()}"
+def installed(source, target):
+    options = ["--quiet", "--no-deps", "--no-index", "--no-build-isolation", "--target", target]
+    subprocess.run([sys.executable, "-m", "pip", "install", *options, source], check=True)
+    return target
 
 
 @pytest.mark.slow
-@pytest.mark.parametrize("source", [wheel, git_url])
-def test_an_installed_copy_runs_the_demo_from_another_folder(source, tmp_path):
-    target = tmp_path / "site"
-    install = [
-        "install",
-        "--quiet",
-        "--no-deps",
-        "--no-index",
-        "--no-build-isolation",
-        "--target",
-        target,
-    ]
-    subprocess.run([sys.executable, "-m", "pip", *install, source(tmp_path)], check=True)
+def test_an_install_from_git_has_the_command_and_every_committed_file(tmp_path):
+    if not (ROOT / ".git").exists():
+        pytest.skip("needs a git checkout")
+    target = installed(f"git+{ROOT.as_uri()}", tmp_path / "site")
+    listing = ["git", "ls-tree", "-r", "--name-only", "HEAD", "tweetstock_dagster", "dbt_like_sql"]
+    names = subprocess.check_output(listing, cwd=ROOT, text=True).splitlines()
+    assert len(names) > 100
+    assert [name for name in ("bin/tweetstock", *names) if not (target / name).exists()] == []
+
+
+@pytest.mark.slow
+def test_an_installed_wheel_runs_the_demo_from_another_folder(tmp_path):
+    build = [sys.executable, "-m", "build", "--wheel", "--no-isolation", "-o", tmp_path, ROOT]
+    subprocess.run(build, check=True)
+    target = installed(next(tmp_path.glob("*.whl")), tmp_path / "site")
     # Without `site`, the libraries are there but the editable checkout is not.
     path = os.pathsep.join([str(target), *site.getsitepackages()])
     done = subprocess.run(
