@@ -24,7 +24,7 @@ demo: install
 	$(BIN)/tweetstock demo
 
 test: install
-	$(BIN)/pytest -n 2 -m 'not slow'
+	$(BIN)/pytest -n 2 --dist loadgroup -m 'not slow'
 
 test-slow: install
 	$(BIN)/pytest -m slow

@@ -17,6 +17,7 @@ from tweetstock_dagster.sources.ledger.frames import ingest_frames
 from tweetstock_dagster.training import panels
 
 SAMPLE = synthetic.market(tickers=3, sessions=120, noise=True)
+BARS = intraday_bars(*map(str, SAMPLE.prices["session"].unique().sort()[[0, 45]]), ticker="ZZAA")
 SQL_MODELS = ("feature_panel", "labels", "hourly_sentiment")
 LEVELS = pl.col("open", "high", "low", "close", "adj_close")
 
@@ -75,9 +76,17 @@ def test_what_happens_after_a_cutoff_changes_no_earlier_feature(
     assert_same_known((lake, small_lake_template), "close", cutoff)
 
 
-def strict_lake(path):
+def strict_lake(path, posts, prices, intraday):
     """Its feed is down in a session that has only some of its posts."""
-    return Lake.open(path).override({"market": {"outage_share": 0.7, "outage_min_median": 1}})
+    lake = Lake.open(path).override({"market": {"outage_share": 0.7, "outage_min_median": 1}})
+    ingest_frames(lake, "test", posts, prices, intraday=intraday)
+    execute.build(lake, stages=panels.TABLES)
+    return lake
+
+
+@pytest.fixture(scope="module")
+def unaltered(tmp_path_factory):
+    return strict_lake(tmp_path_factory.mktemp("unaltered"), SAMPLE.posts, SAMPLE.prices, BARS)
 
 
 def cut_off(rng, after_posts, after_prices):
@@ -88,35 +97,32 @@ def cut_off(rng, after_posts, after_prices):
 
 
 @pytest.mark.parametrize(("seed", "alter"), list(enumerate([delete, change, cut_off])))
-def test_what_happens_after_the_pre_open_moment_changes_nothing_known_then(seed, alter, tmp_path):
+def test_what_happens_after_the_pre_open_moment_changes_nothing_known_then(
+    seed, alter, unaltered, tmp_path
+):
     rng = np.random.default_rng(seed)
-    lakes = [strict_lake(tmp_path / name) for name in "ab"]
-    built(lakes[0], SAMPLE.posts, SAMPLE.prices, panels.TABLES)
-    nights = lakes[0].read("feed_nights").sort("session").remove("feed_down")
+    nights = unaltered.read("feed_nights").sort("session").remove("feed_down")
     session, cutoff = nights.select("session", "cutoff").row(int(rng.integers(30, len(nights) - 9)))
     altered = alter(rng, pl.col("created_at") > cutoff, pl.col("session") >= session)
-    built(lakes[1], *altered, panels.TABLES)
+    lakes = (
+        unaltered,
+        strict_lake(tmp_path / "b", *altered, BARS.filter(pl.col("ends_at") < cutoff)),
+    )
     assert_same_known(lakes, "pre_open", cutoff)
 
 
 @pytest.mark.parametrize(("seed", "alter"), list(enumerate([delete, change, cut_off])))
-def test_what_happens_after_an_hour_changes_nothing_known_then(seed, alter, tmp_path):
+def test_what_happens_after_an_hour_changes_nothing_known_then(seed, alter, unaltered, tmp_path):
     rng = np.random.default_rng(seed)
-    days = map(str, SAMPLE.prices["session"].unique().sort()[[0, 45]])
-    bars = intraday_bars(*days, ticker="ZZAA")
-    early = bars.filter(pl.col("ends_at").dt.hour().is_between(17, 19))
+    early = BARS.filter(pl.col("ends_at").dt.hour().is_between(17, 19))
     cutoff = early["ends_at"][int(rng.integers(-30, -9))]
     is_later = pl.col("ends_at") > cutoff
     moved = pl.col("open", "high", "low", "close", "volume") * pl.when(is_later).then(
         1.02
     ).otherwise(1)
-    later_bars = bars.remove(is_later) if alter is delete else bars.with_columns(moved)
+    later_bars = BARS.remove(is_later) if alter is delete else BARS.with_columns(moved)
     altered = alter(rng, pl.col("created_at") > cutoff, pl.col("session") >= cutoff.date())
-    lakes = [strict_lake(tmp_path / name) for name in "ab"]
-    samples = (SAMPLE.posts, SAMPLE.prices), altered
-    for lake, sample, intraday in zip(lakes, samples, (bars, later_bars), strict=True):
-        ingest_frames(lake, "test", *sample, intraday=intraday)
-        execute.build(lake, stages=panels.TABLES)
+    lakes = unaltered, strict_lake(tmp_path / "b", *altered, later_bars)
     assert_same_known(lakes, "hour", cutoff)
 
 

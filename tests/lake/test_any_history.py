@@ -134,6 +134,7 @@ class History:
         return self.clean[key]
 
 
+@pytest.mark.slow
 @pytest.mark.parametrize("seed", range(int(os.environ.get("HISTORY_SEEDS", 1))))
 def test_any_history_ends_equal_to_a_clean_build(tmp_path, seed):
     history, steps = History(tmp_path, seed), []

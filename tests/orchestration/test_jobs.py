@@ -67,6 +67,7 @@ def test_a_source_that_is_down_is_polled_once_and_the_rest_is_refreshed(staged, 
     assert len(staged.read("daily_sentiment")) > 0
 
 
+@pytest.mark.slow
 def test_jobs_issue_each_forecast_once(trained, sample):  # noqa: F811
     with open_instance(trained) as instance:
         ui = UI(instance)

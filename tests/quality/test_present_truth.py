@@ -44,6 +44,7 @@ def agreed(lake):
     return {check for _, check in names}
 
 
+@pytest.mark.slow
 def test_a_blocking_failure_reaches_both_pages_and_goes_with_its_deleted_test(lake):
     sample = synthetic.market(tickers=1, sessions=12, posts=2)
     ingest_frames(lake, "sample", sample.posts, sample.prices)
