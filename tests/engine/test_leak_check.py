@@ -24,10 +24,14 @@ HONEST = {
     "nan": "0 * log_posts / 0",
     "upstream_past": "before",
     "own_data": "outside",
+    "month_so_far": "sum(return_1d) over (partition by ticker, month(session) order by session)",
 }
 LEAKY = {
     "ahead": "lead(sswn_mean) over by_time",
     "rare_flag": "coalesce(lead(session) over by_time = date '2021-04-21', false)",
+    "month_end": "if(session = last_day(session), lead(return_1d) over by_time, return_1d)",
+    "month_start": "if(month(session) != month(lag(session) over by_time),"
+    " sum(return_1d) over (partition by ticker, month(session)), return_1d)",
     "centred": "avg(return_1d) over (by_time rows between 2 preceding and 1 following)",
     "demeaned": "sswn_mean - avg(sswn_mean) over ()",
     "above_mean": "sswn_mean > avg(sswn_mean) over ()",
@@ -105,6 +109,22 @@ def test_noise_passes_if_it_can_be_built_again(own_sql):
     add(own_sql, "noise.sql", noise + " from {{ source('prices') }}")
     with pytest.raises(UserError, match=r"^noise.fresh has other values each time.*\nThe usual"):
         build(with_features(own_sql, "noise", ["fresh", "seeded"]), stages=["feature_leak_check"])
+
+
+@pytest.mark.parametrize(
+    ("rows", "advice"),
+    [
+        ("read_parquet('{lake}/tables/feature_panel/**/*.parquet')", "the lake's own file"),
+        ("read_parquet('{lake}/tables/feature_panel')", "the lake's own file"),
+        ("{{{{ ref('feature_panel') }}}}, '{lake}/mine.csv'", "a model of its own"),
+    ],
+)
+def test_a_file_that_cannot_be_cut_is_refused(own_sql, rows, advice):
+    (own_sql.root / "mine.csv").write_text("x\n1\n")
+    select = "select ticker, session, any_value(log_posts) as posts from {} group by all"
+    add(own_sql, "direct.sql", select.format(rows.format(lake=own_sql.root)))
+    with pytest.raises(UserError, match=advice):
+        build(with_features(own_sql, "direct", ["posts"]), stages=["feature_leak_check"])
 
 
 def test_a_feature_of_prices_is_checked_before_there_is_a_panel(lake):

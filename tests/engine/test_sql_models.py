@@ -112,7 +112,8 @@ def test_a_ticker_of_another_exchange_gets_no_labels(lake):
 
 
 @pytest.mark.parametrize(
-    "read", ["read_csv('{}/own/a.csv')", "read_csv(['{}/own/*'])", '"{}/**/a.csv"']
+    "read",
+    ["read_csv('{}/own/a.csv')", "read_csv(['{}/own/*'])", "read_csv('{}/own')", '"{}/**/a.csv"'],
 )
 def test_a_model_is_stale_when_a_file_that_it_reads_changes(lake, tmp_path, read):
     add(lake, "own.sql", f"-- The user's file.\nfrom {read.format(tmp_path)}")

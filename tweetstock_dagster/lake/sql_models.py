@@ -38,6 +38,8 @@ _HEADER = re.compile(r"\s*((?:--.*\n)*)")
 _KEY = re.compile(r"^--\s*key:(.*)\n", re.MULTILINE | re.IGNORECASE)
 # A quoted text that ends in a suffix or in a pattern for a folder's files.
 _FILE_NAME = re.compile(r"""['"]([^'"\n]*(?:[\w*]\.(?:[A-Za-z]\w*|\*)|\w/[*/]*\*))(?=['"])""")
+# DuckDB's readers also take a folder, and read all that is under it.
+_FOLDER_NAME = re.compile(r"(?:read_\w+|\w+_scan)\([\s\[]*'([^'*\n]+)'", re.IGNORECASE)
 # A quoted text is matched first, so that dashes in it start no comment.
 _COMMENT = re.compile(r"""('[^']*'|"[^"]*")|--.*""")
 _COLUMN_NOTE = re.compile(r"(\w+),?[ \t]+--[ \t]*(.+)")
@@ -71,8 +73,10 @@ class Query:
 
     def files(self) -> list[tuple[str, int, int]]:
         """The name, size and time of each file that it names, as in `read_csv('mine/*.csv')`."""
-        found = []
-        for name in () if self.is_shipped else _FILE_NAME.findall(self.sql):
+        if self.is_shipped:
+            return []
+        found, folders = [], _FOLDER_NAME.findall(self.sql)
+        for name in (*_FILE_NAME.findall(self.sql), *(f"{folder}/**/*" for folder in folders)):
             with suppress(OSError, ValueError, RuntimeError):  # The text is no path after all.
                 pattern = Path(name).expanduser()
                 for path in Path(pattern.anchor).glob(str(pattern.relative_to(pattern.anchor))):

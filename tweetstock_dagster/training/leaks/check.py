@@ -92,7 +92,8 @@ def _cuts(
 ) -> list[tuple[date, datetime]]:
     """The times to go back to, each after the last row that should be known by then.
 
-    They are spread over the sessions that had a feed, and each kind of rare row gets two.
+    They are spread over the sessions that had a feed. Each turn of the calendar gets one, and each
+    kind of rare row two.
     """
     moments = _moments(lake, claim, stored).join(stored.select(claim.place), claim.place, "semi")
     feed = lake.read("feed_sessions").remove("feed_down").select(day="session")
@@ -103,11 +104,25 @@ def _cuts(
         later = moments.slice(len(moments) * (2 * number + 1) // (2 * CUTS))
         on_its_day = later.filter(pl.col("day").dt.weekday() == number + 1)
         chosen.extend((on_its_day if len(on_its_day) else later)[claim.place].head(1))
+    for is_turn in _turns(lake):
+        telling = moments.filter(is_turn)[claim.place]
+        if len(telling) and not telling.is_in(chosen).any():
+            chosen.append(telling[2 * len(telling) // 3])
     for is_rare in _rare(claim, stored, replay):
         telling = moments.filter(is_rare)[claim.place]
         if len(telling) and telling.is_in(chosen).sum() < 2:
             chosen.extend(telling.gather([len(telling) // 3, 2 * len(telling) // 3]))
     return moments.filter(pl.col(claim.place).is_in(chosen)).select(claim.place, "at").rows()
+
+
+def _turns(lake: Lake) -> Iterator[pl.Expr]:
+    """The only days on which a figure of a month, a quarter or a year may show a leak."""
+    sessions, day = lake.read("sessions").select(day="session"), pl.col("day")
+    yield day == day.dt.month_end()
+    for period in ("1mo", "1q", "1y"):
+        for edge in (day.max(), day.min()):
+            days = sessions.filter(day == edge.over(day.dt.truncate(period)))["day"]
+            yield day.is_in(days.implode())
 
 
 def _rare(claim: Claim, stored: pl.DataFrame, replay: Replay) -> Iterator[pl.Expr]:

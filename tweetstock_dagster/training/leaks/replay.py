@@ -4,16 +4,20 @@ import re
 from collections.abc import Iterator, Sequence
 from contextlib import contextmanager
 from datetime import datetime
+from pathlib import Path
 
 import duckdb
 import polars as pl
 
 from tweetstock_dagster.errors import UserError
-from tweetstock_dagster.lake import duck
+from tweetstock_dagster.lake import duck, spare, warehouse
 from tweetstock_dagster.lake.duck import identifier
+from tweetstock_dagster.lake.location import EXPERIMENTS
 from tweetstock_dagster.lake.sql_models import Query, lineage, load_queries
 from tweetstock_dagster.lake.store import Lake
 from tweetstock_dagster.training.leaks import known
+
+_KEPT_BY_THE_LAKE = ("tables", "staged", spare.FOLDER, EXPERIMENTS, warehouse.NAME)
 
 
 class Replay:
@@ -26,6 +30,7 @@ class Replay:
         self.models: list[Query] = []
         needed = {table}
         for model in reversed(lineage(queries, table)):
+            _refuse_uncut_files(lake, model)
             is_as_shipped = all(query.is_shipped for query in lineage(queries, model.name))
             # A model that reads no table brings the user's own data in.
             is_source = not model.reads or (is_as_shipped and model.name in known.CUT_WHOLE)
@@ -80,6 +85,23 @@ class Replay:
                 )
                 connection.execute(f"CREATE VIEW {view} AS {cut}")
             yield connection
+
+
+def _refuse_uncut_files(lake: Lake, model: Query) -> None:
+    """A file is read whole at any time, so a leak from it would pass."""
+    kept = [lake.root.resolve() / name for name in _KEPT_BY_THE_LAKE]
+    for file, *_ in model.files():
+        if any(map(Path(file).resolve().is_relative_to, kept)):
+            raise UserError(
+                f"{model.path} reads the lake's own file {file}, so it cannot be checked for the "
+                "future. Name the table with {{ ref('model') }} or {{ source('table') }}."
+            )
+        if model.reads:
+            raise UserError(
+                f"{model.path} reads {file} beside other tables, so it cannot be checked for the "
+                "future. Read the file in a model of its own, and name that with "
+                "{{ ref('model') }}."
+            )
 
 
 def _has_short_windows(connection: duckdb.DuckDBPyConnection, query: str) -> bool:
