@@ -4,6 +4,7 @@ import hashlib
 import os
 import pickle
 import time
+import warnings
 from datetime import timedelta
 from functools import cache
 from importlib import metadata
@@ -32,8 +33,12 @@ def save(lake: Lake, name: str, estimator: Any) -> str:
 
 def load(lake: Lake, file: str) -> Any:
     """The estimator that a row of `trained_models` names. It is a pickle: trust the lake."""
+    from sklearn.exceptions import InconsistentVersionWarning
+
     try:
-        return pickle.loads((lake.root / file).read_bytes())
+        # Another release's object may load, and then forecast wrongly.
+        with warnings.catch_warnings(action="error", category=InconsistentVersionWarning):
+            return pickle.loads((lake.root / file).read_bytes())
     except MemoryError:
         raise
     except Exception as error:  # A newer library can fail in any way on an older one's object.
