@@ -5,6 +5,8 @@ import polars as pl
 import pytest
 
 from tweetstock_dagster.engine.execute import build
+from tweetstock_dagster.engine.progress import Progress
+from tweetstock_dagster.engine.request import Request
 from tweetstock_dagster.engine.stage import Scope
 from tweetstock_dagster.errors import UserError
 from tweetstock_dagster.lake.contract import Column, Contract
@@ -21,10 +23,27 @@ def with_models(lake, **changes):
 
 
 def test_training_sets_hold_every_kept_post_also_across_a_month_end(trained):
+    build(trained, stages=["training_sets"])
     kept = trained.read("session_tweets").filter(pl.col("exclusion_reason").is_null())
     assert (kept["created_at"].dt.month() != kept["session"].dt.month()).any()
     counts = trained.read("training_sets").group_by(KEY).agg(pl.sum("posts")).sort(KEY)
     assert counts.rows() == kept.group_by(KEY).len().sort(KEY).rows()
+
+
+def test_training_sets_are_made_for_the_lstm_alone_and_a_month_at_a_time(trained):
+    assert trained.version("training_sets") is None
+    lake = with_models(trained, names=["elm", "lstm"])
+    request = Request(models=("elm",))
+    assert build(lake, stages=["predictions"], request=request) == ["training_sets"]
+    assert build(trained, stages=["predictions"]) == []
+
+    post = trained.read("raw_tweets").sort("created_at").tail(1)
+    post = post.with_columns(text=pl.col("text") + " and one more thing", post_id=pl.lit("new"))
+    ingest_frames(lake, "late", post)
+    said = []
+    build(lake, stages=["training_sets"], progress=Progress(said.append))
+    (line,) = (line for line in said if line.startswith("training_sets"))
+    assert line.startswith(f"training_sets ({post['created_at'].item():%Y-%m}-01 to")
 
 
 def test_every_forecast_names_a_saved_fit_that_ended_before_it(trained):
@@ -39,6 +58,13 @@ def test_every_forecast_names_a_saved_fit_that_ended_before_it(trained):
     made = forecasts.filter(fit_id=fit["fit_id"]).join(dataset.load(trained), KEY)
     again = saved.load(trained, fit["file"]).predict_proba(made)[:, 1]
     assert again == pytest.approx(made["probability"].to_numpy())
+
+
+def test_a_fit_of_another_scikit_learn_is_refused_and_then_trained_again(trained, monkeypatch):
+    monkeypatch.setattr("sklearn.base.__version__", "99.0")
+    with pytest.raises(UserError, match="other libraries.*tweetstock run"):
+        build(trained, stages=["predictions"], skip=["trained_models"], force=True)
+    assert build(trained, stages=["predictions"]) == ["trained_models", "predictions"]
 
 
 def train(lake, model):

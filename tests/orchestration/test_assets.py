@@ -19,6 +19,7 @@ from tweetstock_dagster.orchestration import automation, runner
 from tweetstock_dagster.orchestration.code_location import build_definitions
 from tweetstock_dagster.orchestration.instance import fail_dead_runs, open_instance
 from tweetstock_dagster.orchestration.partitions import register_tickers
+from tweetstock_dagster.sources.ledger import pulse
 from tweetstock_dagster.sources.ledger.frames import ingest_frames
 from tweetstock_dagster.sources.ledger.undo import undo
 from tweetstock_dagster.stages.features import session_tweets
@@ -169,6 +170,30 @@ def test_a_run_that_only_removes_rows_says_so(staged):
     said = []
     assert runner.run(staged, stages=["prices"], say=said.append) == ["prices"]
     assert "removed" in said[0]
+
+
+PATIENT = """
+import pathlib, time
+
+def score(texts):
+    for _ in range(6000):
+        if pathlib.Path(__file__).with_name("heard").exists():
+            return [0.0] * len(texts)
+        time.sleep(0.01)
+"""
+
+
+def test_a_slow_scorer_is_not_silent(staged, monkeypatch):
+    (staged.root / "patient.py").write_text(PATIENT)
+
+    def say(line):
+        if line.startswith("slow_scores (") and "still running" in line:
+            (staged.root / "heard").touch()
+
+    monkeypatch.setattr(pulse, "SECONDS", 0.01)
+    lake = staged.override({"scorers": {"custom": {"slow": "patient:score"}}})
+    runner.run(lake, stages=["slow_scores"], say=say)
+    assert set(lake.read("slow_scores")["score"]) == {0.0}
 
 
 def test_a_daemon_run_is_closed_only_once_its_process_is_gone(lake):

@@ -18,7 +18,7 @@ class Catalog:
 
     def __init__(self, lake: Lake) -> None:
         found: dict[str, Stage] = {}
-        for stage in _guarded(list(_declared(lake))):
+        for stage in _guarded(_as_needed(list(_declared(lake)), lake.settings.models.names)):
             if found.setdefault(stage.name, stage) is not stage:
                 raise UserError(
                     f"The SQL model {stage.name} has a built-in asset's name. Rename it."
@@ -104,6 +104,20 @@ def _guarded(stages: list[Stage]) -> Iterator[Stage]:
     for stage in stages:
         guards = (other.name for other in stages if other.guards and other.guards(stage))
         yield replace(stage, deps=(*stage.deps, *guards))
+
+
+def _as_needed(stages: list[Stage], models: Collection[str]) -> list[Stage]:
+    """What serves only unlisted models runs on request, unless a user's SQL model reads it."""
+    idle = {s.name for s in stages if s.for_models and set(s.for_models).isdisjoint(models)}
+    idle -= {dep for s in stages if s.step and s.key_column != "model" for dep in s.deps}
+    return [
+        replace(
+            stage,
+            step=None if stage.name in idle else stage.step,
+            deps=tuple(dep for dep in stage.deps if dep not in idle),
+        )
+        for stage in stages
+    ]
 
 
 def _declared(lake: Lake) -> Iterator[Stage]:

@@ -152,7 +152,7 @@ class Planner:
         """The `content` of each input, by the parts of a cell that it shares with the stage."""
         yield from stage.ingested(self.lake)
         for parent in self.catalog.parents(stage):
-            yield self.made(parent)[[*shared_parts(stage, parent), "content"]]
+            yield as_read(stage, parent, self.made(parent))
 
     def _add_content(
         self, stage: Stage, cells: pl.DataFrame, upstreams: Iterable[pl.DataFrame]
@@ -177,12 +177,14 @@ class Planner:
         return cells.with_columns(pl.col("inputs") + read_whole)
 
 
-def shared_parts(stage: Stage, parent: Stage) -> list[str]:
-    """The parts of a cell by which a stage reads its parent. Otherwise it reads all of it."""
+def as_read(stage: Stage, parent: Stage, cells: pl.DataFrame) -> pl.DataFrame:
+    """The `content` of a parent's cells, by the parts of a cell by which the stage reads them."""
+    if parent.for_models and stage.key_column == "model":
+        return pl.DataFrame({"key": parent.for_models}).join(cells.select("content"), how="cross")
     shared = ["day"] if stage.dated and parent.dated else []
     if stage.key_column and stage.key_column == parent.key_column:
         shared.append("key")
-    return shared
+    return cells.select(*shared, "content")
 
 
 def in_scope(cells: pl.DataFrame, scope: Scope) -> pl.DataFrame:

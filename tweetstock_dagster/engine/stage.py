@@ -69,6 +69,7 @@ class Stage:
     `deps`. `reads_own_scorers` adds those of their scorers, whose failure does not stop it.
 
     `step` is the earliest `run --until` that includes the stage. With None, it runs on request.
+    A stage that is only `for_models` is no input of the others, and without them runs on request.
     `tests` names checks that `compute` runs itself, and `files` what it writes under the lake.
     `spoiled` gives the keys whose rows name files that can no longer be used.
     A `slow` stage trains models, which can take minutes. With `despite_failures`, it runs even
@@ -83,6 +84,7 @@ class Stage:
     deps: tuple[str, ...] = ()
     reads_own_features: bool = False
     reads_own_scorers: bool = False
+    for_models: tuple[str, ...] = ()
     ingested: Callable[[Lake], Iterable[pl.DataFrame]] = lambda lake: ()
     inputs: Callable[[Lake], object] = lambda lake: None
     partitioning: Partitioning = "none"

@@ -4,7 +4,7 @@ from functools import cached_property
 
 import polars as pl
 
-from tweetstock_dagster.engine.planner import Planner, shared_parts
+from tweetstock_dagster.engine.planner import Planner, as_read
 from tweetstock_dagster.engine.stage import Stage
 from tweetstock_dagster.engine.stamps import CELL
 from tweetstock_dagster.errors import UserError
@@ -29,9 +29,7 @@ class Survey(Planner):
         found: dict[str, pl.DataFrame] = {}
         for stage in self.catalog.stages.values():
             awaited = [
-                found[parent.name]
-                .with_columns(content=1)
-                .select(*shared_parts(stage, parent), "content")
+                as_read(stage, parent, found[parent.name].with_columns(content=1))
                 for parent in self.catalog.parents(stage)
                 if parent.step and len(found[parent.name])
             ]

@@ -1,4 +1,4 @@
-"""A user's own forecasts, judged by the rules that the models get."""
+"""A user's own forecasts, read into the shape in which the models' are judged."""
 
 from collections.abc import Mapping
 

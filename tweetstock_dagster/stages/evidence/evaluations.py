@@ -82,7 +82,7 @@ EVALUATIONS = Contract(
         Column("baseline_r2", pl.Float64, "The highest R² among the naive baselines."),
         Column("prices_r2", pl.Float64, "The R² of the price model alone."),
         *estimate("r2_gain_vs_prices", "`r2` less `prices_r2`: what posts add.", None, None),
-        Column("t_vs_prices", pl.Float64, "Clark and West's t for that gain."),
+        Column("t_vs_prices", pl.Float64, "Clark and West's t; from `evaluate`, the plain t."),
     ),
     key=("model", "target"),
 )

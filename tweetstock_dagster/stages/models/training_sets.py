@@ -6,6 +6,7 @@ from tweetstock_dagster.engine.stage import Output, Scope, Stage
 from tweetstock_dagster.lake.columns import SESSION, TICKER
 from tweetstock_dagster.lake.contract import Column, Contract
 from tweetstock_dagster.lake.store import Lake
+from tweetstock_dagster.models.registry import MODELS
 from tweetstock_dagster.sources.ledger.extent import tracked
 from tweetstock_dagster.stages.timing import longest_gap
 from tweetstock_dagster.training import subsets
@@ -41,6 +42,7 @@ STAGE = Stage(
     compute=compute,
     tables=(TRAINING_SETS,),
     deps=("session_tweets", "clean_tweets"),
+    for_models=tuple(name for name, model in MODELS.items() if model.reads_words),
     inputs=lambda lake: (lake.settings.models.subsets, tracked(lake)),
     partitioning="date",
     reach=longest_gap,
