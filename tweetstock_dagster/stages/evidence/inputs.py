@@ -2,6 +2,7 @@
 
 from tweetstock_dagster.lake.store import Lake
 from tweetstock_dagster.stages.models.code import model_versions
+from tweetstock_dagster.training import dataset
 
 
 def statistics_settings(lake: Lake) -> object:
@@ -11,4 +12,5 @@ def statistics_settings(lake: Lake) -> object:
 def fitting_settings(lake: Lake) -> object:
     settings = lake.settings
     evaluation = settings.evaluation.model_dump(exclude={"cost_bps"})
-    return evaluation, settings.models, settings.lexicon, model_versions(lake)
+    vectors = dataset.glove_identity(lake)
+    return evaluation, settings.models, settings.lexicon, model_versions(lake), vectors
