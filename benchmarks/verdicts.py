@@ -5,6 +5,7 @@ python -m benchmarks.verdicts [NULL_MARKETS [PLANTED_MARKETS]]
 
 import sys
 import tempfile
+from collections.abc import Iterable
 from itertools import product
 
 import numpy as np
@@ -12,14 +13,14 @@ import polars as pl
 
 from benchmarks.timing import print_markdown
 from tweetstock_dagster.engine.execute import build
-from tweetstock_dagster.evaluation.verdicts import planned
+from tweetstock_dagster.evaluation.verdicts import judge, planned
 from tweetstock_dagster.lake.store import Lake
 from tweetstock_dagster.settings import Settings
 from tweetstock_dagster.settings.models import MODEL_NAMES
 from tweetstock_dagster.settings.targets import LABELS
 from tweetstock_dagster.sources import synthetic
 from tweetstock_dagster.sources.ledger.frames import ingest_frames
-from tweetstock_dagster.stages.evidence.evaluations import evaluate
+from tweetstock_dagster.stages.evidence.evaluations import EVALUATIONS
 from tweetstock_dagster.training import dataset, walk_forward
 
 TICKERS, SESSIONS = 20, 500
@@ -57,6 +58,14 @@ def forecast(market: synthetic.Market, settings: Settings) -> tuple[pl.DataFrame
     return forecasts, labels
 
 
+def evaluations(
+    run: tuple[pl.DataFrame, pl.DataFrame],
+    settings: Settings,
+    family: Iterable[tuple[str, str]] = (),
+) -> pl.DataFrame:
+    return EVALUATIONS.from_records(judge(*run, settings.evaluation, family).verdicts)
+
+
 def tally(name: str, tables: list[pl.DataFrame]) -> list[object]:
     """The markets in which any model got each verdict."""
     skill = pl.concat(t.select((pl.col("^verdict.*$") == "skill").any()) for t in tables).sum()
@@ -69,13 +78,13 @@ def main(null_markets: int = 100, planted_markets: int = 40) -> None:
     targets = ("direction_1d", "direction_5d")
     settings = Settings().override({"models": {"names": CHEAP, "targets": targets}})
     runs = (forecast(null_market(seed), settings) for seed in range(null_markets))
-    rows = [tally("none", [evaluate(*run, settings.evaluation)["evaluations"] for run in runs])]
+    rows = [tally("none", [evaluations(run, settings) for run in runs])]
 
     settings = Settings().override({"models": {"names": CHEAP}})
     markets = (synthetic.market(seed, TICKERS, SESSIONS, 0.6) for seed in range(planted_markets))
     planted = [forecast(market, settings) for market in markets]
     for family in (planned(Settings()), list(product(MODEL_NAMES, LABELS))):
-        tables = [evaluate(*run, settings.evaluation, family)["evaluations"] for run in planted]
+        tables = [evaluations(run, settings, family) for run in planted]
         rows.append(tally("60%", tables))
     header = [
         "Signal",

@@ -5,8 +5,9 @@ from datetime import date, timedelta
 import numpy as np
 import polars as pl
 
+from tweetstock_dagster.evaluation.verdicts import judge
 from tweetstock_dagster.settings.evaluation import EvaluationSettings
-from tweetstock_dagster.stages.evidence.evaluations import evaluate
+from tweetstock_dagster.stages.evidence.evaluations import tables
 
 SETTINGS = EvaluationSettings(draws=300)
 
@@ -59,5 +60,5 @@ def forecasts(rows, probability, model="m", target="direction_1d", features="pos
 
 def judged(made, rows, expected=()):
     """The row of `evaluations` for the model `m`."""
-    table = evaluate(made, rows, SETTINGS, expected)["evaluations"]
+    table = tables(judge(made, rows, SETTINGS, expected))["evaluations"]
     return table.filter(model="m").row(0, named=True)

@@ -7,8 +7,9 @@ import pytest
 from tests.evaluation.panels import SETTINGS, day
 from tweetstock_dagster.errors import UserError
 from tweetstock_dagster.evaluation import own_forecasts
+from tweetstock_dagster.evaluation.verdicts import judge
 from tweetstock_dagster.settings.targets import BY_NAME
-from tweetstock_dagster.stages.evidence.evaluations import evaluate
+from tweetstock_dagster.stages.evidence.evaluations import tables
 
 
 def market(seed=0, tickers=12, sessions=200, effect=0.0):
@@ -33,7 +34,7 @@ def judged(rows, added, **options):
         rows.select("ticker", "session", forecast=value, features=pl.lit(features))
         for features, value in (("posts", pl.col("prices") + added), ("prices", "prices"))
     ).with_columns(model=pl.lit("m"), target=pl.lit("day_volume"), fold=1)
-    return evaluate(made, rows, SETTINGS, **options)["evaluations"].row(0, named=True)
+    return tables(judge(made, rows, SETTINGS, **options))["evaluations"].row(0, named=True)
 
 
 @pytest.mark.parametrize(("tickers", "method"), [(12, "across tickers"), (3, "along time")])

@@ -5,7 +5,8 @@ from polars.testing import assert_frame_equal
 
 from tests.evaluation.panels import SETTINGS, day, forecasts, hint, judged, labels
 from tweetstock_dagster.evaluation.baselines import with_baselines
-from tweetstock_dagster.stages.evidence.evaluations import evaluate
+from tweetstock_dagster.evaluation.verdicts import judge
+from tweetstock_dagster.stages.evidence.evaluations import tables
 
 NINETY = [(f"other{n}", "direction_1d") for n in range(89)]
 
@@ -119,18 +120,17 @@ def test_tables_agree_and_ignore_the_order_of_rows():
     rows = labels(tickers=4)
     swn = forecasts(rows, hint(rows, 0.55, seed=3), features="swn")
     made = pl.concat([forecasts(rows, hint(rows, 0.7)), swn])
-    tables = evaluate(made, rows, SETTINGS)
-    shuffled = evaluate(
-        *(f.sample(fraction=1, shuffle=True, seed=0) for f in (made, rows)), SETTINGS
-    )
-    for name, table in tables.items():
+    found = tables(judge(made, rows, SETTINGS))
+    mixed = (frame.sample(fraction=1, shuffle=True, seed=0) for frame in (made, rows))
+    shuffled = tables(judge(*mixed, SETTINGS))
+    for name, table in found.items():
         assert_frame_equal(table, shuffled[name], check_exact=True)
-    accuracy, details = tables["evaluations"]["accuracy"].item(), tables["forecast_metrics"]
+    accuracy, details = found["evaluations"]["accuracy"].item(), found["forecast_metrics"]
     assert set(details["forecaster"]) == {"posts", "swn", "majority", "base_rate", "persistence"}
     own = details.filter(forecaster="posts").row(0, named=True)
     assert (own["true_up"] + own["true_down"]) / own["rows"] == pytest.approx(accuracy)
-    assert tables["ticker_metrics"]["accuracy"].mean() == pytest.approx(accuracy)
-    false_rates, true_rates = tables["roc_curves"].drop("model", "target")
+    assert found["ticker_metrics"]["accuracy"].mean() == pytest.approx(accuracy)
+    false_rates, true_rates = found["roc_curves"].drop("model", "target")
     assert np.trapezoid(true_rates, false_rates) == pytest.approx(own["auc"], abs=0.01)
 
 

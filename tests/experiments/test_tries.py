@@ -7,19 +7,20 @@ import pytest
 from tests.evaluation import panels
 from tests.report.lakes import parse, words
 from tweetstock_dagster.engine.execute import build
+from tweetstock_dagster.evaluation.verdicts import judge
 from tweetstock_dagster.experiments import comparing, record, shelf, tries
 from tweetstock_dagster.experiments.recipes import Recipes
 from tweetstock_dagster.lake.store import Lake
 from tweetstock_dagster.report.page import render
 from tweetstock_dagster.sources import synthetic
 from tweetstock_dagster.sources.ledger.frames import ingest_frames
-from tweetstock_dagster.stages.evidence.evaluations import EVALUATIONS, evaluate
+from tweetstock_dagster.stages.evidence.evaluations import EVALUATIONS
 
 LABELS = panels.labels(100, tickers=4, sessions=180, drifts=0)
 
 
 def count(lake, forecasts):
-    found = evaluate(forecasts, LABELS, lake.settings.evaluation)["evaluations"]
+    found = EVALUATIONS.from_records(judge(forecasts, LABELS, lake.settings.evaluation).verdicts)
     return tries.count_forecasts(lake, found, forecasts, "mine.csv").row(0, named=True)
 
 

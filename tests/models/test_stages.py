@@ -62,7 +62,7 @@ def test_every_forecast_names_a_saved_fit_that_ended_before_it(trained):
 
 def test_a_fit_of_another_scikit_learn_is_refused_and_then_trained_again(trained, monkeypatch):
     monkeypatch.setattr("sklearn.base.__version__", "99.0")
-    with pytest.raises(UserError, match="other libraries.*tweetstock run"):
+    with pytest.raises(UserError, match=r"other libraries.*tweetstock run"):
         build(trained, stages=["predictions"], skip=["trained_models"], force=True)
     assert build(trained, stages=["predictions"]) == ["trained_models", "predictions"]
 

@@ -119,6 +119,4 @@ def test_the_lstm_takes_sentiment_vectors_and_an_older_fit_has_general_ones():
     small = {"units": 4, "dimensions": 8, "max_epochs": 1}
     fit = LSTMClassifier(**small, embeddings="sswn").fit(frame, y.astype(int), (frame, y))
     assert fit.embeddings_ == "training posts and SSWN's calls"
-    del fit.embeddings
-    assert fit.get_params()["embeddings"] == "general"
     assert fit.predict_proba(frame).shape == (60, 2)

@@ -25,10 +25,11 @@ def evaluate(
     import polars as pl
 
     from tweetstock_dagster.evaluation import own_forecasts, own_rows
+    from tweetstock_dagster.evaluation.verdicts import judge
     from tweetstock_dagster.experiments import tries
     from tweetstock_dagster.market import calendar
     from tweetstock_dagster.settings import targets
-    from tweetstock_dagster.stages.evidence import evaluations
+    from tweetstock_dagster.stages.evidence.evaluations import EVALUATIONS
     from tweetstock_dagster.training import hours, outcomes
 
     models = lake.settings.models
@@ -57,10 +58,8 @@ def evaluate(
 
     rivalled = pl.concat([forecasts, *_twins(lake, forecasts)], how="diagonal")
     settings = lake.settings.evaluation
-    found = evaluations.evaluate(
-        rivalled, daily, settings, hourly=hourly, nests_twin=False, defined=known
-    )
-    rows = _marked(lake, found["evaluations"])
+    found = judge(rivalled, daily, settings, hourly=hourly, nests_twin=False, defined=known)
+    rows = _marked(lake, EVALUATIONS.from_records(found.verdicts))
     return tries.count_forecasts(lake, rows, forecasts, frames.origin(given))
 
 

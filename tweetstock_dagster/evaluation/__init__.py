@@ -9,4 +9,5 @@ SKILL, NO_EVIDENCE, TOO_LITTLE, NOT_TRAINED = (
 VERDICTS = (SKILL, NO_EVIDENCE, TOO_LITTLE, NOT_TRAINED)
 NAIVE = ("majority", "base_rate", "persistence")
 SIGNAL = "signal"
+METHODS = ACROSS_METHOD, ALONG_METHOD = "across tickers", "along time"
 QUANTILES = 5

@@ -8,15 +8,13 @@ import numpy as np
 import polars as pl
 from scipy.special import stdtr
 
-from tweetstock_dagster.evaluation import NAIVE, metrics
+from tweetstock_dagster.evaluation import ACROSS_METHOD, ALONG_METHOD, NAIVE, metrics
 from tweetstock_dagster.evaluation.bootstrap import DateBootstrap
 from tweetstock_dagster.evaluation.comparison import Comparison, period, too_few_sessions
 from tweetstock_dagster.evaluation.metrics import Record
 from tweetstock_dagster.evaluation.study.inference import Estimate
 from tweetstock_dagster.lake.columns import ACROSS_TICKERS
 from tweetstock_dagster.settings.evaluation import EvaluationSettings
-
-ACROSS, ALONG = METHODS = ("across tickers", "along time")
 
 
 class Errors:
@@ -26,7 +24,7 @@ class Errors:
         self.rows, self.horizon = rows, horizon
         self._moment = metrics.moment_of(rows)
         tickers = rows.group_by(self._moment).len().select(pl.median("len")).item()
-        self.method = ACROSS if tickers >= ACROSS_TICKERS else ALONG
+        self.method = ACROSS_METHOD if tickers >= ACROSS_TICKERS else ALONG_METHOD
         spread = self._of(pl.lit(rows["outcome"].mean())) ** 2
         self._variance = max(float(self._by_session(spread).mean()), 1e-18)
 
@@ -47,7 +45,7 @@ class Errors:
 
     def _of(self, forecast: pl.Expr) -> pl.Expr:
         error = pl.col("outcome") - forecast
-        return error - error.mean().over(self._moment) if self.method == ACROSS else error
+        return error - error.mean().over(self._moment) if self.method == ACROSS_METHOD else error
 
     def _by_session(self, values: pl.Expr) -> np.ndarray:
         rows = self.rows.select("session", value=values)

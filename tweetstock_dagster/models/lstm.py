@@ -26,9 +26,6 @@ class LSTMClassifier(ClassifierMixin, BaseEstimator):
     With `cell="rnn"` it is the SSWN paper's RNN over words.
     """
 
-    # A fit that was saved without this parameter had general vectors.
-    embeddings = "general"
-
     def __init__(
         self,
         dropout: float = 0.4,

@@ -24,11 +24,6 @@ TARGETS = tuple(targets.BY_NAME)
 Sweep = Literal["dropout", "batch_size", "units", "layers", "subsets", "grid"]
 
 
-def horizon(target: str) -> int:
-    """The number of sessions after its own by which a target is known."""
-    return targets.BY_NAME[target].horizon
-
-
 def _listing(lead: str, titles: dict[str, str]) -> str:
     return "\n".join([lead, *(f"- `{name}`: {title}" for name, title in titles.items())])
 

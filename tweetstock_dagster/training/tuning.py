@@ -47,8 +47,9 @@ class Study:
             )
         target, rows = settings.targets_of("lstm")[0], dataset.load(lake)
         rows = own_columns.with_outcome(lake, rows, target)
-        rows = folds.split(rows, target, lake.settings)[0].train(rows, target).select(*KEY, target)
-        months = subsets.kept_posts(lake, rows["ticker"].unique().to_list())
+        fold = folds.split(rows, target, lake.settings)[0]
+        rows = fold.train(rows, target).select(*KEY, target)
+        months = subsets.kept_posts(lake, rows["ticker"].unique().to_list(), until=fold.train_until)
         posts = [month.join(rows, KEY, "semi") for month in months]
         if not any(map(len, posts)):
             raise TooLittleData("Tuning needs kept posts in the sessions before the first test.")

@@ -3,13 +3,19 @@
 from collections.abc import Iterator, Sequence
 from concurrent.futures import ThreadPoolExecutor
 from dataclasses import dataclass, field, replace
-from functools import lru_cache
+from functools import lru_cache, partial
 from threading import Lock
 
 import polars as pl
 from threadpoolctl import threadpool_limits
 
-from tweetstock_dagster.evaluation import NO_EVIDENCE, SIGNAL, TOO_LITTLE
+from tweetstock_dagster.evaluation import (
+    ACROSS_METHOD,
+    ALONG_METHOD,
+    NO_EVIDENCE,
+    SIGNAL,
+    TOO_LITTLE,
+)
 from tweetstock_dagster.evaluation.bootstrap import holm, sessions_needed
 from tweetstock_dagster.evaluation.metrics import Record
 from tweetstock_dagster.evaluation.study import figures, hindsight
@@ -34,43 +40,24 @@ class Study:
     decay: list[Record] = field(default_factory=list)
 
 
+class _SharedControls:
+    """Prepares controls once for all threads. They are most of the memory, so only two are kept."""
+
+    def __init__(self, grid: Grid) -> None:
+        self._lock, self._prepare = Lock(), lru_cache(maxsize=2)(partial(Controls, grid))
+
+    def of(self, outcome: Outcome, sample: Sample) -> Controls:
+        with self._lock:
+            return self._prepare(outcome.controls, sample.axis)
+
+
 def study(
     panel: pl.DataFrame, pairs: Sequence[tuple[str, Outcome]], settings: EvaluationSettings
 ) -> Study:
     """The panel has a row for each ticker and session, with the pairs' columns and controls."""
-    grid, alpha, found = Grid(panel), settings.alpha / max(len(pairs), 1), Study()
-    lock = Lock()
-
-    # Controls are most of the memory, so the pairs that share them are tested in a row.
-    @lru_cache(maxsize=2)
-    def prepared(names: tuple[str, ...], axis: int) -> Controls:
-        return Controls(grid, names, axis)
-
-    def test(pair: tuple[str, Outcome]) -> Study:
-        signal, outcome = pair
-        sample = Sample(grid.matrix(signal), grid.matrix(outcome.name))
-        names = {"signal": signal, "outcome": outcome.name}
-        record: Record = names | {
-            "moment": outcome.moment,
-            "tradable": outcome.tradable,
-            "method": "across tickers" if sample.axis == ACROSS else "along time",
-            "rows": int(sample.sizes.sum()),
-            "sessions": len(sample.sessions),
-        }
-        if len(sample.sessions) < sessions_needed(outcome.horizon, settings):
-            return Study([record])
-        with lock:
-            controls = prepared(outcome.controls, sample.axis)
-        estimates = figures.estimates(sample, controls, outcome.horizon)
-        record |= _figures(estimates, hindsight.bias(sample, outcome.horizon))
-        record["detectable_ic"] = _detectable(sample, outcome, alpha)
-        columns = {name: pl.lit(value) for name, value in names.items()}
-        ics = pl.DataFrame({"session": grid.sessions[sample.sessions], "ic": sample.rank_ic})
-        quantiles = figures.quantiles(sample).with_columns(**columns)
-        record["turnover"] = figures.outer_turnover(quantiles)
-        decay = [names | row for row in _decay(grid, sample, outcome)]
-        return Study([record], [ics.with_columns(**columns)], [quantiles], decay)
-
+    grid, found = Grid(panel), Study()
+    test = partial(_test, grid, _SharedControls(grid), settings, len(pairs))
+    # The pairs that share their controls are tested in a row.
     in_turn = sorted(pairs, key=lambda pair: pair[1].controls)
     with threadpool_limits(1), ThreadPoolExecutor(THREADS) as pool:
         tested = dict(zip(in_turn, pool.map(test, in_turn), strict=True))
@@ -81,6 +68,39 @@ def study(
         found.decay += tested[pair].decay
     _judge(found.tests, settings.alpha)
     return found
+
+
+def _test(
+    grid: Grid,
+    controls: _SharedControls,
+    settings: EvaluationSettings,
+    hypotheses: int,
+    pair: tuple[str, Outcome],
+) -> Study:
+    """The study of one pair, as yet without a verdict."""
+    signal, outcome = pair
+    sample = Sample(grid.matrix(signal), grid.matrix(outcome.name))
+    names = {"signal": signal, "outcome": outcome.name}
+    record: Record = names | {
+        "moment": outcome.moment,
+        "tradable": outcome.tradable,
+        "method": ACROSS_METHOD if sample.axis == ACROSS else ALONG_METHOD,
+        "rows": int(sample.sizes.sum()),
+        "sessions": len(sample.sessions),
+    }
+    if len(sample.sessions) < sessions_needed(outcome.horizon, settings):
+        return Study([record])
+    estimates = figures.estimates(sample, controls.of(outcome, sample), outcome.horizon)
+    record |= _figures(estimates, hindsight.bias(sample, outcome.horizon))
+    smallest = estimates["ic"].detectable(settings.alpha / hypotheses)
+    # Above 1, not even a perfect correlation would be sure to show.
+    record["detectable_ic"] = smallest if smallest <= 1 else None
+    columns = {name: pl.lit(value) for name, value in names.items()}
+    ics = pl.DataFrame({"session": grid.sessions[sample.sessions], "ic": sample.rank_ic})
+    quantiles = figures.quantiles(sample).with_columns(**columns)
+    record["turnover"] = figures.outer_turnover(quantiles)
+    decay = [names | row for row in _decay(grid, sample, outcome)]
+    return Study([record], [ics.with_columns(**columns)], [quantiles], decay)
 
 
 def _figures(estimates: dict[str, Estimate], bias: float) -> Record:
@@ -97,12 +117,6 @@ def _beyond(bias: float, estimate: Estimate) -> Estimate:
     """Without the part that the bias could have made. A bias the other way earns nothing."""
     explained = min(max(bias, min(estimate.value, 0)), max(estimate.value, 0))
     return replace(estimate, value=estimate.value - explained)
-
-
-def _detectable(sample: Sample, outcome: Outcome, alpha: float) -> float | None:
-    """None where not even a perfect correlation would be sure to show."""
-    smallest = Estimate.of_mean(sample.rank_ic, outcome.horizon).detectable(alpha)
-    return smallest if smallest <= 1 else None
 
 
 def _decay(grid: Grid, sample: Sample, outcome: Outcome) -> Iterator[Record]:

@@ -3,11 +3,10 @@
 import polars as pl
 
 from tweetstock_dagster.engine.stage import Output, Scope, Stage
-from tweetstock_dagster.lake.columns import SESSION, TICKER
+from tweetstock_dagster.lake.columns import KEY, SESSION, TICKER
 from tweetstock_dagster.lake.contract import Column, Contract
 from tweetstock_dagster.lake.store import Lake
-from tweetstock_dagster.settings.models import horizon
-from tweetstock_dagster.settings.targets import DIRECTIONS
+from tweetstock_dagster.settings.targets import BY_NAME, DIRECTIONS
 from tweetstock_dagster.stages.evidence.columns import (
     MODEL,
     PERIOD,
@@ -86,7 +85,7 @@ def backtest(
         "model", "target", maintain_order=True
     ):
         names = {"model": pl.lit(model), "target": pl.lit(target)}
-        held = trading.positions(rows, outcomes, horizon(target))
+        held = trading.positions(rows, outcomes, BY_NAME[target].horizon)
         if held.is_empty():
             continue
         positions.append(held.with_columns(**names))
@@ -102,7 +101,7 @@ def backtest(
 
 def compute(lake: Lake, scope: Scope) -> Output:
     forecasts = lake.scan("fold_predictions", lake.settings.models.names).filter(features="posts")
-    outcomes = lake.read("labels", ("ticker", "session", "open_return"))
+    outcomes = lake.read("labels", (*KEY, "open_return"))
     return Output(backtest(forecasts.collect(), outcomes, lake.settings.evaluation.cost_bps))
 
 

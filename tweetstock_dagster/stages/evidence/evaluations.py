@@ -1,7 +1,7 @@
 """Each model's verdicts, and the figures behind them."""
 
-from collections.abc import Iterable, Mapping, Sequence
-from typing import get_args
+from collections.abc import Mapping, Sequence
+from typing import TYPE_CHECKING, get_args
 
 import polars as pl
 
@@ -11,8 +11,7 @@ from tweetstock_dagster.experiments import counting
 from tweetstock_dagster.lake.columns import TICKER
 from tweetstock_dagster.lake.contract import Column, Contract
 from tweetstock_dagster.lake.store import Lake
-from tweetstock_dagster.settings.evaluation import EvaluationSettings
-from tweetstock_dagster.settings.targets import BY_NAME, Moment, Target
+from tweetstock_dagster.settings.targets import Moment
 from tweetstock_dagster.stages.evidence.columns import (
     ACCURACY,
     MCC,
@@ -30,6 +29,9 @@ from tweetstock_dagster.stages.evidence.columns import (
 from tweetstock_dagster.stages.evidence.inputs import statistics_settings
 from tweetstock_dagster.stages.evidence.stale_fits import stale_fits
 from tweetstock_dagster.training import dataset, hours, outcomes, own_columns
+
+if TYPE_CHECKING:
+    from tweetstock_dagster.evaluation.verdicts import Findings
 
 R2 = Column("r2", pl.Float64, "The share of a continuous outcome's variance explained.", high=1)
 
@@ -141,33 +143,12 @@ ROC_CURVES = Contract(
 TABLES = (EVALUATIONS, FORECAST_METRICS, TICKER_METRICS, ROC_CURVES)
 
 
-def evaluate(
-    forecasts: pl.DataFrame,
-    outcomes: pl.DataFrame,
-    settings: EvaluationSettings,
-    expected: Iterable[tuple[str, str]] = (),
-    *,
-    hourly: pl.DataFrame | None = None,
-    nests_twin: bool = True,
-    defined: Mapping[str, Target] = BY_NAME,
-) -> dict[str, pl.DataFrame]:
-    """The four tables, from rows shaped like `fold_predictions`."""
-    from tweetstock_dagster.evaluation.verdicts import judge
-
-    found = judge(
-        forecasts,
-        outcomes,
-        settings,
-        expected,
-        hourly=hourly,
-        nests_twin=nests_twin,
-        defined=defined,
-    )
+def tables(found: Findings) -> dict[str, pl.DataFrame]:
     return {table.name: table.from_records(rows) for table, rows in zip(TABLES, found, strict=True)}
 
 
 def compute(lake: Lake, scope: Scope) -> Output:
-    from tweetstock_dagster.evaluation.verdicts import planned
+    from tweetstock_dagster.evaluation.verdicts import judge, planned
 
     forecasts = lake.read("fold_predictions", parts=lake.settings.models.names)
     forecasts = own_columns.of_present_targets(lake, forecasts)
@@ -176,14 +157,8 @@ def compute(lake: Lake, scope: Scope) -> Output:
     has_feed = pl.col("session") >= pl.lit(first, pl.Date)
     daily, hourly = outcomes.daily(lake).filter(has_feed), hours.outcomes(lake).filter(has_feed)
     family = planned(lake.settings, hours.exist(lake))
-    found = evaluate(
-        forecasts,
-        daily,
-        lake.settings.evaluation,
-        family,
-        hourly=hourly,
-        defined=lake.settings.models.all_targets,
-    )
+    settings, defined = lake.settings.evaluation, lake.settings.models.all_targets
+    found = tables(judge(forecasts, daily, settings, family, hourly=hourly, defined=defined))
     doubts = caveats.about_posts(lake.scan("raw_tweets"), lake.scan("clean_tweets"))
     found["evaluations"] = _marked(found["evaluations"], stale_fits(lake), doubts)
     counting.lakes_models(lake, found["evaluations"], forecasts)

@@ -5,7 +5,7 @@ from collections.abc import Sequence
 import polars as pl
 
 from tweetstock_dagster.engine.stage import Output, Scope, Stage
-from tweetstock_dagster.evaluation import NO_EVIDENCE, SIGNAL, TOO_LITTLE
+from tweetstock_dagster.evaluation import METHODS, NO_EVIDENCE, SIGNAL, TOO_LITTLE
 from tweetstock_dagster.evaluation.study.plan import (
     LAGGED,
     PAIRS,
@@ -45,7 +45,7 @@ SIGNAL_TESTS = Contract(
         ),
         choice("moment", "When the signal is known.", ("close", "pre_open")),
         Column("tradable", pl.Boolean, "Whether a position taken then earns the outcome.", True),
-        choice("method", "What is ranked against what.", ("across tickers", "along time")),
+        choice("method", "What is ranked against what.", METHODS),
         ROWS,
         SESSIONS,
         IC,
