@@ -84,7 +84,7 @@ def for_posts(seed: int) -> dict[str, BaseEstimator]:
     """Table 7 for sparse text features, less the values that stop a model from learning."""
     return {
         "nb": BernoulliNB(),
-        "glm": LogisticRegression(C=0.6, max_iter=1000),
+        "glm": LogisticRegression(alpha=1 / 0.6, max_iter=1000),
         "flm": LinearSVC(C=0.5, fit_intercept=False, dual=False),
         "dt": DecisionTreeClassifier(criterion="entropy", max_depth=8, random_state=seed),
         "rf": RandomForestClassifier(

@@ -98,7 +98,9 @@ def _linear(
     train: pl.DataFrame, test: pl.DataFrame, validation: pl.DataFrame | None = None
 ) -> np.ndarray:
     """It has no epochs to choose, so it leaves the validation rows unused."""
-    model = make_pipeline(TfidfVectorizer(analyzer=list), LogisticRegression(C=10, max_iter=1000))
+    model = make_pipeline(
+        TfidfVectorizer(analyzer=list), LogisticRegression(alpha=0.1, max_iter=1000)
+    )
     model.fit(train["subsets"].to_list(), train[TARGET].to_numpy())
     return model.predict_proba(test["subsets"].to_list())[:, 1]
 

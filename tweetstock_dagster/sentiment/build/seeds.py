@@ -64,7 +64,7 @@ def classify(senses: pl.DataFrame) -> pl.DataFrame:
     outputs = []
     for labelled in expand(read_seeds()):
         sides = synsets["synset"].replace_strict(labelled, default=None, return_dtype=pl.Int64)
-        model = LogisticRegression(C=10, class_weight="balanced", solver="newton-cg", tol=1e-9)
+        model = LogisticRegression(alpha=0.1, class_weight="balanced", solver="newton-cg", tol=1e-9)
         model.fit(glosses[sides.is_not_null().to_numpy()], sides.drop_nulls().to_numpy())
         outputs.append(model.predict_proba(glosses))
     negative, _, positive = np.mean(outputs, axis=0).T
