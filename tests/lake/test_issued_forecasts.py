@@ -35,7 +35,9 @@ def test_no_fit_forecasts_from_a_feature_that_was_redefined_since(used):
 
 def test_late_posts_add_a_row_and_nothing_changes_an_earlier_one(used, source_files, tweetstock):
     first = issued(used)
-    assert "2 of these 2 forecasts were issued after" in tweetstock("predict").stderr
+    done = tweetstock("predict")
+    assert "2 of these 2 forecasts were issued after" in done.stderr
+    assert str(round(first["forecast"][0], 4)) in done.stdout
     assert issued(used).equals(first)
 
     moment = used.read("predictions")["cutoff"].max() - timedelta(hours=1)

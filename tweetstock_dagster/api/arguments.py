@@ -1,22 +1,22 @@
-"""Names, days and settings, as a program or a command line gives them."""
+"""Names, days, pairs and settings, as a program or a command line gives them."""
 
+import re
 import tomllib
-from collections.abc import Iterable
+from collections.abc import Iterable, Mapping
 from datetime import date, datetime
 from typing import Any
 
 from tweetstock_dagster.errors import UserError
 
 Names = str | Iterable[str]
+Pairs = Mapping[Any, str] | str | Iterable[str]
 
 
 def as_names(names: Names | None) -> list[str]:
     """The items of a list, or of a text such as `elm,lstm`."""
-    return (
-        names.replace(",", " ").split()
-        if isinstance(names, str)
-        else [str(name) for name in (() if names is None else names)]
-    )
+    if isinstance(names, str):
+        return names.replace(",", " ").split()
+    return [] if names is None else [str(name) for name in names]
 
 
 def as_day(day: date | str | None) -> date | None:
@@ -24,7 +24,21 @@ def as_day(day: date | str | None) -> date | None:
 
     if isinstance(day, date):
         return day.date() if isinstance(day, datetime) else day
-    return parse_day(day)
+    return parse_day(str(day) if day else None)
+
+
+def as_pairs(option: str, given: Pairs | None) -> dict[str, str]:
+    """A mapping with its keys as text, or texts such as `a=b,c=d` as one."""
+    if isinstance(given, Mapping):
+        return {str(name): value for name, value in given.items()}
+    texts = [given] if isinstance(given, str) else given or ()
+    pairs = {}
+    for pair in (pair for text in texts for pair in re.split(r",(?=[^,=]+=)", text)):
+        name, equals, value = pair.partition("=")
+        if not equals:
+            raise UserError(f"{option} takes NAME=VALUE, and {pair!r} has no `=`.")
+        pairs[name.strip()] = value.strip()
+    return pairs
 
 
 def as_settings(assignments: Iterable[str]) -> dict[str, Any]:

@@ -5,7 +5,7 @@ from datetime import UTC, datetime
 from typing import TYPE_CHECKING
 
 from tweetstock_dagster.api import Say
-from tweetstock_dagster.api.running import update
+from tweetstock_dagster.api.running import renew_report, update
 from tweetstock_dagster.errors import FailedAlone, UserError
 
 if TYPE_CHECKING:
@@ -36,8 +36,6 @@ def predict(
     """
     import polars as pl
 
-    from tweetstock_dagster.engine.execute import renew_pages
-    from tweetstock_dagster.engine.progress import Progress
     from tweetstock_dagster.engine.request import parse_models
     from tweetstock_dagster.lake.warehouse import publish
     from tweetstock_dagster.market.symbols import parse_ticker
@@ -70,7 +68,7 @@ def predict(
             f"{late:,} of these {len(rows):,} forecasts were issued after their outcome had begun. "
             "They are on record, but the track record leaves them out."
         )
-    renew_pages(lake, Progress(say))
+    renew_report(lake, say)
     return rows.select(COLUMNS), failure
 
 

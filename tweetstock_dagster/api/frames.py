@@ -4,7 +4,7 @@ from collections.abc import Iterable, Iterator
 from contextlib import suppress
 from os import PathLike
 from pathlib import Path
-from typing import TYPE_CHECKING
+from typing import TYPE_CHECKING, Any
 
 from tweetstock_dagster.errors import UserError
 
@@ -25,7 +25,7 @@ def read(given: Given) -> pl.DataFrame:
     return as_polars(given)
 
 
-def flattened(given: Iterable[Given | Iterable[Given]]) -> list[Given]:
+def flattened(given: Iterable[Any]) -> list[Any]:
     """A list or a glob among the arguments counts as its items."""
     several = list | tuple | set | Iterator
     return [one for item in given for one in (item if isinstance(item, several) else [item])]

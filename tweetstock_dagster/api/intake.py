@@ -49,6 +49,12 @@ def is_fruitless(summary: Summary) -> bool:
     return not (summary.taken or summary.failed or summary.known or summary.formats)
 
 
+def next_step(lake: Lake) -> str:
+    if lake.version("predictions") is None:
+        return "Next: `tweetstock run` builds the tables."
+    return "Next: `tweetstock predict` forecasts from the new data. `tweetstock run` also retrains."
+
+
 def as_frame(summary: Summary) -> pl.DataFrame:
     """A row for each kind of data that was taken in."""
     import polars as pl

@@ -25,7 +25,7 @@ from tweetstock_dagster.api import (
     trials,
     trying,
 )
-from tweetstock_dagster.api.arguments import Names, as_day, as_names
+from tweetstock_dagster.api.arguments import Names, Pairs, as_day, as_names, as_pairs
 from tweetstock_dagster.api.failures import plain_errors
 from tweetstock_dagster.api.frames import Frame, Given, as_polars, flattened
 from tweetstock_dagster.errors import UserError
@@ -70,8 +70,8 @@ class OpenLake:
         self,
         *paths: Given | Iterable[Given],
         ticker: str | None = None,
-        map: Mapping[str, str] | None = None,
-        labels: Mapping[Any, str] | None = None,
+        map: Pairs | None = None,
+        labels: Pairs | None = None,
         timezone: str | None = None,
         date_order: Literal["dmy", "mdy", "ymd"] | None = None,
         decimal: Literal["point", "comma"] | None = None,
@@ -87,9 +87,16 @@ class OpenLake:
         """
         from tweetstock_dagster.sources.options import Options
 
-        meanings = {str(code): meaning for code, meaning in (labels or {}).items()}
         options = Options(
-            ticker, map or {}, meanings, timezone, date_order, decimal, encoding, stamped, interval
+            ticker=ticker,
+            columns=as_pairs("--map", map),
+            labels=as_pairs("--labels", labels),
+            timezone=timezone,
+            date_order=date_order,
+            decimal=decimal,
+            encoding=encoding,
+            stamped=stamped,
+            interval=interval,
         )
         summary = intake.ingest(self.store, self._say, flattened(paths), options)
         self._say_each(summary.lines())
@@ -111,7 +118,7 @@ class OpenLake:
 
         If one fails, the others are polled, and then its error is raised.
         """
-        polls = list(intake.poll(self.store, self._say, sources))
+        polls = list(intake.poll(self.store, self._say, as_names(flattened(sources))))
         self._say_each(note for polled in polls for note in polled.notes)
         _raise_any(error for polled in polls for error in polled.errors)
         return pl.DataFrame(polls, orient="row").select("source", "posts", "prices")

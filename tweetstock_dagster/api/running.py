@@ -6,6 +6,7 @@ from pathlib import Path
 from typing import TYPE_CHECKING, Any
 
 from tweetstock_dagster.api import Say, trying
+from tweetstock_dagster.api.display import busy
 from tweetstock_dagster.engine import quality
 from tweetstock_dagster.errors import UserError
 from tweetstock_dagster.lake.location import is_experiment, is_lake, lake_root
@@ -82,6 +83,15 @@ def failing_checks(lake: Lake) -> list[str]:
 def update(lake: Lake, say: Say, **what: Any) -> list[str]:
     """Runs the stages that are out of date, and returns their names."""
     return load_runner()(lake, say=say, **what)
+
+
+def renew_report(lake: Lake, say: Say) -> None:
+    """Writes the report and the Data Docs again, if the lake has them and they are out of date."""
+    from tweetstock_dagster.engine.execute import renew_pages
+    from tweetstock_dagster.engine.progress import Progress
+
+    with busy(say, "Renewing the report"):
+        renew_pages(lake, Progress(say))
 
 
 @cache

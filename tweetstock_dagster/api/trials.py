@@ -4,7 +4,7 @@ from collections.abc import Sequence
 from typing import TYPE_CHECKING
 
 from tweetstock_dagster.api import Say
-from tweetstock_dagster.api.running import update
+from tweetstock_dagster.api.running import renew_report, update
 from tweetstock_dagster.errors import UserError
 
 if TYPE_CHECKING:
@@ -39,8 +39,6 @@ def tune(
     lake: Lake, say: Say, minutes: float | None, sweeps: Sequence[str], apply: bool
 ) -> pl.DataFrame:
     """Every trial so far, the best first. With `apply`, the winner is saved as a setting."""
-    from tweetstock_dagster.engine.execute import renew_pages
-    from tweetstock_dagster.engine.progress import Progress
     from tweetstock_dagster.training import tuning
 
     given = {"minutes": minutes, "sweeps": sweeps or None}
@@ -50,7 +48,7 @@ def tune(
         update(searching, say, stages=["tuning_trials"], force=True)
     except KeyboardInterrupt:
         say("Stopped. The finished trials are kept, and `tweetstock tune` carries on from them.")
-        renew_pages(lake, Progress(say))
+        renew_report(lake, say)
         raise
     trials = lake.read("tuning_trials")
     if trials.is_empty():

@@ -1,11 +1,11 @@
 """`tweetstock ingest`."""
 
-import re
 from typing import Annotated
 
 import typer
 
 from tweetstock_dagster.api import intake
+from tweetstock_dagster.api.arguments import as_pairs
 from tweetstock_dagster.cli.common import LakeOption, as_text, open_lake, say
 from tweetstock_dagster.errors import UserError
 
@@ -50,9 +50,16 @@ def ingest(
     """Take in posts, prices, splits and labelled text. Formats are recognised from the content."""
     from tweetstock_dagster.sources.options import Options
 
-    mapped, meanings = _pairs("--map", columns), _pairs("--labels", labels)
     options = Options(
-        ticker, mapped, meanings, timezone, date_order, decimal, encoding, stamped, interval
+        ticker=ticker,
+        columns=as_pairs("--map", columns),
+        labels=as_pairs("--labels", labels),
+        timezone=timezone,
+        date_order=date_order,
+        decimal=decimal,
+        encoding=encoding,
+        stamped=stamped,
+        interval=interval,
     )
     lake = open_lake(lake_path)
     if undo:
@@ -67,16 +74,7 @@ def ingest(
     for name, reason, _ in summary.failed:
         say(as_text(f"Error: {name}: {reason}"))
     if summary.taken:
-        say("Next: `tweetstock run` builds the tables.")
+        say(intake.next_step(lake))
     elif intake.is_fruitless(summary):
         raise UserError(intake.NOTHING_FOUND)
     raise typer.Exit(1 if summary.failed else 0)
-
-
-def _pairs(option: str, values: list[str] | None) -> dict[str, str]:
-    """`a=b,c=d`, from one use of the option or several."""
-    pairs = [pair for value in values or () for pair in re.split(r",(?=[^,=]+=)", value)]
-    for pair in pairs:
-        if "=" not in pair:
-            raise UserError(f"{option} takes NAME=VALUE, and {pair!r} has no `=`.")
-    return {name.strip(): value.strip() for name, _, value in (p.partition("=") for p in pairs)}

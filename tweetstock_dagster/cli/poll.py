@@ -19,8 +19,8 @@ def poll(
     lake: LakeOption = None,
 ) -> None:
     """Take in new posts and prices from the live sources."""
-    failed = False
-    for polled in intake.poll(open_lake(lake), say, sources or []):
+    opened, failed = open_lake(lake), False
+    for polled in intake.poll(opened, say, sources or []):
         if polled.posts is not None:
             print(f"{polled.source}: {polled.posts:,} posts, {polled.prices:,} price bars")
         for note in polled.notes:
@@ -30,4 +30,4 @@ def poll(
             failed = True
     if failed:
         raise typer.Exit(1)
-    say("Next: tweetstock run")
+    say(intake.next_step(opened))
