@@ -5,6 +5,7 @@ Keras's `fit` would update all four million embedding weights after each batch o
 
 from collections.abc import Callable, Iterable
 from dataclasses import dataclass
+from functools import partial
 from typing import Any
 
 import numpy as np
@@ -104,11 +105,16 @@ def _adam_on_rows(weight: Any, mean: Any, square: Any, gradient: Any, rate: Any)
 
 
 def _compile(function: Callable[..., Any], *signature: Any) -> Callable[..., Any]:
-    """A graph that runs on the caller's thread: handing tiny operations to a pool costs more."""
-    graph = tf.function(function, input_signature=signature, autograph=False)
+    """A graph that runs on the caller's thread: handing tiny operations to a pool costs more.
+
+    It is traced here, so that no call has to look for the graph that fits its arguments.
+    """
+    on_this_thread = partial(tf.experimental.function_executor_type, "SINGLE_THREADED_EXECUTOR")
+    with on_this_thread():
+        graph = tf.function(function, autograph=False).get_concrete_function(*signature)
 
     def call(*arguments: Any) -> Any:
-        with tf.experimental.function_executor_type("SINGLE_THREADED_EXECUTOR"):
+        with on_this_thread():
             return graph(*arguments)
 
     return call
