@@ -1,11 +1,14 @@
 """Shapes of public files, with invented content, and others of their kinds."""
 
+import io
 import json
 import struct
 from compression import zstd
 from datetime import date, timedelta
 
 import polars as pl
+import pyarrow as pa
+import pyarrow.parquet as pq
 import pytest
 
 import tweetstock_dagster
@@ -141,7 +144,7 @@ def test_a_character_that_was_cut_after_its_first_byte_is_no_accented_letter(lak
 
 def test_windows_1252_json(lake):
     line = load(lake, "windows_1252.json").lines()[0]
-    assert "posts, JSON in cp1252, as in" in line and "don’t buy" in line
+    assert line.endswith("posts, JSON in cp1252")
     assert texts(lake) == ["don’t buy $ACME, the café is empty"]
 
 
@@ -150,41 +153,53 @@ def timed(lines):
 
 
 @pytest.mark.parametrize(
-    "lines",
-    [
-        ["NESTLÉ’s up", "zu groß…", "café"],
-        ["¡¿qué?!", "ÄÖÜß", "don’t sell"],
-        ["€5 up… don’t", "ÄÖÜß", "AÇÃO AÇÕES “AÇÚCAR”", "¡¿qué?!", "CAFÉ…", "NESTLÉ’s", "×2 ±3°"],
-        ["plain", *["it’s up"] * 300, "NESTLÉ’s up"],
-    ],
+    "lines", [["zu groß…", "café"], ["€5 up… don’t", "ÄÖÜß", "“£3” – ±3°"], ["plain", "it’s up"]]
 )
-def test_a_file_has_one_encoding(lake, lines):
+def test_windows_1252_that_leaves_no_doubt(lake, lines):
     take(lake, "a.csv", timed(lines).encode("cp1252"))
     assert texts(lake) == lines
 
 
 @pytest.mark.parametrize(
-    ("encoding", "lines"),
+    ("encoding", "lines", "word"),
     [
-        ("mac_roman", ["$A don’t sell", "$A it’s “great” – buy", "$A café"]),
-        ("gbk", ["$AAPL 涨", "$AAPL 买 now", "$AAPL 好"]),
-        ("cp1251", ["$AAPL да", "$AAPL и MSFT", "$AAPL рост"]),
-        ("cp1250", ["$A świetne wyniki", "Spółka ogłosiła wyższą dywidendę"]),
+        ("cp1252", ["NESTLÉ’s up", "it’s up", "it’s down"], "it’s"),
+        ("cp1252", ["ação", "¿qué?"], "ação"),
+        ("mac_roman", ["$A don’t sell", "$A café"], "don’t"),
+        ("cp1250", ["$A świetne wyniki", "Spółka rośnie"], "świetne"),
+        ("cp1250", ["$A dnes výrazně roste", "$A klesá"], "výrazně"),
+        ("cp1254", ["$A satış yok", "$A bugün yükseldi"], "satış"),
+        ("cp1251", ["$AAPL да", "$AAPL и MSFT"], "да"),
+        ("gb18030", ["$AAPL 涨", "$AAPL 买 now"], "涨"),
     ],
 )
-def test_an_encoding_that_only_passes_for_windows_1252_is_refused(lake, encoding, lines):
-    assert "--encoding" in refusal(lake, "a.csv", timed(lines).encode(encoding))
+def test_a_doubtful_encoding_is_asked_for(lake, encoding, lines, word):
+    content = timed(lines).encode(encoding)
+    reason = refusal(lake, "a.csv", content)
+    assert "--encoding" in reason and f"{encoding} reads {word!r}" in reason
+    take(lake, "a.csv", content, encoding=encoding)
+    assert texts(lake) == lines
 
 
-def test_utf8_that_was_appended_to_windows_1252_is_not_garbled(lake):
-    content = timed(["it’s up"] * 3).encode("cp1252") + "1615838500,“up” 👍\n".encode()
-    take(lake, "a.csv", content)
-    assert texts(lake) == [*["it’s up"] * 3, "“up” 👍"]
+def test_a_doubt_late_in_a_large_file_refuses_all_of_it(lake):
+    content = timed(["it’s " + "up " * 20_000] * 20 + ["satış"]).encode("cp1254")
+    assert "cp1254 reads 'satış'" in refusal(lake, "a.csv.gz", zstd.compress(content))
+    assert posts(lake).is_empty()
 
 
-def test_an_unused_byte_of_windows_1252_costs_only_its_row(lake):
-    take(lake, "a.csv", timed(["it’s up"] * 20).encode("cp1252") + b"1615838400,\x81\n")
-    assert (texts(lake), len(rejected(lake))) == (["it’s up"] * 20, 1)
+@pytest.mark.parametrize("container", ["JSON", "Parquet"])
+def test_a_key_that_only_the_last_object_of_a_list_has(lake, container):
+    post = {"time": 1615838460, "text": "up", "symbols": [{"id": 1}, {"id": 2, "symbol": "ACME"}]}
+    pq.write_table(pa.Table.from_pylist([post]), parquet := io.BytesIO())
+    take(lake, "posts", json.dumps(post) if container == "JSON" else parquet.getvalue())
+    assert posts(lake)["source_tickers"].to_list() == [["ACME"]]
+
+
+def test_a_key_that_only_the_last_post_of_a_large_page_has(lake):
+    page = [{"time": 1615838460 + n, "text": f"post {n}"} for n in range(10_001)]
+    page[-1]["ticker"] = "ACME"
+    take(lake, "posts", json.dumps({"data": page}, indent=1))
+    assert posts(lake)["source_tickers"].explode().drop_nulls().to_list() == ["ACME"]
 
 
 CONTAINERS = {
@@ -200,7 +215,7 @@ CONTAINERS = {
     [
         ("utf-8", "don’t 🚀", True),
         ("utf-16", "don’t 🚀", True),
-        ("cp1252", "don’t – ação €5–6", True),
+        ("cp1252", "don’t – café €5–6", True),
         ("cp1251", "акции растут", False),
         ("gb18030", "“Strong quarter”", False),
         ("gb18030", "$A 涨", False),

@@ -51,7 +51,12 @@ def _as_text(column: pl.Series) -> Iterator[pl.Series]:
         for field in column.struct.unnest():
             yield from _as_text(field.alias(f"{column.name}.{field.name}"))
     elif isinstance(dtype, pl.List | pl.Array):
-        if not dtype.inner.is_nested():
+        if isinstance(dtype.inner, pl.Struct):
+            lists = column.cast(pl.List(dtype.inner)).list
+            for key in dtype.inner.to_schema():
+                values = lists.eval(pl.element().struct.field(key))
+                yield from _as_text(values.alias(f"{column.name}.{key}"))
+        elif not dtype.inner.is_nested():
             yield column.cast(pl.List(pl.String)).list.join(" ")
     elif dtype == pl.Time:
         yield column.dt.to_string("%T")

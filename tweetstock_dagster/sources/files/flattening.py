@@ -133,7 +133,8 @@ def _by_key(items: list[Any]) -> Record | str | None:
     if len(items) == 1 and type(items[0]) is str:
         return items[0] or None
     if objects := nesting.objects_in(items):
-        return {key: [item.get(key) for item in objects] for key in objects[0]}
+        keys = dict.fromkeys(chain.from_iterable(objects))
+        return {key: [item.get(key) for item in objects] for key in keys}
     return " ".join(str(item) for item in items if isinstance(item, str | int | float)) or None
 
 

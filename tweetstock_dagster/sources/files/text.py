@@ -1,24 +1,26 @@
 """Bytes as lines of text, for CSV and JSON alike.
 
-A file has one encoding: the stated one, that of its byte-order mark, or else the one that its first
-lines outside ASCII are in. Bytes that do not fit it are never replaced: they stay in the line as
-lone surrogates, and the reader rejects the row that has them.
+Bytes that do not fit the file's encoding are never replaced: they stay in the line as lone
+surrogates, and the reader rejects the row that has them.
 """
 
 import io
 import json
+import re
 from codecs import BOM_UTF8
 from collections.abc import Iterator
 from functools import partial
-from itertools import chain, filterfalse, islice, repeat
+from itertools import chain, filterfalse, repeat
 
-from tweetstock_dagster.sources.files import limits, streams, western
+from tweetstock_dagster.sources.files import limits, streams
 from tweetstock_dagster.sources.files.streams import Content
 from tweetstock_dagster.sources.files.table import NotData
 
 UNDECODED = "the row is not in the file's encoding; --encoding names another"
-# The encoding is chosen from so many lines outside ASCII, within so many blocks of the first.
-_SAMPLE_LINES, _SAMPLE_BLOCKS = 200, 4
+# Windows writes these with the same bytes in Western Europe, Central Europe and Turkey (but for
+# the pound), and none is a quote or a dash on a Mac. Any other byte could mean several things.
+_UNMISTAKABLE = "‘’“”„–—…•€£©®™°±\xa0áäçéíóöúüßÄÖÜ".encode("cp1252") + bytes(range(128))
+_LIKELY_ENCODINGS = ("cp1252", "mac_roman", "cp1250", "cp1254", "cp1251", "gb18030")
 _BLOCK_CHARACTERS = limits.MIB
 Blocks = Iterator[list[str]]
 
@@ -26,13 +28,12 @@ Blocks = Iterator[list[str]]
 class Text:
     """A file's text, to be read once, in blocks of lines. `head` has the file's first bytes.
 
-    `start` is the first characters, to tell the container by. If the file is taken to be
-    Windows-1252, `example` shows how that reads.
+    `start` is the first characters, to tell the container by.
     """
 
     def __init__(self, content: Content, head: bytes, encoding: str | None) -> None:
         self._stated, self._encoding = encoding, encoding or json.detect_encoding(head[:4])
-        self.example: str | None = None
+        self._is_windows = False
         self._rest = _blocks(content, self._encoding, has_returns=b"\r" in head)
         self._first = next(self._rest, [])
         self.start = "".join(take(iter(self._first), streams.HEAD_BYTES))[: streams.HEAD_BYTES]
@@ -51,44 +52,46 @@ class Text:
 
     def parts(self) -> Blocks:
         """The lines, with line feeds for their ends. One over the limit comes in parts."""
-        read = unreadable = 0
-        is_open = self._encoding == "utf-8" and self._stated is None
-        for block in chain([self._first], self._rest) if self._first else ():
-            if is_open and not all(map(str.isascii, block)):
-                if not read:
-                    block = self._sampled(block)
-                if self.example:
-                    block = list(map(_western, block))
-                odd = list(filterfalse(str.isascii, block))
-                read += len(odd)
-                unreadable += sum(map(is_undecoded, odd))
-            yield block
-        # A damaged row costs only itself. Many show that the whole file is in another encoding.
-        # Most bytes are valid Windows-1252, so there it takes fewer.
-        if read > 1 and unreadable > read / (10 if self.example else 2):
-            raise NotData(
-                "It does not read as UTF-8, UTF-16 or Windows-1252. Name its encoding with "
-                "--encoding, such as cp1252, mac_roman, cp1250, cp1251 or gb18030. "
-                "With --encoding utf-8, the readable rows load."
-            )
+        blocks = chain([self._first], self._rest) if self._first else self._rest
+        return (
+            self._unstated(blocks) if (self._stated, self._encoding) == (None, "utf-8") else blocks
+        )
 
     def named(self, container: str) -> str:
         """The container's name, with any encoding other than Unicode that was met so far."""
-        if self.example:
-            return f"{container} in cp1252, as in {self.example!r}"
-        is_other = self._stated and "utf" not in self._stated.lower()
-        return f"{container} in {self._stated}" if is_other else container
+        encoding = "cp1252" if self._is_windows else self._stated or "utf-8"
+        return container if "utf" in encoding.lower() else f"{container} in {encoding}"
 
-    def _sampled(self, block: list[str]) -> list[str]:
-        """Settles the encoding from this block on, and returns it with the others that it read."""
-        sample = list(filterfalse(str.isascii, block))
-        for more in islice(self._rest, _SAMPLE_BLOCKS if len(sample) < _SAMPLE_LINES else 0):
-            block = block + more
-            sample += filterfalse(str.isascii, more)
-        sample = sample[:_SAMPLE_LINES]
-        if not_utf8 := [line for line in sample if is_undecoded(line)]:
-            self.example = western.example(not_utf8, [s for s in sample if not is_undecoded(s)])
-        return block
+    def _unstated(self, blocks: Blocks) -> Blocks:
+        """UTF-8, or Windows-1252 where no byte leaves a doubt. No encoding is guessed."""
+        outside_ascii = unreadable = 0
+        example = ""
+        for block in blocks:
+            odd = list(filterfalse(str.isascii, block))
+            bad = list(filter(is_undecoded, odd))
+            if self._is_windows or (bad and not outside_ascii):
+                doubtful = [line for line in odd if _bytes(line).translate(None, _UNMISTAKABLE)]
+                if doubtful and self._is_windows:
+                    raise _in_doubt(doubtful[0])
+                self._is_windows = not doubtful
+            outside_ascii += len(odd)
+            if self._is_windows:
+                block = [_bytes(line).decode("cp1252") for line in block]
+            elif bad:
+                unreadable, example = unreadable + len(bad), example or bad[0]
+            yield block
+        # A damaged row costs only itself. Many show that the whole file is in another encoding.
+        if unreadable > max(1, outside_ascii / 2):
+            raise _in_doubt(example)
+
+
+def _in_doubt(line: str) -> NotData:
+    word = max(re.findall(rb"[^\0- ,;]{1,24}", _bytes(line)), key=lambda word: not word.isascii())
+    readings = (f"{name} reads {word.decode(name, 'replace')!r}" for name in _LIKELY_ENCODINGS)
+    return NotData(
+        f"It is not UTF-8, and could be in several encodings: {', '.join(readings)}. "
+        "Name the right one with --encoding, or save the file as UTF-8."
+    )
 
 
 def _blocks(content: Content, encoding: str, has_returns: bool) -> Blocks:
@@ -128,11 +131,8 @@ def take(lines: Iterator[str], size: int) -> list[str]:
     return block
 
 
-def _western(line: str) -> str:
-    """A line of a Windows-1252 file, which may have had UTF-8 appended to it."""
-    if line.isascii() or (not is_undecoded(line) and western.is_real_utf8(line)):
-        return line
-    return western.reread(line)
+def _bytes(line: str) -> bytes:
+    return line.encode(errors="surrogateescape")
 
 
 def is_undecoded(text: str) -> bool:
