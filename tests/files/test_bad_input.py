@@ -1,6 +1,8 @@
 """Bad rows cost only themselves, bad files only themselves, and limits are refused clearly."""
 
 import gzip
+import io
+import tarfile
 from compression import zstd
 
 import pytest
@@ -74,6 +76,19 @@ def test_archive_depth_is_limited(lake):
 def test_a_cut_download_is_refused_whole(lake, pack):
     assert "damaged" in refusal(lake, "cut", pack(V1.read_bytes() * 200)[:-20])
     assert posts(lake).is_empty()
+
+
+@pytest.mark.parametrize("damage", ["header", "checksum"])
+def test_a_tar_archive_is_checked_to_its_end(lake, damage):
+    with tarfile.open(fileobj=(packed := io.BytesIO()), mode="w") as archive:
+        for name in ("first.jsonl", "second.jsonl"):
+            archive.add(V1, name)
+    data = packed.getvalue()
+    if damage == "header":
+        data = data.replace(b"second", b"secomd")
+    else:
+        data = gzip.compress(data + bytes(100_000), compresslevel=0).replace(b"AAPL", b"AAPM")
+    assert "damaged" in refusal(lake, "posts.tar", data)
 
 
 @pytest.mark.parametrize(

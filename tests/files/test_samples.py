@@ -105,6 +105,7 @@ PACKINGS = {
     "zstd frames": lambda data: zstd.compress(data[:999]) + zstd.compress(data[999:]),
     "zip": zipped,
     "tar.xz": lambda data: lzma.compress(tarred(data)),
+    "tar.zst": lambda data: zstd.compress(tarred(data)),
     "gzip in zip in tar": lambda data: tarred(zipped(gzip.compress(data))),
     "array": lambda data: json.dumps(records(data), indent=1),
     "search page": lambda data: json.dumps({"statuses": records(data), "search_metadata": {}}),
@@ -125,6 +126,7 @@ def test_every_container_gives_the_same_posts(lake, tmp_path, packing):
 def test_large_files_are_streamed_in_pieces(lake, monkeypatch):
     sources = "tweetstock_dagster.sources"
     for name in (
+        "files.walk._SMALL_FILE_BYTES",
         "files.walk.IN_MEMORY_BYTES",
         "files.records._PIECE_BYTES",
         "ledger.batch.BUFFER_BYTES",

@@ -1,5 +1,6 @@
 """Any table file as all-text columns, whatever its container: CSV, JSON, xlsx or Parquet."""
 
+import re
 from collections.abc import Iterator
 from pathlib import Path
 
@@ -14,6 +15,8 @@ from tweetstock_dagster.sources.files.text import Text
 from tweetstock_dagster.sources.formats import exports
 from tweetstock_dagster.sources.options import Options
 
+_CONTROL = re.compile(r"[\0-\x08\x0e-\x1a]")
+
 
 class Reader:
     """Reads files on one thread. JSON keys of no known use need `every_column`."""
@@ -25,6 +28,8 @@ class Reader:
 
     def pieces(self, content: Content) -> Iterator[Piece]:
         head = streams.head(content)
+        if len(head) < streams.HEAD_BYTES:
+            content = head  # That is all of it, so it need not be decompressed again.
         if head.startswith(b"PAR1"):
             return binary.parquet(content)
         if head.startswith(binary.WORKBOOKS):
@@ -32,7 +37,7 @@ class Reader:
         text = Text(content, head, self._options.encoding)
         if records.is_json(text.start):
             return self._json.read(text)
-        if text.start[:200].count("\0") > 2:
+        if len(_CONTROL.findall(text.start[:200])) > 2:
             raise NotData("It is not text, JSON, xlsx or Parquet. Export it as one of those.")
         return delimited.read(text, self._options.columns)
 

@@ -4,7 +4,9 @@ import io
 import zipfile
 from collections.abc import Iterator, Mapping, Sequence
 from dataclasses import dataclass
+from functools import lru_cache
 from itertools import islice
+from typing import TYPE_CHECKING
 
 import polars as pl
 
@@ -13,18 +15,33 @@ from tweetstock_dagster.sources.files import grid, limits, streams
 from tweetstock_dagster.sources.files.streams import Content
 from tweetstock_dagster.sources.files.table import PIECE_ROWS, Column, NotData, Piece
 
+if TYPE_CHECKING:
+    import pyarrow as pa
+
 ZIP = (b"PK\x03\x04", b"PK\x05\x06")
 WORKBOOKS = (*ZIP, b"\xd0\xcf\x11\xe0")
 
 
 @dataclass(frozen=True)
-class _Frames:
-    """The layout of Polars frames that have these text columns."""
+class _Batches:
+    """The layout of Arrow batches that have one schema."""
 
-    names: tuple[str, ...]
+    schema: pa.Schema
 
-    def columns(self, pieces: Sequence[pl.DataFrame]) -> Iterator[Column]:
-        return map(Column, pl.concat(pieces, rechunk=True))
+    def columns(self, pieces: Sequence[pa.RecordBatch]) -> Iterator[Column]:
+        import pyarrow as pa
+
+        frame = pl.DataFrame(pa.concat_batches(pieces))
+        return map(Column, {c.name: c for column in frame for c in _as_text(column)}.values())
+
+
+@lru_cache(maxsize=16)
+def _layout(schema: pa.Schema) -> _Batches:
+    """Tried on no rows, so that a type which Polars lacks is the fault of its own file."""
+    import pyarrow as pa
+
+    (layout := _Batches(schema)).columns([pa.RecordBatch.from_pylist([], schema)])
+    return layout
 
 
 def parquet(content: Content) -> Iterator[Piece]:
@@ -33,12 +50,14 @@ def parquet(content: Content) -> Iterator[Piece]:
 
     whole, done = streams.seekable(content), 0
     try:
-        with pq.ParquetFile(pa.BufferReader(whole) if isinstance(whole, bytes) else whole) as file:
-            batches = file.iter_batches(PIECE_ROWS, use_threads=file.metadata.num_rows > 1000)
-            for batch in batches if file.metadata.num_rows else [file.schema_arrow.empty_table()]:
-                texts = {c.name: c for column in pl.DataFrame(batch) for c in _as_text(column)}
+        source = pa.BufferReader(whole) if isinstance(whole, bytes) else whole
+        with pq.ParquetFile(source, pre_buffer=False) as file:
+            rows = file.metadata.num_rows
+            batches = file.iter_batches(PIECE_ROWS, use_threads=rows > 1000)
+            for batch in batches if rows else [pa.RecordBatch.from_pylist([], file.schema_arrow)]:
+                batch.validate(full=True)
                 lines = range(done + 1, done + len(batch) + 1)
-                yield Piece(_Frames(tuple(texts)), "Parquet", pl.DataFrame(texts), lines)
+                yield Piece(_layout(batch.schema.remove_metadata()), "Parquet", batch, lines)
                 done += len(batch)
     except (pa.ArrowException, pl.exceptions.PolarsError) as error:
         raise UserError(f"It is not readable Parquet ({error}). Export it again.") from None

@@ -98,7 +98,7 @@ def _alone(
     """A line that is not strict CSV. Tab-separated files often quote nothing."""
     cells = line.rstrip("\n").split("\t") if separator == "\t" else _split(line, separator)
     if len(line) >= limits.LINE_BYTES:
-        reason = f"the line is over the limit of {limits.LINE_BYTES // limits.MIB} MiB"
+        reason = limits.LINE_TOO_LONG
     elif separator != "\t" and line.count('"') % 2:
         reason = "a quote is not closed"
     elif not grid.fits(cells, names) or (any(names[len(cells) :]) and line[-1] != "\n"):

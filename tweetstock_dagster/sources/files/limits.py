@@ -4,6 +4,7 @@ MIB = 1 << 20
 
 TEXT_CHARACTERS = 100_000
 LINE_BYTES = 32 * MIB
+LINE_TOO_LONG = f"the line is over the limit of {LINE_BYTES // MIB} MiB"
 # One object of a JSON document. The items of a top-level array count one by one.
 JSON_OBJECT_BYTES = 256 * MIB
 ARCHIVE_DEPTH = 4

@@ -92,7 +92,7 @@ def _decode(line: str) -> Any:
 
 def _reason(line: str, error: Exception) -> str:
     if len(line) >= limits.LINE_BYTES:
-        return f"the line is over the limit of {limits.LINE_BYTES // limits.MIB} MiB"
+        return limits.LINE_TOO_LONG
     if isinstance(error, UnicodeError):
         return UNDECODED
     return _TOO_DEEP if isinstance(error, RecursionError) else "the line is not valid JSON"

@@ -9,7 +9,7 @@ import sys
 from collections.abc import Collection, Iterable, Sequence
 from contextlib import suppress
 from functools import lru_cache
-from itertools import chain
+from itertools import chain, repeat
 from operator import attrgetter
 from typing import Any, NamedTuple
 
@@ -142,6 +142,8 @@ class Objects:
     def values(self, key: str) -> list[Any]:
         """With `UNSET` where the key is absent."""
         name, objects = _attribute(key), self._objects
+        if self._classes == {dict}:
+            return list(map(dict.get, objects, repeat(key), repeat(UNSET)))
         if all(hasattr(each, name) for each in self._classes):
             return list(map(attrgetter(name), objects))
         return [o.get(key, UNSET) if type(o) is dict else getattr(o, name, UNSET) for o in objects]

@@ -85,7 +85,7 @@ def opened(content: Content) -> Iterator[IO[bytes]]:
         stream: IO[bytes] = (
             io.BytesIO(content)
             if isinstance(content, bytes)
-            else stack.enter_context(content.open("rb", buffering=limits.MIB))
+            else stack.enter_context(content.open("rb", buffering=HEAD_BYTES))
         )
         if is_compressed(content):
             magic = stream.read(8)

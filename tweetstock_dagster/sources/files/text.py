@@ -7,14 +7,13 @@ surrogates, and the reader rejects the row that has them.
 import io
 import json
 import re
-from codecs import BOM_UTF8
 from collections.abc import Iterator
 from functools import partial
-from itertools import chain, filterfalse, repeat
+from itertools import chain, filterfalse
 
+from tweetstock_dagster.errors import UserError
 from tweetstock_dagster.sources.files import limits, streams
 from tweetstock_dagster.sources.files.streams import Content
-from tweetstock_dagster.sources.files.table import NotData
 
 UNDECODED = "the row is not in the file's encoding; --encoding names another"
 # Windows writes these with the same bytes in Western Europe, Central Europe and Turkey (but for
@@ -34,7 +33,7 @@ class Text:
     def __init__(self, content: Content, head: bytes, encoding: str | None) -> None:
         self._stated, self._encoding = encoding, encoding or json.detect_encoding(head[:4])
         self._is_windows = False
-        self._rest = _blocks(content, self._encoding, has_returns=b"\r" in head)
+        self._rest = _blocks(content, self._encoding)
         self._first = next(self._rest, [])
         self.start = "".join(take(iter(self._first), streams.HEAD_BYTES))[: streams.HEAD_BYTES]
 
@@ -85,39 +84,23 @@ class Text:
             raise _in_doubt(example)
 
 
-def _in_doubt(line: str) -> NotData:
+def _in_doubt(line: str) -> UserError:
     word = max(re.findall(rb"[^\0- ,;]{1,24}", _bytes(line)), key=lambda word: not word.isascii())
     readings = (f"{name} reads {word.decode(name, 'replace')!r}" for name in _LIKELY_ENCODINGS)
-    return NotData(
+    return UserError(
         f"It is not UTF-8, and could be in several encodings: {', '.join(readings)}. "
         "Name the right one with --encoding, or save the file as UTF-8."
     )
 
 
-def _blocks(content: Content, encoding: str, has_returns: bool) -> Blocks:
-    if (
-        isinstance(content, bytes)
-        and encoding == "utf-8"
-        and 0 < len(content) < limits.LINE_BYTES
-        and not (streams.is_compressed(content) or content.startswith(BOM_UTF8) or b"\r" in content)
-    ):
-        # Splitting the bytes takes a third of the time of splitting the text.
-        return iter([[line.decode(encoding, "surrogateescape") for line in io.BytesIO(content)]])
-    return _streamed(content, encoding, has_returns)
-
-
-def _streamed(content: Content, encoding: str, has_returns: bool) -> Blocks:
-    """Looking for carriage returns doubles the reader's time, so it is spared that if it can be."""
+def _blocks(content: Content, encoding: str) -> Blocks:
     with streams.opened(content) as stream:
-        newline = None if has_returns else "\n"
-        reader = io.TextIOWrapper(stream, encoding, "surrogateescape", newline)
+        reader = io.TextIOWrapper(stream, encoding, "surrogateescape")
         reader._CHUNK_SIZE = streams.HEAD_BYTES  # type: ignore[attr-defined]
         rest = iter(partial(reader.readline, limits.LINE_BYTES), "")
         first = next(rest, "").removeprefix("\ufeff")
         lines = chain([first], rest)
         while first and (block := take(lines, _BLOCK_CHARACTERS)):
-            if not has_returns and any(map(str.__contains__, block, repeat("\r"))):
-                block = io.StringIO("".join(block), newline=None).readlines()
             yield block
 
 

@@ -18,7 +18,9 @@ from tweetstock_dagster.sources.files import binary, limits, streams
 from tweetstock_dagster.sources.files.streams import Content
 from tweetstock_dagster.sources.files.table import printable
 
-IN_MEMORY_BYTES = 16 * limits.MIB
+# A small file is read whole and a larger one streamed. An archive's member has no file to stream
+# from, so it is held for longer before it gets one.
+_SMALL_FILE_BYTES, IN_MEMORY_BYTES = limits.MIB, 16 * limits.MIB
 _PLAINLY_NOT_DATA = re.compile(
     r"(?i)/(readme|licen[cs]e|copying|notice|changelog)([.-][^/]*)?$|/~\$[^/]*$|/\.[^/]+$|/__MACOSX/|"
     r"\.(md|rst|pdf|html?|docx?|pptx?|png|jpe?g|gif|svg|py|ipynb|r|sh|toml|ya?ml|licen[cs]e)$"
@@ -108,7 +110,7 @@ class Walk:
         try:
             with path.open("rb", buffering=0) as file:
                 size = os.fstat(file.fileno()).st_size
-                content = file.read() if size <= IN_MEMORY_BYTES else path
+                content = file.read() if size < _SMALL_FILE_BYTES else path
         except OSError as error:
             yield Problem(name, f"{error.strerror}.")
             return
@@ -116,9 +118,6 @@ class Walk:
         yield from self._unpack(Source(name, content, named, path), depth=0)
 
     def _unpack(self, source: Source, depth: int) -> Iterator[Source | Problem]:
-        if isinstance(source.content, bytes) and source.content.startswith(b'{"'):
-            yield source
-            return
         try:
             with streams.explained():
                 members = _members(source.content)
@@ -173,6 +172,10 @@ def _tar_members(content: Content) -> Members:
             if not member.isdir():
                 file = archive.extractfile(member) if member.isfile() else None
                 yield member.name, member.size, file
+        # tarfile takes a damaged header for the end, and stops short of a compressor's checksum.
+        while rest := archive.fileobj.read(limits.MIB):
+            if rest.strip(b"\0"):
+                raise tarfile.ReadError("it goes on after its last readable member")
 
 
 def _zip_members(archive: zipfile.ZipFile) -> Members:

@@ -13,7 +13,7 @@ from tweetstock_dagster.sources.options import Options
 from tweetstock_dagster.workers import Pool
 
 TASK_BYTES = 48 * limits.MIB
-_FILE_BYTES = 4096  # Opening a file takes as long as parsing this much.
+_FILE_BYTES = 16_384  # Opening a file takes as long as parsing this much.
 PARSERS = Pool(THREADS)
 # In a worker, by their options. A reader gets quicker as it learns the files' keys.
 _READERS: dict[str, Reader] = {}
