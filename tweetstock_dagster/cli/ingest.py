@@ -38,7 +38,7 @@ def ingest(
     ] = None,
     decimal: Annotated[str | None, _text("point|comma", "The decimal mark in prices.")] = None,
     encoding: Annotated[
-        str | None, _text("NAME", "A text encoding other than Unicode or Windows-1252.")
+        str | None, _text("NAME", "The text encoding, if not Unicode: cp1252, for one.")
     ] = None,
     stamped: Annotated[
         str | None, _text("start|end", "Which end of an intraday bar its time is.")
