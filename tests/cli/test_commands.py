@@ -9,6 +9,7 @@ import tomllib
 import pytest
 
 from tests.support import bars, built, free_port, posts
+from tweetstock_dagster.cli.common import print_table
 from tweetstock_dagster.engine.request import parse_request
 from tweetstock_dagster.errors import UserError
 from tweetstock_dagster.settings import Settings
@@ -35,6 +36,16 @@ def test_sql_prints_json_csv_and_a_table(tweetstock):
     assert row[3:] == ['["é"]', "'=1+1 [b]", "-2"]
     assert "=1+1 [b]" in tweetstock("sql", query).stdout
     assert json.loads(tweetstock("sql", "from prices", "--format", "json").stdout) == []
+
+
+def test_a_narrow_terminal_wraps_long_texts_and_cuts_no_figure(capsys, monkeypatch):
+    monkeypatch.setenv("COLUMNS", "55")
+    monkeypatch.setattr(sys.stdout, "isatty", lambda: True)
+    row = ["forward_return_1d", "0.000084", "many words " * 5, "unseen"]
+    print_table(["outcome", "p", "reason", "extra"], [row])
+    shown, note = capsys.readouterr()
+    assert "forward_return_1d" in shown and "0.000084" in shown and shown.count("words") == 5
+    assert "unseen" not in shown and "extra" in note
 
 
 def test_the_prompt_goes_on_after_a_mistake(tweetstock):

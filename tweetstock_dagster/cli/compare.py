@@ -88,10 +88,10 @@ def _print_results(rows: pl.DataFrame, signals: bool) -> None:
     shown = shown.select(
         *test,
         "experiment",
-        *map(rounded, scores),
-        interval("difference"),
-        pl.col("p_tries").map_elements("{:.2g}".format, return_dtype=pl.String),
         "^verdict(_vs_prices)?$",
+        interval("difference"),
+        *map(rounded, scores),
+        pl.col("p_tries").map_elements("{:.2g}".format, return_dtype=pl.String),
     )
     print_table(shown.columns, shown.iter_rows())
     score = "IC" if signals else "AUC or R²"

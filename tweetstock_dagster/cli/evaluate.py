@@ -51,4 +51,4 @@ def _headlines(table: pl.DataFrame) -> pl.DataFrame:
     verdicts = ["verdict"]
     if table["prices_auc"].count() or table["prices_r2"].count():
         verdicts.append("verdict_vs_prices")
-    return table.select("model", "target", "rows", *scores, *verdicts, "reason")
+    return table.select("model", "target", *verdicts, *scores, "rows", "reason")
