@@ -3,7 +3,8 @@
 -- which 5 must have it. An outcome is null when it is not known yet, or would span a missing bar or
 -- a night. Never use one as a feature.
 -- key: ticker, cutoff
-{{ config(materialized='incremental', lookback=20 + 35) }}
+{{ config(materialized='incremental', lookback=20 + 35, lookahead=1) }}
+{# A post between the cutoff and the close is filed under the next session. #}
 {# Decimals add up to the same in any order, and floats do not. #}
 with posts as (
     select

@@ -9,13 +9,13 @@ from polars.testing import assert_frame_equal
 
 from tests.engine.test_sql_models import add
 from tests.market.hours import intraday_bars
-from tweetstock_dagster.engine import stamps
+from tweetstock_dagster.engine import spans, stamps
 from tweetstock_dagster.engine.catalog import Catalog
 from tweetstock_dagster.engine.execute import CheckFailed, build
 from tweetstock_dagster.engine.progress import Progress
 from tweetstock_dagster.errors import UserError
 from tweetstock_dagster.lake import duck, layout
-from tweetstock_dagster.lake.sql_models import load_queries
+from tweetstock_dagster.lake.sql_models import load_queries, shipped_model
 from tweetstock_dagster.sources import synthetic
 from tweetstock_dagster.sources.ledger.frames import ingest_frames
 from tweetstock_dagster.sources.ledger.undo import undo
@@ -52,7 +52,7 @@ def run(lake, **options):
 def assert_as_if_built_whole(lake):
     stages = Catalog(lake).stages
     for model in load_queries(lake.root):
-        if model.window and lake.version(model.name) is not None:
+        if model.contract.key and lake.version(model.name) is not None:
             whole, key = duck.run_model(lake, model), model.contract.key
             assert_frame_equal(lake.read(model.name).sort(key), whole.sort(key), check_exact=True)
             made = stamps.read(lake, stages[model.name])
@@ -118,10 +118,14 @@ def feed(lake, monkeypatch, request):
 
 @pytest.mark.slow
 @pytest.mark.parametrize("feed", range(1), indirect=True)
-def test_any_history_gives_the_tables_of_a_whole_build(feed):
+def test_any_history_gives_the_tables_of_a_whole_build(feed, monkeypatch):
+    monkeypatch.setattr(spans, "SPAN_ROWS", 1)
+    # Posts then fall between the cutoff and the close.
+    feed.lake = feed.lake.configure({"market": {"minutes_before_close": 90}})
     add(feed.lake, "by_day.sql", BY_DAY)
     feed.more(119)
     build(feed.lake, "features")
+    assert_as_if_built_whole(feed.lake)
     events = [[feed.late_post], [feed.correction, feed.more], [feed.split], [feed.new_query]]
     later = [events[number] for number in feed.rng.permutation(len(events))]
     in_part = set()
@@ -130,10 +134,8 @@ def test_any_history_gives_the_tables_of_a_whole_build(feed):
             change()
         outcomes = run(feed.lake, until="features")
         assert_as_if_built_whole(feed.lake)
-        models = [model.name for model in load_queries(feed.lake.root) if model.window]
-        assert not any("note" in outcomes[name].metadata for name in models if name in outcomes)
         in_part |= {name for name, outcome in outcomes.items() if "built_from" in outcome.metadata}
-    assert in_part == set(models)
+    assert in_part >= {model.name for model in load_queries(feed.lake.root) if model.window}
 
 
 def test_one_more_bar_builds_a_few_rows_and_tests_them_all(feed):
@@ -156,14 +158,39 @@ def test_one_more_bar_builds_a_few_rows_and_tests_them_all(feed):
     assert_as_if_built_whole(lake)
 
 
-@pytest.mark.parametrize("wrong", ["lag(close, 9)", "lead(close, 2)", "sum(volume)"])
-def test_a_query_that_reaches_further_than_it_says_is_built_whole(feed, wrong):
-    add(feed.lake, "steps.sql", STEPS.replace("lag(close, 2)", wrong))
+def test_a_query_that_seldom_reaches_further_than_it_says_is_right(feed):
+    rare = f"where session in ('{DAYS[5]}', '{DAYS[20]}', '{DAYS[41]}') window"
+    add(feed.lake, "steps.sql", STEPS.replace("window", rare))
     for sessions in (40, 1):
         feed.more(sessions)
         outcomes = run(feed.lake, stages=["steps"])
-    assert "lookback" in outcomes["steps"].metadata["note"]
+    assert outcomes["steps"].metadata == {"built_from": str(DAYS[20])}
     assert_as_if_built_whole(feed.lake)
+
+
+def test_a_shipped_model_is_right_on_a_replaced_one_that_skips_sessions(feed):
+    shipped = shipped_model("stg_prices").path.read_text()
+    gap = f"where calendar.session not between '{DAYS[10]}' and '{DAYS[40]}'"
+    add(feed.lake, "stg_prices.sql", shipped + gap)
+    for sessions in (40, 1):
+        feed.more(sessions)
+        build(feed.lake, stages=["calendar_closes"])
+    assert_as_if_built_whole(feed.lake)
+
+
+def test_spans_are_tested_together_and_committed_at_once(feed, monkeypatch):
+    monkeypatch.setattr(spans, "SPAN_ROWS", 1)
+    lake, test = feed.lake, "select 1 from {{ ref('activity') }} having count(*) "
+    add(lake, "tests/long.sql", test + "= 3 * 81")
+    feed.more(80)
+    with pytest.raises(CheckFailed):
+        build(lake, stages=["activity"])
+    assert lake.version("activity") is None
+
+    add(lake, "tests/long.sql", test + "< 3 * 81")
+    assert run(lake, stages=["activity"])["activity"].rows["activity"] == 3 * 81
+    assert (lake.version("activity"), len(lake.files("activity"))) == (0, 4)
+    assert_as_if_built_whole(lake)
 
 
 @pytest.mark.parametrize(
@@ -172,7 +199,6 @@ def test_a_query_that_reaches_further_than_it_says_is_built_whole(feed, wrong):
         ("lookback=2", "lookback=-2", "numbers of sessions"),
         ("lookback=2", "unique_key=1", "numbers of sessions"),
         ("'incremental'", "'view'", "materialized='table'"),
-        ("key: ticker, session", "no key", "needs a `-- key:`"),
     ],
 )
 def test_a_fault_in_the_config_is_named(lake, old, new, message):

@@ -1,15 +1,17 @@
 """Checks what a stage computed, and commits it with its stamps."""
 
 from collections import Counter
-from collections.abc import Collection
-from dataclasses import dataclass, field
+from collections.abc import Collection, Iterator
+from dataclasses import dataclass, field, replace
+from datetime import date
+from itertools import chain
 from typing import Self
 
 import polars as pl
 
 from tweetstock_dagster.engine import stamps
 from tweetstock_dagster.engine.quality import checks, results
-from tweetstock_dagster.engine.stage import Kept, Output, Scope, Stage
+from tweetstock_dagster.engine.stage import Earlier, Output, Scope, Stage
 from tweetstock_dagster.engine.stamps import CELL
 from tweetstock_dagster.errors import UserError
 from tweetstock_dagster.lake.contract import Contract
@@ -62,18 +64,20 @@ class Committer:
     def commit(self, piece: Scope, cells: pl.DataFrame, output: Output) -> Commit:
         tables = self._check(piece, output)
         frames = {contract.name: frame for contract, frame in tables.items()}
-        kept = output.kept
-        made = stamps.with_content(self._stage, cells, frames, kept.content if kept else 0)
+        earlier = output.earlier
+        made = stamps.with_content(self._stage, cells, frames, earlier.content)
         if output.unfinished:
             made = made.with_columns(inputs=stamps.UNKNOWN)
         else:
-            self.outcome.rows.update({name: len(frame) for name, frame in frames.items()})
+            self.outcome.rows.update(
+                {name: earlier.rows + len(frame) for name, frame in frames.items()}
+            )
             self.outcome.metadata |= output.metadata
-        made = self._write(piece, tables, made, kept).filter(pl.col("key").is_in(piece.keys))
+        made = self._write(piece, tables, made, earlier).filter(pl.col("key").is_in(piece.keys))
         if self._stage.dated:
             months = piece.first.replace(day=1), month_end(piece.last)
             made = made.filter(pl.col("day").is_between(*months))
-        return Commit(piece, Output(frames, output.metadata, unfinished=output.unfinished), made)
+        return Commit(piece, replace(output, tables=frames), made)
 
     def _check(self, piece: Scope, output: Output) -> dict[Contract, pl.DataFrame]:
         tables, blocked = {}, []
@@ -81,7 +85,10 @@ class Committer:
         for table in self._stage.tables:
             frame = output.tables[table.name]
             contract = table.fitted_to(frame)
-            validation = checks.validate(self._lake, contract, contract.conform(frame))
+            for rows in chain(_spans(output.earlier), [frame]):
+                validation = checks.validate(self._lake, contract, contract.conform(rows))
+                if any(check.blocking and not check.passed for check in validation.checks):
+                    break
             self._checked.append((table.name, piece, validation.checks + tests))
             for check in validation.checks + tests:
                 if check.passed:
@@ -100,7 +107,7 @@ class Committer:
         piece: Scope,
         tables: dict[Contract, pl.DataFrame],
         made: pl.DataFrame,
-        kept: Kept | None,
+        earlier: Earlier,
     ) -> pl.DataFrame:
         """Returns all the stage's stamps."""
         lake, stage = self._lake, self._stage
@@ -111,18 +118,23 @@ class Committer:
                 # Without stamps while the rows change, a kill leaves them missing and not wrong.
                 stamps.write(lake, stage, others)
                 for contract, frame in tables.items():
-                    lake.write(contract, frame, *_place(stage, contract, piece, kept))
+                    where, parts = _place(stage, contract, piece, earlier.kept_before)
+                    lake.write(contract, frame, where, parts, _spans(earlier))
             after = pl.concat([others, made.select(others.columns)])
             stamps.write(lake, stage, after)
         return after
 
 
+def _spans(earlier: Earlier) -> Iterator[pl.DataFrame]:
+    return (pl.read_parquet(file, glob=False, hive_partitioning=False) for file in earlier.spans)
+
+
 def _place(
-    stage: Stage, table: Contract, piece: Scope, kept: Kept | None
+    stage: Stage, table: Contract, piece: Scope, kept_before: date | None
 ) -> tuple[pl.Expr | None, Collection[str] | None]:
     """The rows and the files that a piece replaces."""
-    if kept:
-        return pl.col(kept.timed_by).cast(pl.Date) >= kept.before, None
+    if kept_before:
+        return pl.col(str(table.timed_by)).cast(pl.Date) >= kept_before, None
     has_key = pl.col(stage.key_column).is_in(piece.keys) if stage.key_column else pl.lit(True)
     if stage.dated:
         is_in_range = table.day.is_between(piece.first, piece.last)

@@ -3,6 +3,7 @@
 from collections.abc import Callable, Collection, Iterable, Iterator, Mapping
 from dataclasses import dataclass, field
 from datetime import date
+from pathlib import Path
 from typing import Literal
 
 import polars as pl
@@ -29,12 +30,17 @@ class Scope:
 
 
 @dataclass(frozen=True, kw_only=True)
-class Kept:
-    """The stored rows that stay, whose `timed_by` is `before` a day, and their hashes' sum."""
+class Earlier:
+    """The rows of a table that come before those in an output, and are not held in memory.
 
-    timed_by: str
-    before: date
-    content: int
+    The stored ones stay up to the day `kept_before`. Then come `spans`, Parquet files with so many
+    `rows`, which are checked and committed with the output. `content` sums the hashes of all.
+    """
+
+    kept_before: date | None = None
+    spans: tuple[Path, ...] = ()
+    rows: int = 0
+    content: int = 0
 
 
 @dataclass(frozen=True)
@@ -43,14 +49,14 @@ class Output:
 
     `metadata["note"]` is also printed. `failed_tests` has the rows that failed the stage's `tests`.
     An `unfinished` output is committed like any other, but leaves its stage out of date.
-    A stage with one table and no partitions may give only the rows that follow those `kept`.
+    A stage with one table and no partitions may give only the rows that follow those `earlier`.
     """
 
     tables: Mapping[str, pl.DataFrame]
     metadata: Mapping[str, object] = field(default_factory=dict)
     failed_tests: Mapping[str, pl.DataFrame] = field(default_factory=dict)
     unfinished: bool = False
-    kept: Kept | None = None
+    earlier: Earlier = Earlier()
 
 
 @dataclass(frozen=True, eq=False, kw_only=True)

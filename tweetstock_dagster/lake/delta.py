@@ -4,7 +4,7 @@ import io
 import json
 import os
 import time
-from collections.abc import Mapping
+from collections.abc import Iterable, Mapping
 from contextlib import suppress
 from dataclasses import dataclass
 from functools import lru_cache, partial
@@ -92,21 +92,26 @@ class Folder:
         commit = self.last_commit()
         return commit is not None and _state(*commit).form == _form(contract)
 
-    def commit(self, contract: Contract, change: Change, keep_hours: int) -> None:
+    def commit(self, contract: Contract, changes: Iterable[Change], keep_hours: int) -> None:
         """A table that has another form loses all its files."""
         self._begin()
-        added = []
-        for name, positions in change.added.items():
-            # Put in order a slice at a time, so that there is no second copy of the table.
-            slices = (positions.slice(start, SLICE) for start in range(0, len(positions), SLICE))
-            schema, take = change.rows.schema, change.rows.__getitem__
-            rows = pl.concat(pl.defer(partial(take, some), schema=schema) for some in slices)
-            # Through memory, so that a full disk is an ordinary OSError.
-            rows.sink_parquet(file := io.BytesIO(), compression="snappy", row_group_size=SLICE)
-            (self.path / name).parent.mkdir(parents=True, exist_ok=True)
-            size = (self.path / name).write_bytes(file.getbuffer())
-            added.append(_adding(name, size, {"numRecords": len(positions)}))
-        self._commit(_form(contract), change.removed, added, keep_hours)
+        removed, added = [], []
+        for change in changes:
+            removed += change.removed
+            added += [self._write(name, change.rows, at) for name, at in change.added.items()]
+        self._commit(_form(contract), removed, added, keep_hours)
+
+    def _write(self, name: str, rows: pl.DataFrame, positions: pl.Series) -> AddAction:
+        # Put in order a slice at a time, so that there is no second copy of the table.
+        slices = (positions.slice(start, SLICE) for start in range(0, len(positions), SLICE))
+        takes = (pl.defer(partial(rows.__getitem__, some), schema=rows.schema) for some in slices)
+        # Through memory, so that a full disk is an ordinary OSError.
+        pl.concat(takes).sink_parquet(
+            file := io.BytesIO(), compression="snappy", row_group_size=SLICE
+        )
+        (self.path / name).parent.mkdir(parents=True, exist_ok=True)
+        size = (self.path / name).write_bytes(file.getbuffer())
+        return _adding(name, size, {"numRecords": len(positions)})
 
     def take(self, source: Folder, keep_hours: int, part: str | None) -> None:
         """Commits another table's files as its own: those in one part's folder, or all."""

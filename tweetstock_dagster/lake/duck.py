@@ -1,9 +1,10 @@
 """DuckDB over the lake's current files."""
 
 import glob
-from collections.abc import Iterable, Iterator, Mapping
+from collections.abc import Iterable, Iterator, Mapping, Sequence
 from contextlib import contextmanager
 from datetime import date
+from pathlib import Path
 from tempfile import TemporaryDirectory
 from typing import Any
 
@@ -11,11 +12,15 @@ import duckdb
 import polars as pl
 
 from tweetstock_dagster.errors import Damaged, UserError
-from tweetstock_dagster.lake.contract import time_column
+from tweetstock_dagster.lake.contract import TIME_COLUMNS
 from tweetstock_dagster.lake.registry import contracts
 from tweetstock_dagster.lake.sql_models import Query
 from tweetstock_dagster.lake.store import Lake
 
+# From a day to before another, with None for no limit.
+type Days = tuple[date | None, date | None]
+
+_TIME_TYPES = ("DATE", "TIMESTAMP WITH TIME ZONE")
 # Delta has signed integers and microseconds only, and DuckDB's sums are 128 bits wide.
 _STORED_AS: dict[pl.DataType, pl.DataType] = {
     **{wide(): pl.Int64() for wide in (pl.UInt8, pl.UInt16, pl.UInt32, pl.UInt64, pl.Int128)},
@@ -54,9 +59,13 @@ def create_view(connection: duckdb.DuckDBPyConnection, lake: Lake, table: str) -
 
 def _rows(connection: duckdb.DuckDBPyConnection, lake: Lake, table: str) -> str:
     if files := lake.files(table):
-        paths = ", ".join(literal(glob.escape(str(path))) for path in files)
-        return f"SELECT * FROM read_parquet([{paths}], hive_partitioning = false)"
+        return _of_files(files)
     return f"{_one_row(connection, lake.read(table), 'NULL')} LIMIT 0"
+
+
+def _of_files(files: Iterable[Path]) -> str:
+    paths = ", ".join(literal(glob.escape(str(path))) for path in files)
+    return f"SELECT * FROM read_parquet([{paths}], hive_partitioning = false)"
 
 
 def _one_row(connection: duckdb.DuckDBPyConnection, like: pl.DataFrame, value: str) -> str:
@@ -69,15 +78,15 @@ def identifier(name: str) -> str:
     return '"' + name.replace('"', '""') + '"'
 
 
-def run_model(lake: Lake, model: Query, since: Mapping[str, date] | None = None) -> pl.DataFrame:
-    """The model's rows, in types that Delta stores. It can read some tables `since` a day."""
+def run_model(lake: Lake, model: Query, cuts: Mapping[str, Days] | None = None) -> pl.DataFrame:
+    """The model's rows, in types that Delta stores. `cuts` limit it, and what it reads, in time."""
+    cuts = cuts or {}
     with connect(lake, model.reads) as connection:
-        for table, day in (since or {}).items():
-            if timed_by := time_column(lake.scan(table).collect_schema()):
-                whole = rename(connection, table)
-                later = f"FROM {whole} WHERE {timed_by} >= {literal(day)} OR {timed_by} IS NULL"
-                connection.execute(f"CREATE VIEW {identifier(table)} AS {later}")
-        return _storable(_select(connection, model), model)
+        for table in cuts.keys() & model.reads:
+            _within(connection.sql(f"FROM {rename(connection, table)}"), cuts[table]).create_view(
+                table
+            )
+        return _storable(_select(connection, model, cuts.get(model.name, (None, None))), model)
 
 
 def run_tests(
@@ -85,21 +94,36 @@ def run_tests(
     model: Query,
     rows: pl.DataFrame,
     tests: Iterable[Query],
-    kept_before: date | None = None,
+    kept_before: date | None,
+    spans: Sequence[Path],
 ) -> dict[str, pl.DataFrame]:
-    """The rows that each test finds wrong, among `rows` and the stored ones that they follow."""
+    """The rows that each test finds wrong, among the stored ones that stay, `spans` and `rows`."""
     failures = {}
     for test in tests:
         with connect(lake, set(test.reads) - {model.name}) as connection:
             table = connection.from_arrow(rows)
+            if spans:
+                table = connection.sql(_of_files(spans)).union(table)
             if kept_before:
                 stored = connection.sql(_rows(connection, lake, model.name))
-                is_kept = f"{time_column(rows.schema)} < {literal(kept_before)}"
-                table = stored.filter(is_kept).union(table)
+                table = _within(stored, (None, kept_before)).union(table)
             table.create_view(model.name)
             if len(wrong := _select(connection, test)):
                 failures[test.name] = wrong
     return failures
+
+
+def _within(rows: duckdb.DuckDBPyRelation, days: Days) -> duckdb.DuckDBPyRelation:
+    """A table with no time stays whole."""
+    first, end = days
+    types = dict(zip(rows.columns, rows.types, strict=True))
+    times = (name for name in TIME_COLUMNS if str(types.get(name)) in _TIME_TYPES)
+    if time := next(times, None):
+        if first:
+            rows = rows.filter(f"{time} >= {literal(first)}")
+        if end:
+            rows = rows.filter(f"{time} < {literal(end)}")
+    return rows
 
 
 def rename(connection: duckdb.DuckDBPyConnection, table: str) -> str:
@@ -119,7 +143,9 @@ def connect(lake: Lake, tables: Iterable[str]) -> Iterator[duckdb.DuckDBPyConnec
         yield duck
 
 
-def _select(connection: duckdb.DuckDBPyConnection, query: Query) -> pl.DataFrame:
+def _select(
+    connection: duckdb.DuckDBPyConnection, query: Query, days: Days = (None, None)
+) -> pl.DataFrame:
     try:
         kinds = [statement.type for statement in connection.extract_statements(query.sql)]
         if kinds != [duckdb.StatementType.SELECT]:
@@ -128,7 +154,7 @@ def _select(connection: duckdb.DuckDBPyConnection, query: Query) -> pl.DataFrame
         for name, kind in zip(rows.columns, rows.types, strict=True):
             if kind.id == "interval":
                 raise UserError(f"{query.path}: Delta cannot store {name} as an interval. Cast it.")
-        return rows.pl()
+        return _within(rows, days).pl()
     except duckdb.CatalogException as error:
         hint = "Name tables with {{ ref('model') }} or {{ source('table') }}."
         raise UserError(f"{query.path} failed. {hint} {error}") from None

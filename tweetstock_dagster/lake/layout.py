@@ -17,8 +17,8 @@ from tweetstock_dagster.lake.contract import Contract
 PART = "part"
 # Opening a file costs as much as reading this many bytes, so smaller ones are always merged.
 SMALL = 64_000
-# A part with more files than this has its smallest merged, but never one that is `LARGE`.
-MOST_FILES, LARGE = 6, 64_000_000
+# A part with more small files than this has its smallest merged, up to so many bytes at a time.
+MOST_FILES, MOST_MERGED = 6, 16_000_000
 # The rows that are hashed or written at a time. DuckDB gives each such row group to one thread.
 SLICE = 65_536
 # An earlier release's files have another name, and types that pandas cannot read.
@@ -48,20 +48,21 @@ def plan(
 ) -> Change:
     """Puts `frame` in the place of the rows that match `where` in the files that have `sizes`."""
     kept = {name: size for name, size in sizes.items() if size >= SMALL and _is_ours(name)}
-    hashes = hash_rows(frame) if kept else pl.Series(dtype=pl.UInt64)
+    counts = pl.collect_all(scan(name).filter(where).select(pl.len()) for name in kept)
+    matches = {name: n.item() for name, n in zip(kept, counts, strict=True) if n.item()}
+    hashes = hash_rows(frame) if matches else pl.Series(dtype=pl.UInt64)
     is_unique = hashes.n_unique() == len(hashes)
     # The new rows that each file has already.
     held: dict[str, pl.Series] = {}
-    for name in list(kept):
-        old = hash_rows(scan(name).filter(where).collect())
-        if old.is_empty():
-            continue
-        is_held = hashes.is_in(old.implode())
-        is_twice = any((is_held & other).any() for other in held.values())
-        if is_unique and not is_twice and is_held.sum() == len(old):
-            held[name] = is_held
-        else:
-            del kept[name]
+    for name, count in matches.items():
+        if is_unique and count <= len(frame):
+            is_held = hashes.is_in(hash_rows(scan(name).filter(where).collect()).implode())
+            if is_held.sum() == count and not any(
+                (is_held & other).any() for other in held.values()
+            ):
+                held[name] = is_held
+                continue
+        del kept[name]
     for name in _crowded(kept):
         del kept[name]
         held.pop(name, None)
@@ -70,7 +71,12 @@ def plan(
     removed = [name for name in sizes if name not in kept]
     moved = [scan(name).remove(where).collect() for name in removed]
     rows = pl.concat([*moved, frame])
-    return Change(removed, dict(_files(contract, rows)) if len(rows) else {}, rows)
+    return Change(removed, dict(_files(contract, rows, contract.unsettled_days)), rows)
+
+
+def settled(contract: Contract, rows: pl.DataFrame) -> Change:
+    """Adds rows that later ones follow."""
+    return Change([], dict(_files(contract, rows, unsettled_days=0)), rows)
 
 
 def part_folder(value: str) -> str:
@@ -97,25 +103,33 @@ def _crowded(sizes: Mapping[str, int]) -> Iterator[str]:
     """The files to merge. Each merge at least doubles a file, so a row is seldom written again."""
     parts: dict[PurePosixPath, list[str]] = {}
     for name in sorted(sizes, key=sizes.__getitem__):
-        if sizes[name] < LARGE:
+        if sizes[name] < MOST_MERGED / 2:
             parts.setdefault(PurePosixPath(name).parent, []).append(name)
     for names in parts.values():
         if len(names) > MOST_FILES:
             total = 0
             for number, name in enumerate(names):
-                if number >= 2 and sizes[name] > total:
+                if number >= 2 and sizes[name] > min(total, MOST_MERGED - total):
                     break
                 total += sizes[name]
                 yield name
 
 
-def _files(contract: Contract, rows: pl.DataFrame) -> Iterator[tuple[str, pl.Series]]:
+def _files(
+    contract: Contract, rows: pl.DataFrame, unsettled_days: int
+) -> Iterator[tuple[str, pl.Series]]:
     """A file for each part, and another for the last days, which the next day's data changes."""
+    if rows.is_empty():
+        return
     day = pl.col(contract.timed_by).cast(pl.Date) if contract.timed_by else pl.lit(None, pl.Date)
     is_unsettled = pl.lit(False)
     # A post is as it will stay.
-    if contract.timed_by not in (None, "created_at") and rows.estimated_size() >= 2 * SMALL:
-        is_unsettled = day >= day.unique().top_k(contract.unsettled_days).min()
+    if (
+        unsettled_days
+        and contract.timed_by not in (None, "created_at")
+        and rows.estimated_size() >= 2 * SMALL
+    ):
+        is_unsettled = day >= day.unique().top_k(unsettled_days).min()
     part = pl.lit("")
     if contract.files_by:
         period = {"month": "1mo", "year": "1y"}.get(contract.files_by)

@@ -1,10 +1,11 @@
 """The lake: a folder of Delta tables, with its settings and its lock."""
 
 import logging
-from collections.abc import Collection, Mapping, Sequence
+from collections.abc import Collection, Iterable, Mapping, Sequence
 from dataclasses import dataclass, replace
 from datetime import date
 from functools import partial
+from itertools import chain
 from pathlib import Path
 from typing import Any
 
@@ -185,11 +186,13 @@ class Lake:
         frame: pl.DataFrame,
         where: pl.Expr | None = None,
         parts: Collection[str] | None = None,
+        earlier: Iterable[pl.DataFrame] = (),
     ) -> None:
         """Replaces rows with `frame` in one commit.
 
         By default it replaces the whole table. With `parts`, only those periods or models; with
-        `where`, only the rows that match it (`pl.lit(False)` appends).
+        `where`, only the rows that match it (`pl.lit(False)` appends). The rows of `earlier`
+        days come with it, one frame in memory at a time.
         """
         frame, folder = contract.conform(frame), self.folder(contract.name)
         is_partial = parts is not None or where is not None
@@ -200,7 +203,7 @@ class Lake:
                 # A table of an earlier release gets today's columns and parts first.
                 if is_partial and (files := self.files(contract.name)):
                     self.write(contract, _scan(files, contract.schema).collect())
-                    return self.write(contract, frame, where, parts)
+                    return self.write(contract, frame, where, parts, earlier)
                 sizes = {}
             change = layout.plan(
                 contract,
@@ -209,7 +212,8 @@ class Lake:
                 sizes,
                 scan=lambda name: _scan([folder.path / name], contract.schema),
             )
-            folder.commit(contract, change, self.settings.operations.keep_versions_hours)
+            changes = chain([change], (layout.settled(contract, rows) for rows in earlier))
+            folder.commit(contract, changes, self.settings.operations.keep_versions_hours)
             if contract.is_record:
                 spare.renew(self.home(contract.name), contract.name)
             folder.note_version(folder.version())

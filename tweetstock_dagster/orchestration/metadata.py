@@ -50,7 +50,7 @@ def of_commit(
     sizes = positions.agg(pl.len(), pl.col("index").tail(_PREVIEW_ROWS))
     shown = {key: shared | {"rows_written": 0} for key in keys}
     for key, rows, last in sizes.iter_rows():
-        shown[key] = shared | {"rows_written": rows}
+        shown[key] = shared | {"rows_written": commit.output.earlier.rows + rows}
         if len(keys) <= internals.MANY:
             shown[key]["preview"] = _preview(frame if rows == len(frame) <= _WHOLE else frame[last])
     return shown

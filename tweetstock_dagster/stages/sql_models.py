@@ -47,11 +47,7 @@ def _sql_inputs(queries: tuple[Query, ...], lake: Lake) -> object:
     return [(query.sql, query.window) for query in queries], state
 
 
-def _run_model(model: Query, tests: list[Query], lake: Lake, scope: Scope) -> Output:
+def _run_model(model: Query, tests: list[Query], lake: Lake, scope: Scope) -> Iterator[Output]:
     from tweetstock_dagster.engine import incremental
-    from tweetstock_dagster.lake import duck
 
-    if model.window:
-        return incremental.run(lake, model, tests)
-    rows = duck.run_model(lake, model)
-    return Output({model.name: rows}, failed_tests=duck.run_tests(lake, model, rows, tests))
+    return incremental.run(lake, model, tests)
