@@ -1,5 +1,3 @@
-from datetime import UTC, datetime
-
 import polars as pl
 import pytest
 
@@ -11,7 +9,7 @@ LONG = "margins look much better than the street expects"
 
 
 def clean(frame, **rules):
-    return clean_posts(frame, CleaningSettings(**rules), datetime(2000, 1, 1, tzinfo=UTC))
+    return clean_posts(frame, CleaningSettings(**rules))
 
 
 def one(text):

@@ -11,7 +11,7 @@ from tweetstock_dagster.errors import UserError
 from tweetstock_dagster.settings import Settings
 from tweetstock_dagster.settings.features import CleaningSettings
 from tweetstock_dagster.sources import synthetic
-from tweetstock_dagster.text.cleaning import clean_posts
+from tweetstock_dagster.text.cleaning import clean_posts, traces
 
 NOON = "2021-03-01T12:00:00"
 REASONS = {
@@ -86,8 +86,9 @@ def test_an_author_is_prolific_by_the_posts_so_far(seed):
 
     # A later piece, given only the days within reach, agrees with the whole.
     since = datetime(2021, 3, 12, tzinfo=UTC)
-    within_reach = frame.filter(pl.col("created_at") >= since - timedelta(3))
-    piece = clean_posts(within_reach, CleaningSettings(**rules), since)["exclusion_reason"]
+    within_reach = pl.col("created_at").is_between(since - timedelta(3), since, closed="left")
+    later, history = frame.filter(pl.col("created_at") >= since), frame.lazy().filter(within_reach)
+    piece = clean_posts(later, CleaningSettings(**rules), [traces(history)])["exclusion_reason"]
     assert piece.to_list() == expected[-len(piece) :]
 
 

@@ -137,7 +137,7 @@ def _place(
         return pl.col(str(table.timed_by)).cast(pl.Date) >= kept_before, None
     has_key = pl.col(stage.key_column).is_in(piece.keys) if stage.key_column else pl.lit(True)
     if stage.dated:
-        is_in_range = table.day.is_between(piece.first, piece.last)
+        is_in_range = table.is_between(piece.first, piece.last)
         return has_key & is_in_range, table.parts_between(piece.first, piece.last)
     if not stage.key_column:
         return None, None

@@ -34,7 +34,7 @@ def drop_orphans(planner: Planner, stage: Stage) -> bool:
             if stage.key_column:
                 gone |= ~pl.col(stage.key_column).is_in(planner.keys(stage))
             if stage.dated:
-                gone |= ~table.day.is_between(span.first, span.last) if span else True
+                gone |= ~table.is_between(span.first, span.last) if span else True
             parts = set(map(table.part_of, orphans["day"].unique())) if table.files_by else None
             if len(orphans):
                 lake.write(table, table.empty(), gone, parts)

@@ -43,8 +43,8 @@ def _runs(lake: Lake, stage: Stage, days: pl.Series) -> Iterator[tuple[list[date
     for month, group in groupby(days, lambda day: day.replace(day=1)):
         own, a_day = list(group), sizes.get(month, 0) / month_end(month).day
         length = ceil(len(own) / max(1, ceil(a_day * len(own) / MOST_POSTS)))
-        # A run that is shorter than its reach would mostly read the days before it.
-        length = max(length, reach)
+        if reach > month_end(month).day:  # Each run would mostly read the days before it.
+            length = len(own)
         for start in range(0, len(own), length):
             run = own[start : start + length]
             yield run, a_day * len(run)

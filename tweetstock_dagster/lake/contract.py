@@ -2,7 +2,7 @@
 
 from collections.abc import Iterable
 from dataclasses import dataclass, field, replace
-from datetime import date
+from datetime import date, timedelta
 from functools import cached_property
 from typing import TYPE_CHECKING, Any, Literal
 
@@ -70,6 +70,12 @@ class Contract:
     @property
     def timed_by(self) -> str | None:
         return time_column(self.schema)
+
+    def is_between(self, first: date, last: date) -> pl.Expr:
+        """Whether `day` is, said of the column itself, so that a scan skips the other rows."""
+        column = str(self.dated_by)
+        start, end = (pl.lit(day).cast(self.schema[column]) for day in (first, last + timedelta(1)))
+        return pl.col(column).is_between(start, end, closed="left")
 
     def part_of(self, day: date) -> str:
         """The month or year whose files hold a day."""

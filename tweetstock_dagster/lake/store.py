@@ -178,7 +178,7 @@ class Lake:
         """
         contract = contracts()[table] if isinstance(table, str) else table
         rows = self.scan(contract.name, contract.parts_between(first, last))
-        return rows.filter(contract.day.is_between(first, last))
+        return rows.filter(contract.is_between(first, last))
 
     def write(
         self,

@@ -15,10 +15,18 @@ def posts_of_sessions(lake: Lake, first: date, last: date, columns: list[str]) -
     covered = span(lake)
     if covered and covered.problem:
         raise UserError(covered.problem)
-    earliest = first - timedelta(longest_gap(lake))
+    earliest = first_post_day(lake, first)
     posts = lake.between("raw_tweets", earliest, last).select(columns).collect()
     days = calendar.sessions(lake.settings.market, earliest, last)
     return calendar.assign_sessions(posts, days).filter(pl.col("session") >= first)
+
+
+def first_post_day(lake: Lake, day: date) -> date:
+    """The day on which the posts of the sessions from `day` on begin."""
+    reach = day - timedelta(longest_gap(lake))
+    before = calendar.sessions(lake.settings.market, reach, day).filter(pl.col("session") < day)
+    ended = before.select(pl.min_horizontal("session", pl.col("cutoff").dt.date()).max()).item()
+    return max(ended or reach, reach)
 
 
 def longest_gap(lake: Lake) -> int:

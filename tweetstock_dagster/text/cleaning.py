@@ -1,6 +1,7 @@
 """Cleans posts, and says which are excluded. Every rule looks only backwards."""
 
-from datetime import datetime, timedelta
+from collections.abc import Sequence
+from datetime import timedelta
 
 import polars as pl
 
@@ -8,23 +9,20 @@ from tweetstock_dagster.settings.features import CleaningSettings
 from tweetstock_dagster.text import authors, cashtags, junk
 from tweetstock_dagster.text.tokens import stems, tokens, without_links
 
-_TIME = pl.col("created_at")
+_TIME, _BODY = pl.col("created_at"), pl.col("body")
+_TRACE = ("post_id", "created_at", "author", "is_repost", "template", "wording", "words")
 # Twitter's codes for posts of only cashtags, links, handles or emoji.
 _NO_LANGUAGE = ["", "und", "zxx", "art", "qam", "qct", "qht", "qme", "qst"]
 
 
-def clean_posts(posts: pl.DataFrame, rules: CleaningSettings, since: datetime) -> pl.DataFrame:
-    """Rows of `clean_tweets` for the posts from `since` on. Earlier posts serve as history."""
-    body = pl.col("body")
-    posts = (
-        posts.lazy()
-        .sort("created_at", "post_id")
-        .with_columns(body=without_links(pl.col("text")))
-        .with_columns(tokens=tokens(body), cashtags=cashtags.candidates(body))
-        .collect()
-    )
-    posts = posts.join(_repeats(posts, rules), on="post_id", how="left", maintain_order="left")
-    posts = posts.with_columns(is_prolific=authors.is_prolific(posts, rules)).filter(since <= _TIME)
+def clean_posts(
+    posts: pl.DataFrame, rules: CleaningSettings, history: Sequence[pl.DataFrame] = ()
+) -> pl.DataFrame:
+    """Rows of `clean_tweets`. `history` has the `traces` of the days before, in order."""
+    posts = _with_words(posts.lazy()).with_columns(cashtags=cashtags.candidates(_BODY)).collect()
+    seen = pl.concat([*history, posts.select(_TRACE)])
+    posts = posts.join(_repeats(seen, rules), on="post_id", how="left", maintain_order="left")
+    posts = posts.with_columns(is_prolific=authors.is_prolific(seen, rules).tail(len(posts)))
     author, reposted = pl.col("author"), pl.col("text").str.extract("^RT @([A-Za-z0-9_]+)")
     is_blocked = (authors.is_by(rules.blocked_authors, name) for name in (author, reposted))
     reason = (
@@ -56,23 +54,28 @@ def clean_posts(posts: pl.DataFrame, rules: CleaningSettings, since: datetime) -
     )
 
 
-def _repeats(posts: pl.DataFrame, rules: CleaningSettings) -> pl.DataFrame:
+def traces(posts: pl.LazyFrame) -> pl.DataFrame:
+    """All that the rules need to know of earlier posts, which is little beside their words."""
+    return _with_words(posts).select(_TRACE).collect()
+
+
+def _with_words(posts: pl.LazyFrame) -> pl.LazyFrame:
+    squeezed = _BODY.str.to_lowercase().str.replace_many([" ", "\n", "\r"], [""])
+    words = pl.col("tokens").list
+    return (
+        posts.sort("created_at", "post_id")
+        .with_columns(body=without_links(pl.col("text")))
+        .with_columns(tokens=tokens(_BODY))
+        .with_columns(template=words.join(" ").hash(), words=words.len())
+        .with_columns(wording=pl.struct("template", squeezed).hash())
+    )
+
+
+def _repeats(seen: pl.DataFrame, rules: CleaningSettings) -> pl.DataFrame:
     """For each post whose words recur: `first_copy` within reach, `is_duplicate`, `is_template`."""
     reach = timedelta(days=rules.reach_days)
-    squeezed = pl.col("body").str.to_lowercase().str.replace_many([" ", "\n", "\r"], [""])
-    recurring = (
-        posts.with_columns(template=pl.col("tokens").list.join(" ").hash())
-        .filter(pl.col("template").is_duplicated() & bool(reach))
-        .select(
-            "post_id",
-            "created_at",
-            "is_repost",
-            "template",
-            "author",
-            wording=pl.struct("template", squeezed).hash(),
-            is_long=pl.col("tokens").list.len() >= rules.min_words,
-            reach_start=_TIME - reach,
-        )
+    recurring = seen.filter(pl.col("template").is_duplicated() & bool(reach)).with_columns(
+        is_long=pl.col("words") >= rules.min_words, reach_start=_TIME - reach
     )
     copies = recurring.select("wording", first_copy="post_id", reach_start="created_at")
 

@@ -1,7 +1,5 @@
 """Each post under each ticker that it names, in its session."""
 
-from datetime import timedelta
-
 import polars as pl
 
 from tweetstock_dagster.engine.stage import Output, Scope, Stage
@@ -12,7 +10,12 @@ from tweetstock_dagster.sentiment import daily
 from tweetstock_dagster.sources.ledger.extent import aliases
 from tweetstock_dagster.stages.posts.clean_tweets import ABOUT_EARNINGS, EXCLUSION_REASON
 from tweetstock_dagster.stages.sentiment.tweet_sentiment import SCORES
-from tweetstock_dagster.stages.timing import cutoff_settings, longest_gap, posts_of_sessions
+from tweetstock_dagster.stages.timing import (
+    cutoff_settings,
+    first_post_day,
+    longest_gap,
+    posts_of_sessions,
+)
 from tweetstock_dagster.text import mentions
 
 SESSION_TWEETS = Contract(
@@ -63,7 +66,7 @@ def compute(lake: Lake, scope: Scope) -> Output:
     names, known = lake.settings.market.names, aliases(lake)
     columns = ["post_id", "created_at", "author", "is_repost", "source_tickers", "text"]
     posts = posts_of_sessions(lake, scope.first, scope.last, columns)
-    first = scope.first - timedelta(longest_gap(lake))
+    first = first_post_day(lake, scope.first)
     cleaned = lake.between("clean_tweets", first, scope.last).drop("created_at", "tokens", "stems")
     scores = lake.between("tweet_sentiment", first, scope.last).drop("created_at")
     posts = posts.lazy().join(cleaned, on="post_id").join(scores, on="post_id").collect()

@@ -1,6 +1,9 @@
 """Each post's words, and whether it is excluded."""
 
-from datetime import UTC, datetime, time, timedelta
+from collections.abc import Callable
+from datetime import date, timedelta
+from functools import cache, lru_cache
+from pathlib import Path
 
 import polars as pl
 
@@ -8,7 +11,11 @@ from tweetstock_dagster.engine.stage import Output, Scope, Stage
 from tweetstock_dagster.lake.columns import CREATED_AT, POST_ID
 from tweetstock_dagster.lake.contract import Column, Contract
 from tweetstock_dagster.lake.store import Lake
-from tweetstock_dagster.text.cleaning import clean_posts
+from tweetstock_dagster.stages.sources.raw_tweets import RAW_TWEETS
+from tweetstock_dagster.text.cleaning import clean_posts, traces
+
+# Pieces that are computed side by side begin up to so many days apart.
+_DAYS_UNDER_WAY = 4
 
 EXCLUSION_REASON = Column(
     "exclusion_reason",
@@ -49,11 +56,30 @@ CLEAN_TWEETS = Contract(
 
 def compute(lake: Lake, scope: Scope) -> Output:
     rules = lake.settings.cleaning
-    posts = lake.between("raw_tweets", scope.first - timedelta(rules.reach_days), scope.last)
-    cleaned = clean_posts(posts.collect(), rules, datetime.combine(scope.first, time(), UTC))
+    earlier = _remembering(rules.reach_days + _DAYS_UNDER_WAY)
+    days = (scope.first - timedelta(back) for back in range(rules.reach_days, 0, -1))
+    history = [
+        earlier(files, day)
+        for day in days
+        if (files := tuple(lake.files(RAW_TWEETS.name, [RAW_TWEETS.part_of(day)])))
+    ]
+    posts = lake.between("raw_tweets", scope.first, scope.last).collect()
+    cleaned = clean_posts(posts, rules, history)
     words = pl.col("tokens").list
     about_earnings = words.contains("earnings") | words.contains("eps")
     return Output({"clean_tweets": cleaned.with_columns(about_earnings=about_earnings)})
+
+
+@cache
+def _remembering(days: int) -> Callable[[tuple[Path, ...], date], pl.DataFrame]:
+    """The pieces of a large month look back over the same days. A file never changes."""
+
+    @lru_cache(days)
+    def of_day(files: tuple[Path, ...], day: date) -> pl.DataFrame:
+        posts = pl.scan_parquet(list(files), glob=False, hive_partitioning=False)
+        return traces(posts.filter(RAW_TWEETS.is_between(day, day)))
+
+    return of_day
 
 
 STAGE = Stage(
