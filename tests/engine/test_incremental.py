@@ -119,7 +119,7 @@ def feed(lake, monkeypatch, request):
 @pytest.mark.slow
 @pytest.mark.parametrize("feed", range(1), indirect=True)
 def test_any_history_gives_the_tables_of_a_whole_build(feed, monkeypatch):
-    monkeypatch.setattr(spans, "SPAN_ROWS", 1)
+    monkeypatch.setattr(spans, "SPAN_VALUES", 1)
     # Posts then fall between the cutoff and the close.
     feed.lake = feed.lake.configure({"market": {"minutes_before_close": 90}})
     add(feed.lake, "by_day.sql", BY_DAY)
@@ -179,7 +179,7 @@ def test_a_shipped_model_is_right_on_a_replaced_one_that_skips_sessions(feed):
 
 
 def test_spans_are_tested_together_and_committed_at_once(feed, monkeypatch):
-    monkeypatch.setattr(spans, "SPAN_ROWS", 1)
+    monkeypatch.setattr(spans, "SPAN_VALUES", 1)
     lake, test = feed.lake, "select 1 from {{ ref('activity') }} having count(*) "
     add(lake, "tests/long.sql", test + "= 3 * 81")
     feed.more(80)

@@ -56,7 +56,7 @@ def _in_spans(lake: Lake, model: Query, spool: Path) -> tuple[pl.DataFrame, Earl
     read = pl.concat([_recipe(lake, model), *(_labelled(lake, name) for name in model.reads)])
     since = _since(lake, model, read)
     made = [digests.of_table(lake, model.name).filter(pl.col("day") < since)] if since else []
-    *days, last = spans.divide(read, since)
+    *days, last = spans.divide(lake, model, read, since)
     files, count = [], 0
     for number, span in enumerate(days):
         rows = spans.run(lake, model, span)

@@ -12,10 +12,10 @@ from tweetstock_dagster.lake.store import Lake
 
 # These are read whole, so that a query can count sessions.
 CALENDARS = ("sessions", "stg_sessions")
-# A span is as many months as have about this many rows of the largest input, which bounds memory.
-SPAN_ROWS = 200_000
-# Posts are only added up, so this many of them count as one row.
-POSTS_TO_A_ROW = 10
+# A span is as many months as have about this many values in the inputs, which bounds memory.
+SPAN_VALUES = 10_000_000
+# Posts are only added up, so they need less of it.
+_WEIGHTS = {"session_tweets": 0.1}
 
 
 def run(lake: Lake, model: Query, days: duck.Days) -> pl.DataFrame:
@@ -27,24 +27,26 @@ def run(lake: Lake, model: Query, days: duck.Days) -> pl.DataFrame:
     return duck.run_model(lake, model, cuts | {model.name: days})
 
 
-def divide(inputs: pl.DataFrame, since: date | None) -> list[duck.Days]:
+def divide(lake: Lake, model: Query, inputs: pl.DataFrame, since: date | None) -> list[duck.Days]:
     """The spans from a day on. `inputs` has the `rows` of each `table` and `day`."""
-    is_posts = pl.col("table") == "session_tweets"
-    weight = pl.sum("rows") / pl.when(is_posts.first()).then(POSTS_TO_A_ROW).otherwise(1)
+    widths = {
+        table: len(lake.scan(table).collect_schema()) * _WEIGHTS.get(table, 1.0)
+        for table in model.reads
+        if table not in CALENDARS
+    }
+    values = pl.col("rows") * pl.col("table").replace_strict(widths, default=0.0)
     months = (
-        inputs.filter(pl.col("day") > (since or date.min), ~pl.col("table").is_in(CALENDARS))
-        .group_by("table", month=pl.col("day").dt.truncate("1mo"))
-        .agg(weight)
-        .group_by("month")
-        .agg(pl.max("rows"))
+        inputs.filter(pl.col("day") > (since or date.min))
+        .group_by(month=pl.col("day").dt.truncate("1mo"))
+        .agg(values.sum())
         .sort("month")
     )
     starts, total = [], 0
-    for month, rows in months.iter_rows():
-        if total and total + rows > SPAN_ROWS:
+    for month, size in months.iter_rows():
+        if total and total + size > SPAN_VALUES:
             starts.append(month)
             total = 0
-        total += rows
+        total += size
     return list(pairwise([since, *starts, None]))
 
 
