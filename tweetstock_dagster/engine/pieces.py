@@ -3,13 +3,12 @@
 from collections.abc import Iterator
 from datetime import date
 from itertools import groupby
-from math import ceil
+from math import inf
 
 import polars as pl
 
 from tweetstock_dagster.engine.stage import Scope, Stage
 from tweetstock_dagster.lake.store import Lake
-from tweetstock_dagster.market.calendar import month_end
 from tweetstock_dagster.sources.ledger import extent
 
 # Small months are computed together, which saves commits; a larger month is computed alone.
@@ -39,12 +38,19 @@ def divide(lake: Lake, stage: Stage, cells: pl.DataFrame) -> Iterator[Scope]:
 
 def _runs(lake: Lake, stage: Stage, days: pl.Series) -> Iterator[tuple[list[date], float]]:
     """The days of each month, or of each share of a large one, with about how many posts."""
-    sizes, reach = extent.posts_by_month(lake), stage.reach(lake)
-    for month, group in groupby(days, lambda day: day.replace(day=1)):
-        own, a_day = list(group), sizes.get(month, 0) / month_end(month).day
-        length = ceil(len(own) / max(1, ceil(a_day * len(own) / MOST_POSTS)))
-        if reach > month_end(month).day:  # Each run would mostly read the days before it.
-            length = len(own)
-        for start in range(0, len(own), length):
-            run = own[start : start + length]
-            yield run, a_day * len(run)
+    sizes = extent.posts_by_day(lake)
+    most: float = MOST_POSTS
+    if stage.partitioning == "ticker_date":  # It only adds posts up, and each piece costs Dagster.
+        most *= 5
+    if stage.reach(lake) > 31:  # Each share would mostly read the days before it.
+        most = inf
+    for _, month in groupby(days, lambda day: day.replace(day=1)):
+        run: list[date] = []
+        posts = 0.0
+        for day in month:
+            if run and posts + sizes.get(day, 0) > most:
+                yield run, posts
+                run, posts = [], 0
+            run.append(day)
+            posts += sizes.get(day, 0)
+        yield run, posts

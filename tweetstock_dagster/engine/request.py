@@ -89,7 +89,7 @@ def parse_day(text: str | None) -> date | None:
 
 def _mentioned(lake: Lake, tickers: Sequence[str]) -> set[str]:
     found: set[str] = set()
-    for month in sorted(extent.posts_by_month(lake)):
+    for month in sorted({day.replace(day=1) for day in extent.posts_by_day(lake)}):
         posts = merged_posts(lake, month, month_end(month))
         cashtags = cashtags_of(posts["text"]).explode()
         found |= {*cashtags.unique(), *posts["source_tickers"].explode().unique()}

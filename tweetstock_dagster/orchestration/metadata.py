@@ -1,5 +1,7 @@
 """What the Dagster UI shows about an asset."""
 
+from functools import lru_cache
+from pathlib import Path
 from typing import Any
 
 import dagster as dg
@@ -42,7 +44,7 @@ def of_commit(
     if table is None:
         return dict.fromkeys(keys, shared)
     frame = commit.output.tables[asset]
-    shared["dagster/row_count"] = lake.scan(asset).select(pl.len()).collect().item()
+    shared["dagster/row_count"] = sum(map(_rows_in, lake.files(asset)))
     if table.inferred:
         shared |= of_contract(table.fitted_to(frame))
     partition = partitions.key_of(stage, pl.col(stage.key_column or ""), table.day)
@@ -54,6 +56,13 @@ def of_commit(
         if len(keys) <= internals.MANY:
             shown[key]["preview"] = _preview(frame if rows == len(frame) <= _WHOLE else frame[last])
     return shown
+
+
+@lru_cache(maxsize=4096)
+def _rows_in(file: Path) -> int:
+    """Remembered, because each commit counts the whole table. A file never changes."""
+    rows = pl.scan_parquet(file, glob=False, hive_partitioning=False)
+    return rows.select(pl.len()).collect().item()
 
 
 def _preview(rows: pl.DataFrame) -> dg.TableMetadataValue:

@@ -88,15 +88,14 @@ def _ledger_tickers(lake: Lake, column: str) -> set[str]:
     return set(tickers.collect().to_series())
 
 
-def posts_by_month(lake: Lake) -> dict[date, float]:
-    """Roughly how many posts each month has, to size the pieces of work."""
-    days = pl.col("post_days")
-    months = (
+def posts_by_day(lake: Lake) -> dict[date, float]:
+    """Roughly how many posts each day has, to size the pieces of work."""
+    days = (
         lake.scan("ingested_files")
-        .select(days, share=pl.col("posts") / days.list.len())
-        .explode("post_days")
+        .select(day="post_days", share=pl.col("posts") / pl.col("post_days").list.len())
+        .explode("day")
         .drop_nulls()
-        .group_by(days.dt.truncate("1mo"))
+        .group_by("day")
         .agg(pl.sum("share"))
     )
-    return dict(months.collect().iter_rows())
+    return dict(days.collect().iter_rows())

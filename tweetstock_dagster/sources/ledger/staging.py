@@ -86,7 +86,7 @@ def conform(kind: Kind, frame: pl.DataFrame) -> pl.DataFrame:
 
 def write(frame: pl.DataFrame, path: Path) -> None:
     """Through memory, so that a full disk is an ordinary OSError."""
-    frame.write_parquet(buffer := io.BytesIO(), compression="lz4", statistics=False)
+    frame.write_parquet(buffer := io.BytesIO(), compression="lz4")
     path.write_bytes(buffer.getbuffer())
 
 
