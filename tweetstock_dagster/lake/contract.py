@@ -2,7 +2,8 @@
 
 from collections.abc import Iterable
 from dataclasses import dataclass, field, replace
-from datetime import date, timedelta
+from datetime import UTC as UTC_ZONE
+from datetime import date, datetime, time
 from functools import cached_property
 from typing import TYPE_CHECKING, Any, Literal
 
@@ -20,6 +21,11 @@ UNSETTLED_DAYS = 2
 def time_column(schema: pl.Schema) -> str | None:
     """The column that places a table's rows in time, if it has one."""
     return next((name for name in TIME_COLUMNS if schema.get(name) in (pl.Date, UTC)), None)
+
+
+def instants(first: date, last: date) -> tuple[datetime, datetime]:
+    """The ends of some UTC days. A scan skips rows by these, but not by a time cast to its day."""
+    return datetime.combine(first, time.min, UTC_ZONE), datetime.combine(last, time.max, UTC_ZONE)
 
 
 @dataclass(frozen=True)
@@ -72,10 +78,10 @@ class Contract:
         return time_column(self.schema)
 
     def is_between(self, first: date, last: date) -> pl.Expr:
-        """Whether `day` is, said of the column itself, so that a scan skips the other rows."""
-        column = str(self.dated_by)
-        start, end = (pl.lit(day).cast(self.schema[column]) for day in (first, last + timedelta(1)))
-        return pl.col(column).is_between(start, end, closed="left")
+        """Whether `day` is, both ends included."""
+        name = str(self.dated_by)
+        ends = instants(first, last) if self.schema[name] == UTC else (first, last)
+        return pl.col(name).is_between(*ends)
 
     def part_of(self, day: date) -> str:
         """The month or year whose files hold a day."""

@@ -115,12 +115,14 @@ def _adopt(rows: pl.DataFrame, known: pl.DataFrame) -> pl.DataFrame:
     """
     if rows.is_empty() or known.is_empty():
         return rows
+    minute = _TIME.dt.truncate("1m")
+    known = known.filter(minute.is_in(rows.select(minute).to_series().implode()))
     words = _TEXT.str.to_lowercase().str.replace_all(r"https?:\S*|[^\p{L}\p{N}]", "")
 
     def keyed(frame: pl.DataFrame) -> pl.LazyFrame:
         return frame.lazy().select(
             "identity",
-            minute=_TIME.dt.truncate("1m"),
+            minute=minute,
             second=_TIME.dt.second(),
             # A numeric id says nothing against a handle.
             author=pl.col("author").str.to_lowercase().str.extract(r".*\D.*", 0),

@@ -1,10 +1,11 @@
 """The staged posts, bars, splits and labels that the stages ask for."""
 
 from collections.abc import Collection
-from datetime import UTC, date, datetime, time, timedelta
+from datetime import date
 
 import polars as pl
 
+from tweetstock_dagster.lake.contract import instants
 from tweetstock_dagster.lake.store import Lake
 from tweetstock_dagster.sources.ledger.staging import (
     ORIGIN,
@@ -22,9 +23,7 @@ def posts(lake: Lake, entries: pl.DataFrame, first: date, last: date) -> pl.Lazy
     days = days.filter(pl.col("day").is_between(first, last))
     months = set(days["day"].unique().dt.strftime("%Y-%m"))
     rows = scan(lake, "posts", entries.join(days, on=ORIGIN, how="semi"), months)
-    # Of the time itself: a filter on its day would not reach the scan, which would read the month.
-    start, end = (datetime.combine(day, time(), UTC) for day in (first, last + timedelta(1)))
-    return rows.filter(pl.col("created_at").is_between(start, end, closed="left"))
+    return rows.filter(pl.col("created_at").is_between(*instants(first, last)))
 
 
 def prices(
