@@ -11,6 +11,8 @@ from tweetstock_dagster.cli.common import LakeOption, open_lake, print_table, sa
 app = typer.Typer()
 SHOWN = 10
 COLUMNS = (
+    "validation_loss",
+    "validation_accuracy",
     "dropout",
     "batch_size",
     "units",
@@ -18,8 +20,6 @@ COLUMNS = (
     "layers",
     "max_subsets",
     "min_posts",
-    "validation_loss",
-    "validation_accuracy",
 )
 
 
