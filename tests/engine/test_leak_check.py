@@ -29,9 +29,9 @@ HONEST = {
 LEAKY = {
     "ahead": "lead(sswn_mean) over by_time",
     "rare_flag": "coalesce(lead(session) over by_time = date '2021-04-21', false)",
-    "month_end": "if(session = last_day(session), lead(return_1d) over by_time, return_1d)",
-    "month_start": "if(month(session) != month(lag(session) over by_time),"
-    " sum(return_1d) over (partition by ticker, month(session)), return_1d)",
+    "month_end": "return_1d + if(session = last_day(session), lead(return_1d) over by_time, 0)",
+    "month_start": "return_1d + if(month(session) != month(lag(session) over by_time),"
+    " lead(return_1d) over by_time, 0)",
     "centred": "avg(return_1d) over (by_time rows between 2 preceding and 1 following)",
     "demeaned": "sswn_mean - avg(sswn_mean) over ()",
     "above_mean": "sswn_mean > avg(sswn_mean) over ()",
@@ -88,6 +88,11 @@ def own_sql(small_lake_template, tmp_path_factory):
 
 def test_exactly_the_columns_that_use_the_future_are_refused(own_sql):
     assert refused(with_features(own_sql, "mine", HONEST | LEAKY)) == set(LEAKY)
+
+
+def test_a_leak_at_a_months_turn_needs_no_other_column_to_lead_there(own_sql):
+    columns = {"month_end", "month_start"}
+    assert refused(with_features(own_sql, "mine", columns)) == columns
 
 
 def test_other_columns_and_analyses_may_look_ahead(own_sql):
