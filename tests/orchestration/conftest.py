@@ -1,8 +1,13 @@
+import shutil
+
 import polars as pl
 import pytest
 
 from tests.orchestration.ui import UI
 from tests.support import bars, posts
+from tweetstock_dagster.lake.dagster_home import DAGSTER_HOME
+from tweetstock_dagster.lake.store import Lake
+from tweetstock_dagster.lake.warehouse import publish
 from tweetstock_dagster.orchestration.instance import open_instance
 from tweetstock_dagster.orchestration.partitions import register_tickers
 from tweetstock_dagster.sources.ledger.frames import ingest_frames
@@ -14,14 +19,31 @@ POSTS = posts(
 )
 
 
-@pytest.fixture
-def staged(lake):
+@pytest.fixture(scope="package")
+def staged_once(tmp_path_factory):
+    lake = Lake.open(tmp_path_factory.mktemp("staged"))
     ingest_frames(lake, "test", POSTS, pl.concat(bars(ticker, [5, 6]) for ticker in "ABC"))
+    publish(lake)
     return lake.configure({"models": {"names": ["nb"]}, "operations": {"landing_quiet_seconds": 0}})
 
 
 @pytest.fixture
-def ui(staged):
-    with open_instance(staged) as instance:
+def staged(staged_once, tmp_path):
+    """Three posts and three tickers' prices, in the default lake's place, with no run yet."""
+    return Lake.open(shutil.copytree(staged_once.root, tmp_path / "lake", dirs_exist_ok=True))
+
+
+@pytest.fixture(scope="package")
+def new_instance(tmp_path_factory):
+    """The folder of an instance that knows the tickers. Its databases are slow to create."""
+    lake = Lake.open(tmp_path_factory.mktemp("instance"))
+    with open_instance(lake) as instance:
         register_tickers(instance, list("ABC"))
+    return lake.root / DAGSTER_HOME
+
+
+@pytest.fixture
+def ui(staged, new_instance):
+    shutil.copytree(new_instance, staged.root / DAGSTER_HOME, dirs_exist_ok=True)
+    with open_instance(staged) as instance:
         yield UI(instance)
