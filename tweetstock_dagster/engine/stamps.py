@@ -57,7 +57,9 @@ def read(lake: Lake, stage: Stage) -> pl.DataFrame:
         stamps = saved(lake, stage)
         if stamps is None:
             return _unknown(lake, stage)
-        is_spoiled = pl.col("key").is_in(list(stage.spoiled(lake)))
+        if not (spoiled := list(stage.spoiled(lake))):
+            return stamps
+        is_spoiled = pl.col("key").is_in(spoiled)
         return stamps.with_columns(inputs=pl.when(is_spoiled).then(UNKNOWN).otherwise("inputs"))
 
 

@@ -128,11 +128,10 @@ def _has_other_rows(planner: Planner, stage: Stage) -> bool:
     if not stage.tables or any(table.inferred for table in stage.tables):
         return False
     try:
-        stale = planner.stale(stage)
+        expected = planner.expected(stage)
     except Damaged:
         return False  # What it reads is damaged, which is a finding of its own.
-    fresh = stamps.read(lake, stage).join(stale, on=stamps.CELL, how="anti")
-    fresh = fresh.join(planner.expected(stage), on=stamps.CELL, how="semi")
+    fresh = stamps.read(lake, stage).join(expected, on=[*stamps.CELL, "inputs"], how="semi")
     part = pl.col("day").dt.truncate("1mo") if stage.dated else pl.col("key")
     if stage.partitioning == "ticker":
         part = pl.col("day")  # The tickers share their files, and are read together.

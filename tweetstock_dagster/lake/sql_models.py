@@ -5,7 +5,7 @@ import re
 from collections.abc import Iterable, Iterator
 from contextlib import suppress
 from dataclasses import asdict, dataclass
-from functools import cache
+from functools import cache, cached_property
 from importlib import import_module
 from pathlib import Path
 from typing import Any
@@ -83,7 +83,7 @@ class Query:
                     found.append((str(path), path.stat().st_size, path.stat().st_mtime_ns))
         return sorted(found)
 
-    @property
+    @cached_property
     def contract(self) -> Contract:
         """From comments: those on top describe the model, and one after a column describes it."""
         header = _HEADER.findall(self.sql)[0]
