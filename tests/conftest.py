@@ -14,7 +14,6 @@ settings.load_profile("seeded")
 gc.set_threshold(200_000, 50, 100)
 
 
-@pytest.hookimpl(tryfirst=True)
 def pytest_collection_modifyitems(items):
     """A folder's tests go to one worker, so that the lakes which they share are built once."""
     for item in items:

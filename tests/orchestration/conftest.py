@@ -5,7 +5,6 @@ import pytest
 
 from tests.orchestration.ui import UI
 from tests.support import bars, posts
-from tweetstock_dagster.lake.dagster_home import DAGSTER_HOME
 from tweetstock_dagster.lake.store import Lake
 from tweetstock_dagster.lake.warehouse import publish
 from tweetstock_dagster.orchestration.instance import open_instance
@@ -21,9 +20,11 @@ POSTS = posts(
 
 @pytest.fixture(scope="package")
 def staged_once(tmp_path_factory):
+    """With a warehouse and Dagster's databases, which are slow to create."""
     lake = Lake.open(tmp_path_factory.mktemp("staged"))
     ingest_frames(lake, "test", POSTS, pl.concat(bars(ticker, [5, 6]) for ticker in "ABC"))
-    publish(lake)
+    with open_instance(lake):
+        publish(lake)
     return lake.configure({"models": {"names": ["nb"]}, "operations": {"landing_quiet_seconds": 0}})
 
 
@@ -33,17 +34,8 @@ def staged(staged_once, tmp_path):
     return Lake.open(shutil.copytree(staged_once.root, tmp_path / "lake", dirs_exist_ok=True))
 
 
-@pytest.fixture(scope="package")
-def new_instance(tmp_path_factory):
-    """The folder of an instance that knows the tickers. Its databases are slow to create."""
-    lake = Lake.open(tmp_path_factory.mktemp("instance"))
-    with open_instance(lake) as instance:
-        register_tickers(instance, list("ABC"))
-    return lake.root / DAGSTER_HOME
-
-
 @pytest.fixture
-def ui(staged, new_instance):
-    shutil.copytree(new_instance, staged.root / DAGSTER_HOME, dirs_exist_ok=True)
+def ui(staged):
     with open_instance(staged) as instance:
+        register_tickers(instance, list("ABC"))
         yield UI(instance)

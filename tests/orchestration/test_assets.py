@@ -115,7 +115,7 @@ def test_a_failed_check_shows_as_one_and_stops_what_depends_on_it(staged, monkey
 
     monkeypatch.setattr(session_tweets, "STAGE", replace(session_tweets.STAGE, compute=late))
     with pytest.raises(UserError, match="session_tweets failed its check posts_before_cutoff"):
-        runner.run(staged, "features")
+        runner.run(staged, stages=["daily_sentiment"])
     assert staged.version("session_tweets") is staged.version("daily_sentiment") is None
     with open_instance(staged) as instance:
         key = dg.AssetCheckKey(dg.AssetKey("session_tweets"), "posts_before_cutoff")
@@ -218,8 +218,9 @@ with showing_life(Lake.open(), {run.run_id!r}):
 
 def test_a_job_does_not_take_its_own_run_for_dead(lake):
     with open_instance(lake) as instance:
-        job = build_definitions(lake).resolve_job_def("backfill")
-        run_id = job.execute_in_process(instance=instance).run_id
+        job = build_definitions(lake).resolve_job_def("run")
+        config = {"ops": {"run_assets": {"config": {"only": ["prices"]}}}}
+        run_id = job.execute_in_process(config, instance).run_id
         assert not instance.all_logs(run_id, of_type=dg.DagsterEventType.RUN_FAILURE)
     assert not list((lake.root / "locks").glob("run-*"))
 

@@ -1,6 +1,7 @@
 """The UI shows what `status` says."""
 
 import random
+import shutil
 from contextlib import nullcontext, suppress
 from datetime import date, timedelta
 from itertools import count
@@ -252,6 +253,7 @@ def test_the_ui_agrees_with_the_planner_whatever_happens(ui, seed):
 
 
 def test_a_job_records_on_the_instance_that_launched_it(staged, tmp_path):
+    shutil.rmtree(staged.root / "dagster" / "history")
     (tmp_path / "theirs").mkdir()
     with dg.DagsterInstance.local_temp(str(tmp_path / "theirs")) as theirs:
         assert UI(theirs).launch("refresh").success
