@@ -100,6 +100,13 @@ def test_a_fault_in_a_model_is_named(lake, name, sql, message):
         build(lake, stages=["mine"])
 
 
+def test_an_editors_hidden_copy_is_no_model(lake):
+    add(lake, "mine.sql", "select 1 as one")
+    add(lake, ".ipynb_checkpoints/mine-checkpoint.sql", "select 2 as one")
+    build(lake, stages=["mine"])
+    assert lake.read("mine").item() == 1
+
+
 def test_a_ticker_of_another_exchange_gets_no_labels(lake):
     built(
         lake,

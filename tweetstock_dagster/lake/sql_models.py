@@ -1,5 +1,6 @@
 """SQL models: one SELECT a file, with `ref()` and `source()`, from the package and the lake."""
 
+import glob
 import keyword
 import re
 from collections.abc import Iterable, Iterator
@@ -102,9 +103,15 @@ class Query:
 
 
 def sql_files(lake_root: Path) -> Iterator[tuple[Path, Path]]:
-    """Each folder with each of its files: the shipped ones, then the lake's."""
+    """Each folder with each of its files: the shipped ones, then the lake's.
+
+    What is hidden is left out, such as the copies that Jupyter keeps in `.ipynb_checkpoints`.
+    """
     for folder in (SHIPPED, lake_root / FOLDER):
-        yield from ((folder, path) for path in sorted(folder.rglob("[!.]*.sql")))
+        # Unlike `Path.rglob`, it enters no hidden folder.
+        names = glob.glob("**/*.sql", root_dir=folder, recursive=True)  # noqa: PTH207
+        paths = sorted(folder / name for name in names)
+        yield from ((folder, path) for path in paths if path.is_file())
 
 
 def bare_sql(path: Path) -> str:

@@ -52,7 +52,7 @@ def _published(record: Path) -> dict[str, Any]:
 def _states(lake: Lake) -> dict[str, int]:
     """For each table, a hash of its latest commit, its description and any damage."""
     others = (path.parent.name for path in lake.results.glob("tables/*/_delta_log"))
-    sql = [path.read_bytes() for _, path in sql_files(lake.root) if path.is_file()]
+    sql = [path.read_bytes() for _, path in sql_files(lake.root)]
     states = {}
     for table in sorted({*contracts(), *others}):
         commit, fault = lake.folder(table).last_commit(), lake.fault(table)
