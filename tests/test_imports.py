@@ -8,7 +8,7 @@ import tweetstock_dagster
 PACKAGE = Path(tweetstock_dagster.__file__).parent
 # Each layer may import its own and those below it.
 LAYERS = [
-    {"lazy", "errors", "answers"},
+    {"lazy", "errors", "answers", "pulse"},
     {"workers"},
     {"settings"},
     {"lake", "parallel"},

@@ -19,9 +19,10 @@ from tests.files.support import (
     take,
     write,
 )
+from tweetstock_dagster import pulse
 from tweetstock_dagster.errors import UserError
 from tweetstock_dagster.lake.store import Lake
-from tweetstock_dagster.sources.ledger import pulse, staging, tasks
+from tweetstock_dagster.sources.ledger import staging, tasks
 from tweetstock_dagster.sources.ledger.batch import Batch
 from tweetstock_dagster.sources.ledger.frames import ingest_frames
 from tweetstock_dagster.sources.ledger.ingest import ingest, ingest_bytes

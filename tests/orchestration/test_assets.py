@@ -10,6 +10,7 @@ import pytest
 
 from tests.orchestration.ui import RANGE_END, RANGE_START
 from tests.support import bars, posts
+from tweetstock_dagster import pulse
 from tweetstock_dagster.engine.quality.results import failing
 from tweetstock_dagster.engine.request import Request
 from tweetstock_dagster.engine.stage import Output
@@ -19,7 +20,6 @@ from tweetstock_dagster.orchestration import automation, runner
 from tweetstock_dagster.orchestration.code_location import build_definitions
 from tweetstock_dagster.orchestration.instance import fail_dead_runs, open_instance
 from tweetstock_dagster.orchestration.partitions import register_tickers
-from tweetstock_dagster.sources.ledger import pulse
 from tweetstock_dagster.sources.ledger.frames import ingest_frames
 from tweetstock_dagster.sources.ledger.undo import undo
 from tweetstock_dagster.stages.features import session_tweets
@@ -216,7 +216,7 @@ with showing_life(Lake.open(), {run.run_id!r}):
         assert instance.get_run_by_id(run.run_id).is_failure
 
 
-def test_a_job_does_not_take_its_own_run_for_dead(lake):
+def test_a_job_leaves_no_lock_or_mark_behind(lake):
     with open_instance(lake) as instance:
         job = build_definitions(lake).resolve_job_def("run")
         config = {"ops": {"run_assets": {"config": {"only": ["prices"]}}}}

@@ -2,11 +2,7 @@
 
 import re
 import sys
-from contextlib import AbstractContextManager
 from typing import Any
-
-from tweetstock_dagster.api import Say
-from tweetstock_dagster.sources.ledger.pulse import Pulse
 
 CONTROLS = r"[\x00-\x08\x0b-\x1f\x7f-\x9f]"
 
@@ -18,13 +14,6 @@ def say(message: str) -> None:
 
 def keep_quiet(message: str) -> None:
     """Says nothing. Unlike a lambda, it can be pickled."""
-
-
-def busy(say: Say, doing: str) -> AbstractContextManager[object]:
-    """While it is entered, it says every few seconds what takes the time."""
-    pulse = Pulse(say)
-    pulse.step = lambda: doing
-    return pulse
 
 
 def without_codes(text: str) -> str:

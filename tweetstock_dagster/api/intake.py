@@ -8,9 +8,9 @@ from pathlib import Path
 from typing import TYPE_CHECKING, Any, NamedTuple
 
 from tweetstock_dagster.api import Say
-from tweetstock_dagster.api.display import busy
 from tweetstock_dagster.api.frames import Frame, Given, as_polars
 from tweetstock_dagster.errors import UserError
+from tweetstock_dagster.pulse import Pulse
 
 if TYPE_CHECKING:
     import polars as pl
@@ -102,7 +102,7 @@ def poll(lake: Lake, say: Say, sources: Sequence[str]) -> Iterator[Polled]:
         )
     for name in names:
         try:
-            with busy(say, f"Polling {name}"):
+            with Pulse(say, f"Polling {name}"):
                 got = SOURCES[name](lake)
         except TransientError as error:
             resume = "What was fetched is kept: poll again later."
@@ -121,7 +121,7 @@ def fetch(lake: Lake, say: Say, resource: str, mirror: str | None) -> Path:
     fetchers = {"stocknet": resources.stocknet, "glove": resources.glove, "nltk": resources.nltk}
     if resource not in fetchers:
         raise UserError(f"There is no resource {resource!r}. Choose from {', '.join(fetchers)}.")
-    with busy(say, f"Fetching {resource}"):
+    with Pulse(say, f"Fetching {resource}"):
         return fetchers[resource](lake.root / "downloads", mirror)
 
 

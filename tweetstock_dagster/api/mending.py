@@ -3,9 +3,9 @@
 from typing import TYPE_CHECKING
 
 from tweetstock_dagster.api import Say
-from tweetstock_dagster.api.display import busy
 from tweetstock_dagster.api.running import update
 from tweetstock_dagster.errors import UserError
+from tweetstock_dagster.pulse import Pulse
 
 if TYPE_CHECKING:
     from tweetstock_dagster.engine.verification import Finding
@@ -15,7 +15,7 @@ if TYPE_CHECKING:
 def verify(lake: Lake, say: Say) -> list[Finding]:
     from tweetstock_dagster.engine.verification import findings
 
-    with busy(say, "Reading the lake's files"):
+    with Pulse(say, "Reading the lake's files"):
         return list(findings(lake))
 
 
@@ -24,7 +24,7 @@ def repair(lake: Lake, say: Say, mended: Say) -> None:
     from tweetstock_dagster.engine.verification import findings
 
     stages = {}
-    with busy(say, "Reading the lake's files"):
+    with Pulse(say, "Reading the lake's files"):
         # Each is mended as it is found, because the search goes on to read it.
         for finding in findings(lake):
             if finding.mend:

@@ -3,9 +3,9 @@
 from typing import TYPE_CHECKING, Literal, get_args
 
 from tweetstock_dagster.api import Say, frames
-from tweetstock_dagster.api.display import busy
 from tweetstock_dagster.api.running import update
 from tweetstock_dagster.errors import UserError
+from tweetstock_dagster.pulse import Pulse
 
 if TYPE_CHECKING:
     import polars as pl
@@ -86,7 +86,7 @@ def _of_users(
     panel = _panel(lake, say, values, moment, date_order)
     say(_KNOWN[moment])
 
-    with busy(say, "Testing the signals"):
+    with Pulse(say, "Testing the signals"):
         tables = signal_tests.study_tables(lake, panel, pairs_of(dict.fromkeys(names, moment)))
     tables["signal_tests"] = own_signals.with_caveats(tables["signal_tests"], lake)
     own_name = pl.col("signal").replace(names)

@@ -12,7 +12,7 @@ from tweetstock_dagster.engine.stage import Scope, Stage, Step
 from tweetstock_dagster.lake import dagster_home
 from tweetstock_dagster.lake.store import Lake
 from tweetstock_dagster.lake.warehouse import publish
-from tweetstock_dagster.sources.ledger.pulse import Pulse
+from tweetstock_dagster.pulse import Pulse
 
 
 def run(
@@ -74,9 +74,7 @@ class _OnDemand(Progress):
             self.say = self._watcher.say
         self.close()  # A scope that failed has not finished.
         self._watcher.started(stage, scope)
-        pulse = Pulse(self._say_aloud)
-        pulse.step = lambda: f"{label(stage, scope)}: still running"
-        self._running.enter_context(pulse)
+        self._running.enter_context(Pulse(self._say_aloud, f"{label(stage, scope)}: still running"))
 
     def committed(self, stage: Stage, commit: Commit) -> None:
         if self._watcher:

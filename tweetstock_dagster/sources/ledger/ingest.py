@@ -12,6 +12,7 @@ from tweetstock_dagster.errors import UserError
 from tweetstock_dagster.lake.store import Lake
 from tweetstock_dagster.market.symbols import parse_ticker
 from tweetstock_dagster.parallel import THREADS, map_tasks
+from tweetstock_dagster.pulse import Pulse
 from tweetstock_dagster.sources.files import streams
 from tweetstock_dagster.sources.files.walk import Problem, Source, Walk, as_paths
 from tweetstock_dagster.sources.formats.exports import plain
@@ -19,7 +20,6 @@ from tweetstock_dagster.sources.formats.tickers import ticker_in_name
 from tweetstock_dagster.sources.ledger import integrity, staging, tasks
 from tweetstock_dagster.sources.ledger.batch import Batch, Entry
 from tweetstock_dagster.sources.ledger.parse import Found, Job
-from tweetstock_dagster.sources.ledger.pulse import Pulse
 from tweetstock_dagster.sources.ledger.summary import Summary
 from tweetstock_dagster.sources.ledger.tables import USABLE_ROWS
 from tweetstock_dagster.sources.options import Options
@@ -44,14 +44,14 @@ def ingest(
     """Takes in files, folders and archives in one commit. A bad file is in `Summary.failed`."""
     batch = Batch(lake)
     sources = Walk(batch.spool, lake.root)(as_paths(paths))
-    with Pulse(say) as pulse:
+    with Pulse(say, "Opening the ledger") as pulse:
         return _ingest(batch, sources, options or Options(), pulse)
 
 
 def ingest_bytes(lake: Lake, name: str, data: bytes, options: Options | None = None) -> Summary:
     """Takes in one file's content, such as the pages that an API returned."""
     source = Source(name, data, named=True)
-    return _ingest(Batch(lake), [source], options or Options(), Pulse(lambda message: None))
+    return _ingest(Batch(lake), [source], options or Options(), Pulse(lambda message: None, ""))
 
 
 def _ingest(

@@ -1,4 +1,4 @@
-"""Saying every few seconds what a long ingest is at, whichever step takes the time."""
+"""Saying every few seconds what a long task is at."""
 
 import threading
 import time
@@ -8,10 +8,10 @@ SECONDS = 4.0
 
 
 class Pulse:
-    """While it is entered, it says what `step` gives. A quick ingest says nothing."""
+    """While it is entered, it says what `step` gives. A quick task says nothing."""
 
-    def __init__(self, say: Callable[[str], None]) -> None:
-        self.step: Callable[[], str] = lambda: "Opening the ledger"
+    def __init__(self, say: Callable[[str], None], doing: str) -> None:
+        self.step: Callable[[], str] = lambda: doing
         self._say, self._is_over = say, threading.Event()
         self._thread = threading.Thread(target=self._beat, daemon=True)
 
