@@ -14,7 +14,7 @@ from tweetstock_dagster.sources.ledger import extent
 # Small months are computed together, which saves commits; a larger month is computed alone.
 PIECE_POSTS = 130_000
 # A month with more is computed some days at a time, which bounds memory.
-MOST_POSTS = 300_000
+MOST_POSTS = 200_000
 
 
 def divide(lake: Lake, stage: Stage, cells: pl.DataFrame) -> Iterator[Scope]:
@@ -39,11 +39,8 @@ def divide(lake: Lake, stage: Stage, cells: pl.DataFrame) -> Iterator[Scope]:
 def _runs(lake: Lake, stage: Stage, days: pl.Series) -> Iterator[tuple[list[date], float]]:
     """The days of each month, or of each share of a large one, with about how many posts."""
     sizes = extent.posts_by_day(lake)
-    most: float = MOST_POSTS
-    if stage.partitioning == "ticker_date":  # It only adds posts up, and each piece costs Dagster.
-        most *= 5
-    if stage.reach(lake) > 31:  # Each share would mostly read the days before it.
-        most = inf
+    # With a longer reach, each share would mostly read the days before it.
+    most = MOST_POSTS if stage.reach(lake) <= 31 else inf
     for _, month in groupby(days, lambda day: day.replace(day=1)):
         run: list[date] = []
         posts = 0.0
