@@ -51,15 +51,14 @@ def test_every_settings_example_is_valid(lake):
 
 
 def test_the_worked_queries_and_the_example_model_give_rows(small_lake):
-    models = blocks(ROOT / "docs" / "extending.md", "jinja")
+    (model,) = blocks(ROOT / "docs" / "extending.md", "jinja")
     (small_lake.root / "dbt_like_sql").mkdir()
-    for name, model in zip(("mood_swings", "trend"), models, strict=True):
-        (small_lake.root / "dbt_like_sql" / f"{name}.sql").write_text(model)
+    (small_lake.root / "dbt_like_sql" / "mood_swings.sql").write_text(model)
     build(small_lake, "features")
     queries = blocks(ROOT / "docs" / "queries.md", "sql")
     assert len(queries) == 10
     with duckdb.connect(publish(small_lake), read_only=True) as connection:
-        for query in [*queries, "select swing from mood_swings where swing > 0", "from trend"]:
+        for query in [*queries, "select swing from mood_swings where swing > 0"]:
             assert connection.execute(query).fetchall(), query
 
 

@@ -27,7 +27,7 @@ from my_parts import PENALTY
 pipeline = make_pipeline(FunctionTransformer(lambda X: np.tanh(X)), Ridge())
 
 def linear():
-    return LogisticRegression(C=PENALTY)
+    return LogisticRegression(alpha=PENALTY)
 
 class Bare:
     def fit(self, X, y):
@@ -141,9 +141,9 @@ def test_an_edit_makes_exactly_its_readers_stale_and_planning_runs_nothing(mine,
 
 def test_one_process_runs_the_code_as_it_is_now(mine, tmp_path, monkeypatch):
     monkeypatch.chdir(tmp_path)
-    assert own_code.load("my_models:linear", mine.parent, "It")().C == 1
+    assert own_code.load("my_models:linear", mine.parent, "It")().alpha == 1
     edit(mine.with_name("my_parts.py"), "1", "2")
-    assert own_code.load("my_models:linear", mine.parent, "It")().C == 2
+    assert own_code.load("my_models:linear", mine.parent, "It")().alpha == 2
     mine.unlink()
     with pytest.raises(FailedAlone, match="No module named 'my_models'"):
         own_code.load("my_models:linear", mine.parent, "It")
