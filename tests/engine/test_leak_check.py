@@ -86,6 +86,7 @@ def own_sql(small_lake_template, tmp_path_factory):
     return lake
 
 
+@pytest.mark.slow
 def test_exactly_the_columns_that_use_the_future_are_refused(own_sql):
     assert refused(with_features(own_sql, "mine", HONEST | LEAKY)) == set(LEAKY)
 

@@ -67,6 +67,7 @@ def test_a_new_ticker_needs_only_its_own_partitions(small_lake):
     assert [scope.keys for scope in work(small_lake, "daily_sentiment")] == [("NEW",)]
 
 
+@pytest.mark.slow
 def test_undoing_older_posts_and_a_ticker_restores_every_table(small_lake, small_lake_template):
     older = posts(("2020-11-03T15:00:00", "$ZZAA early"), post_id=["1323641000000000000"])
     ingest_frames(small_lake, "older", older, bars("NEW", [5, 6]))

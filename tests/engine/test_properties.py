@@ -138,6 +138,7 @@ def test_with_an_early_cutoff_the_close_of_the_day_is_no_feature(tmp_path):
 
 
 @pytest.mark.parametrize("seed", range(2))
+@pytest.mark.slow
 def test_overlapping_pieces_in_any_order_end_equal_to_all_at_once(
     seed, lake, small_lake_template, monkeypatch
 ):

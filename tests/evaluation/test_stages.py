@@ -69,6 +69,7 @@ def test_planting_replaces_the_real_signal_and_skips_silent_sessions(market):
 
 
 @pytest.mark.parametrize("sessions", [0, 6])
+@pytest.mark.slow
 def test_every_stage_runs_on_next_to_nothing(lake, sessions):
     lake = lake.override(CHEAP)
     if sessions:

@@ -23,6 +23,7 @@ def computed(lake, stage="evaluations"):
     return [line.partition(":")[0] for line in lines if line.endswith(" s")]
 
 
+@pytest.mark.slow
 def test_an_experiment_computes_what_differs_and_is_adopted_without_training(
     judged, sample, tmp_path
 ):

@@ -109,6 +109,7 @@ def test_other_values_in_a_features_file_are_a_try_unless_they_bring_sessions(la
     assert totals == [1, 2, 2, 3]
 
 
+@pytest.mark.slow
 def test_every_way_of_trying_counts_and_compare_shows_it(judged, sample):
     def run(lake, **options):
         build(lake, stages=["evaluations"], **options)

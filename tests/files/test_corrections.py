@@ -147,6 +147,7 @@ def test_a_volume_is_corrected_and_rounding_is_no_disagreement(lake):
     st.sampled_from([0.1, 0.5, 0.97, 1.001, 1.04, 10]),
     st.data(),
 )
+@pytest.mark.slow
 def test_a_wrong_close_and_its_correction_leave_the_truth(cents, error, data):
     truth = [each / 100 for each in cents]
     day = data.draw(st.integers(0, len(truth) - 2))

@@ -8,6 +8,7 @@ from pathlib import Path
 from tempfile import TemporaryDirectory
 
 import polars as pl
+import pytest
 from hypothesis import given, settings
 from hypothesis import strategies as st
 from polars.testing import assert_frame_equal
@@ -112,6 +113,7 @@ BARS = st.builds(
     st.lists(BARS, max_size=3),
     st.data(),
 )
+@pytest.mark.slow
 def test_pieces_in_any_order_equal_the_whole(pieces, price_files, data):
     whole = pl.DataFrame([post for piece in pieces for post in piece]).write_csv()
     files = [pl.DataFrame(piece).write_csv() for piece in pieces] + price_files

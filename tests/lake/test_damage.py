@@ -80,6 +80,7 @@ def age(folder, days=60):
         ("fits/*final*", halve),
     ],
 )
+@pytest.mark.slow
 def test_verify_finds_it_and_a_plain_run_mends_it(used, whole, pattern, harm):
     harm(last(used, pattern))
     assert len(problems(used)) == 1

@@ -103,6 +103,7 @@ def test_no_later_session_changes_a_status(spells, known):
     assert feed(counts[:known]).equals(feed(counts).head(known))
 
 
+@pytest.mark.slow
 def test_an_outage_of_months_is_the_same_built_in_pieces_as_at_once(tmp_path):
     sample = synthetic.market(tickers=2, sessions=260, posts=15)
     day = pl.col("created_at").dt.date()
@@ -118,6 +119,7 @@ def test_an_outage_of_months_is_the_same_built_in_pieces_as_at_once(tmp_path):
     assert autumn["feed_down"].all()
 
 
+@pytest.mark.slow
 def test_a_stray_post_is_named_and_changes_no_fold_or_verdict(lake):
     lake = lake.override({"models": {"names": ["glm"]}, "evaluation": {"draws": 200}})
     sample = synthetic.market(tickers=3, sessions=700, posts=4)

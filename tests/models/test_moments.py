@@ -136,6 +136,7 @@ def test_a_users_feature_reaches_the_open_only_from_the_close_before(evening):
     assert rows["activity.day_volume"].equals(rows["last_day_volume"])
 
 
+@pytest.mark.slow
 def test_the_night_forecasts_a_session_with_no_bar_and_the_day_does_not_change_that(
     evening, market, tmp_path, tweetstock
 ):

@@ -149,6 +149,7 @@ def test_one_process_runs_the_code_as_it_is_now(mine, tmp_path, monkeypatch):
         own_code.load("my_models:linear", mine.parent, "It")
 
 
+@pytest.mark.slow
 def test_a_notebooks_model_is_trained_renewed_and_usable_elsewhere(trained, monkeypatch):
     notebook = ModuleType("__main__")
     cell = """

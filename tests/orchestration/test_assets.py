@@ -61,6 +61,7 @@ def test_dates_run_from_the_first_post_to_the_last_and_no_setting_is_in_a_code_v
     assert changed == []
 
 
+@pytest.mark.slow
 def test_a_run_shows_in_dagster_and_a_new_day_recomputes_its_window_alone(staged):
     assert "feature_panel" in runner.run(staged, "features")
     assert len(materialized(staged, "daily_sentiment")) == 9
@@ -79,6 +80,7 @@ def test_a_run_shows_in_dagster_and_a_new_day_recomputes_its_window_alone(staged
     assert len(materialized(staged, "daily_sentiment")) == 12
 
 
+@pytest.mark.slow
 def test_a_request_at_day_grain_makes_those_tickers_and_days(staged):
     lake = staged.configure({"operations": {"date_grain": "day"}})
     request = Request(("A", "C"), (), date(2021, 3, 15), date(2021, 3, 16))
@@ -92,6 +94,7 @@ def test_a_request_at_day_grain_makes_those_tickers_and_days(staged):
     ("start", "end", "rows"),
     [("2021-04-01|A", "2021-05-01|A", 35), ("2021-05-01|A", "2021-05-01|C", 42)],
 )
+@pytest.mark.slow
 def test_a_backfill_along_either_side_of_an_unbuilt_lake(staged, start, end, rows):
     job = build_definitions(staged).resolve_job_def("backfill_by_ticker_and_date")
     with open_instance(staged) as instance:
@@ -106,6 +109,7 @@ def test_a_backfill_along_either_side_of_an_unbuilt_lake(staged, start, end, row
     assert "2021-05-01" in materialized(staged, "session_tweets")
 
 
+@pytest.mark.slow
 def test_a_failed_check_shows_as_one_and_stops_what_depends_on_it(staged, monkeypatch):
     def late(lake, scope):
         rows = session_tweets.compute(lake, scope).tables["session_tweets"]
@@ -122,6 +126,7 @@ def test_a_failed_check_shows_as_one_and_stops_what_depends_on_it(staged, monkey
         assert not instance.get_latest_asset_check_evaluation_record(key).evaluation.passed
 
 
+@pytest.mark.slow
 def test_a_run_with_launchpad_settings_is_an_experiment(staged, ui):
     job = build_definitions(staged).resolve_job_def("backfill_by_date")
     config = {"resources": {"lake": {"config": {"cleaning": {"max_cashtags": 1}}}}}
@@ -134,6 +139,7 @@ def test_a_run_with_launchpad_settings_is_an_experiment(staged, ui):
     assert not ui.look("clean_tweets")["clean_tweets"].having("FRESH", "STALE", "FAILED")
 
 
+@pytest.mark.slow
 def test_refresh_takes_in_landing_trains_nothing_and_reports_a_bad_file(staged):
     lake = staged.configure(
         {"operations": {"landing_quiet_seconds": 0}, "models": {"names": ["nb"]}}
@@ -164,6 +170,7 @@ def test_landed_files_wait_while_a_sql_model_is_broken(lake):
         assert isinstance(sensor(context), dg.RunRequest)
 
 
+@pytest.mark.slow
 def test_a_run_that_only_removes_rows_says_so(staged):
     runner.run(staged, stages=["prices"])
     undo(staged, ["test"])
@@ -225,6 +232,7 @@ def test_a_job_leaves_no_lock_or_mark_behind(lake):
     assert not list((lake.root / "locks").glob("run-*"))
 
 
+@pytest.mark.slow
 def test_a_broken_sql_model_stops_only_its_readers_and_leaves_no_trace_once_removed(staged):
     folder = staged.root / "dbt_like_sql"
     (folder / "tests").mkdir(parents=True)

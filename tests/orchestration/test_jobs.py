@@ -24,6 +24,7 @@ def preview(instance, asset, partition=None):
     return [row.data for row in record.asset_materialization.metadata["preview"].records]
 
 
+@pytest.mark.slow
 def test_an_old_tabs_settings_are_an_experiment_and_a_new_model_joins_those(staged, ui):
     staged.configure({"models": {"names": ["nb", "glm", "elm"]}})
     old_tab = {
@@ -39,6 +40,7 @@ def test_an_old_tabs_settings_are_an_experiment_and_a_new_model_joins_those(stag
     assert not dg.validate_run_config(job)["resources"]["lake"].get("config")
 
 
+@pytest.mark.slow
 def test_a_run_that_failed_on_a_landed_file_succeeds_again_once_it_is_gone(staged, ui):
     (bad := staged.root / "landing" / "bad.csv").write_text("a,b\n1,2\n")
     failed = ui.launch("ingest_landing")
@@ -53,6 +55,7 @@ def landing_job():
     return definitions().resolve_job_def("ingest_landing")
 
 
+@pytest.mark.slow
 def test_a_source_that_is_down_is_polled_once_and_the_rest_is_refreshed(staged, ui, monkeypatch):
     def down(lake):
         polls.append(lake)
@@ -88,6 +91,7 @@ def test_jobs_issue_each_forecast_once(trained, sample):  # noqa: F811
         assert "Of 4 issued forecasts" in (trained.root / "report.html").read_text("utf-8")
 
 
+@pytest.mark.slow
 def test_previews_have_every_model_and_only_their_partitions_rows(trained):  # noqa: F811
     lake = trained.configure({"models": {"names": ["elm", "nb", "glm"]}})
     runner.run(lake, stages=["evaluations"])
@@ -102,6 +106,7 @@ def test_previews_have_every_model_and_only_their_partitions_rows(trained):  # n
     assert shown.partitions == dict.fromkeys(["elm", "nb", "glm"], "FRESH")
 
 
+@pytest.mark.slow
 def test_materialize_all_leaves_out_what_runs_on_request_and_it_is_never_missing(staged, ui):
     graph = definitions().resolve_asset_graph()
     everything = {key.to_user_string() for key in graph.materializable_asset_keys}

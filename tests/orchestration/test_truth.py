@@ -37,6 +37,7 @@ def data_versions(ui, asset):
     return {r.partition_key: r.asset_materialization.tags["dagster/data_version"] for r in records}
 
 
+@pytest.mark.slow
 def test_late_posts_show_in_their_month_and_a_backfill_takes_them_in(staged, ui, monkeypatch):
     monkeypatch.setattr(internals, "MANY", 2)
     runner.run(staged, "features")
@@ -59,6 +60,7 @@ def test_late_posts_show_in_their_month_and_a_backfill_takes_them_in(staged, ui,
     assert after["2021-03-01|B"] == before["2021-03-01|B"]
 
 
+@pytest.mark.slow
 def test_a_landed_file_and_a_wipe_leave_nothing_unsynced_or_missing(staged, ui):
     ui.launch("backfill")
     (staged.root / "landing" / "late.csv").write_text("created_at,text\n2021-04-12T14:00Z,$B up\n")
@@ -74,6 +76,7 @@ def test_a_landed_file_and_a_wipe_leave_nothing_unsynced_or_missing(staged, ui):
     assert ui.instance.event_log_storage.get_maximum_record_id() == events
 
 
+@pytest.mark.slow
 def test_a_command_with_nothing_to_do_mends_a_wipe_and_records_no_run(staged, ui):
     runner.run(staged, stages=["prices"])
     ui.instance.wipe_assets([dg.AssetKey("prices")])
@@ -82,6 +85,7 @@ def test_a_command_with_nothing_to_do_mends_a_wipe_and_records_no_run(staged, ui
     assert len(ui.instance.get_runs()) == 1
 
 
+@pytest.mark.slow
 def test_a_ticker_typed_in_the_ui_waits_for_its_run_and_an_undone_one_goes(staged, ui):
     ingest_post(staged, ticker="NEW")
     ingest_frames(staged, "more", prices=bars("D", [5]))
@@ -94,6 +98,7 @@ def test_a_ticker_typed_in_the_ui_waits_for_its_run_and_an_undone_one_goes(stage
     assert Lake.open().settings.market.tickers == ("NEW",)
 
 
+@pytest.mark.slow
 def test_a_damaged_table_shows_as_unsynced_and_stops_no_other_run(staged, ui):
     runner.run(staged, stages=["prices"])
     staged.files("prices")[0].unlink()
@@ -112,6 +117,7 @@ def test_the_days_since_a_live_lakes_last_post_are_not_missing(lake, grain, days
     assert set(shown.partitions.values()) == {"FRESH"}
 
 
+@pytest.mark.slow
 def test_a_check_that_failed_for_one_ticker_stays_red_while_another_is_made(staged, ui):
     with faults.computing("daily_sentiment", faults.repeated_rows("A")):
         assert not ui.materialize("daily_sentiment", first="2021-03-01|A").success
@@ -124,6 +130,7 @@ def test_a_check_that_failed_for_one_ticker_stays_red_while_another_is_made(stag
     assert set(ui.look("daily_sentiment")["daily_sentiment"].checks.values()) == {"SUCCEEDED"}
 
 
+@pytest.mark.slow
 def test_a_failed_command_shows_its_partitions_as_failed_and_can_be_executed_again(
     staged, ui, monkeypatch
 ):
@@ -140,6 +147,7 @@ def test_a_failed_command_shows_its_partitions_as_failed_and_can_be_executed_aga
     assert staged.version("feature_panel") is None
 
 
+@pytest.mark.slow
 def test_a_terminated_job_is_cancelled_and_marks_nothing_as_failed(staged, ui):
     with faults.computing("clean_tweets", faults.terminated(ui.instance)):
         ui.launch("training")
@@ -151,6 +159,7 @@ def test_a_terminated_job_is_cancelled_and_marks_nothing_as_failed(staged, ui):
     )
 
 
+@pytest.mark.slow
 def test_a_command_stops_when_its_run_is_terminated_in_the_ui(staged, ui):
     def terminate(message):
         if message.startswith("raw_tweets"):
@@ -252,6 +261,7 @@ def test_the_ui_agrees_with_the_planner_whatever_happens(ui, seed):
     ui.assert_agrees_with_status("report")
 
 
+@pytest.mark.slow
 def test_a_job_records_on_the_instance_that_launched_it(staged, tmp_path):
     shutil.rmtree(staged.root / "dagster" / "history")
     (tmp_path / "theirs").mkdir()

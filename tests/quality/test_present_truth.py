@@ -87,6 +87,7 @@ def test_a_failure_goes_when_the_change_that_caused_it_is_taken_back(lake):
     assert failing(lake).is_empty()
 
 
+@pytest.mark.slow
 def test_a_run_notices_that_the_feed_has_stopped(lake, monkeypatch, capsys):
     now = datetime.now(UTC)
     ingest_frames(lake, "live", posts((f"{now - timedelta(1):%FT%T}", "$A up")))

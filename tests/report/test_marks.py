@@ -20,6 +20,7 @@ def run(lake, capsys, *models):
     return rows, capsys.readouterr().out, saved(lake)
 
 
+@pytest.mark.slow
 def test_untrained_models_and_fits_under_other_settings_are_marked(built, tmp_path, capsys):
     lake = lakes.copy(built, tmp_path / "copy")
     lake = lake.configure({"models": {"names": ["glm", "nb", "dt"], "folds": 1}})
@@ -40,6 +41,7 @@ def test_untrained_models_and_fits_under_other_settings_are_marked(built, tmp_pa
     assert "stale" not in printed.lower() + words(page, "#verdicts")
 
 
+@pytest.mark.slow
 def test_a_verdict_on_the_few_posts_left_and_on_cut_posts_says_so(lake, capsys):
     lake = lake.override({"models": {"names": ["glm"]}})
     sample = synthetic.market(tickers=1, sessions=30, posts=10)

@@ -82,6 +82,7 @@ def test_an_empty_lake_gets_a_report(lake):
         pytest.param({"language": "fr"}, id="all excluded", marks=pytest.mark.slow),
     ],
 )
+@pytest.mark.slow
 def test_six_posts_get_a_report_and_no_verdict(lake, change):
     sample = synthetic.market(tickers=1, sessions=12, posts=1)
     columns = {name: pl.lit(value) for name, value in change.items() if name != "prices"}
