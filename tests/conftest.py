@@ -6,12 +6,15 @@ import pytest
 from hypothesis import settings
 
 from tests import commands
+from tweetstock_dagster import pulse
 from tweetstock_dagster.lake.store import Lake
 
 settings.register_profile("seeded", derandomize=True, deadline=None, database=None)
 settings.load_profile("seeded")
 # As in the command: imports make millions of lasting objects, which the default keeps scanning.
 gc.set_threshold(200_000, 50, 100)
+# What a test is told must not depend on the machine's speed.
+pulse.SECONDS = 3600
 
 
 def pytest_collection_modifyitems(items):

@@ -4,6 +4,7 @@ import pickle
 import subprocess
 import sys
 from datetime import date, timedelta
+from types import ModuleType
 
 import duckdb
 import pandas as pd
@@ -12,6 +13,7 @@ import pytest
 
 from tests.support import built, posts
 from tweetstock_dagster import UserError, open_lake, score
+from tweetstock_dagster.api.display import say
 from tweetstock_dagster.api.failures import plain_errors
 from tweetstock_dagster.sentiment import vader_scores
 
@@ -40,6 +42,12 @@ def test_the_public_functions_have_signatures_for_editors_and_notebooks(opened):
 
 def test_a_quiet_lake_can_be_sent_to_another_process(opened):
     assert pickle.loads(pickle.dumps(opened)).settings() == opened.settings()
+
+
+def test_progress_is_printed_while_another_thread_imports_ipython(monkeypatch, capsys):
+    monkeypatch.setitem(sys.modules, "IPython", ModuleType("IPython"))
+    say("still running")
+    assert capsys.readouterr().err == "still running\n"
 
 
 def test_frames_are_read_as_files_are_and_can_be_undone(opened):

@@ -23,6 +23,6 @@ def without_codes(text: str) -> str:
 
 def notebook() -> Any:
     """The IPython shell of the notebook that is running this, or None."""
-    ipython = sys.modules.get("IPython")
-    shell = ipython and ipython.get_ipython()
+    # IPython is no sign of one: Keras imports it, perhaps on another thread at this moment.
+    shell = sys.modules["IPython"].get_ipython() if "ipykernel.kernelapp" in sys.modules else None
     return shell if hasattr(shell, "kernel") else None
