@@ -78,7 +78,7 @@ def test_a_cut_download_is_refused_whole(lake, pack):
     assert posts(lake).is_empty()
 
 
-@pytest.mark.parametrize("damage", ["header", "checksum"])
+@pytest.mark.parametrize("damage", ["header", "cut", "checksum"])
 def test_a_tar_archive_is_checked_to_its_end(lake, damage):
     with tarfile.open(fileobj=(packed := io.BytesIO()), mode="w") as archive:
         for name in ("first.jsonl", "second.jsonl"):
@@ -86,9 +86,18 @@ def test_a_tar_archive_is_checked_to_its_end(lake, damage):
     data = packed.getvalue()
     if damage == "header":
         data = data.replace(b"second", b"secomd")
+    elif damage == "cut":
+        data = data[: data.index(b"second") + 100]
     else:
         data = gzip.compress(data + bytes(100_000), compresslevel=0).replace(b"AAPL", b"AAPM")
     assert "damaged" in refusal(lake, "posts.tar", data)
+
+
+def test_a_word_where_tar_has_its_mark_is_text(lake):
+    line = GOOD.replace("fine", "x" * (255 - GOOD.index("fine")) + " mustard")
+    assert line[257:262] == "ustar"
+    take(lake, "posts.jsonl", line)
+    assert len(posts(lake)) == 1
 
 
 @pytest.mark.parametrize(

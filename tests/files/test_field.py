@@ -195,6 +195,14 @@ def test_a_key_that_only_the_last_object_of_a_list_has(lake, container):
     assert posts(lake)["source_tickers"].to_list() == [["ACME"]]
 
 
+def test_parquet_lists_that_hold_no_text_are_left_out(lake):
+    media = [{"bytes": b"\xff\xd8", "length": timedelta(seconds=5)}]
+    post = {"time": 1615838460, "text": "up", "media": media, "hashes": [b"\xff"]}
+    pq.write_table(pa.Table.from_pylist([post]), parquet := io.BytesIO())
+    take(lake, "posts", parquet.getvalue())
+    assert posts(lake)["text"].to_list() == ["up"]
+
+
 def test_a_key_that_only_the_last_post_of_a_large_page_has(lake):
     page = [{"time": 1615838460 + n, "text": f"post {n}"} for n in range(10_001)]
     page[-1]["ticker"] = "ACME"

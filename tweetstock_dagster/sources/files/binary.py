@@ -20,6 +20,7 @@ if TYPE_CHECKING:
 
 ZIP = (b"PK\x03\x04", b"PK\x05\x06")
 WORKBOOKS = (*ZIP, b"\xd0\xcf\x11\xe0")
+_NOT_TEXT = (pl.Binary, pl.Duration)
 
 
 @dataclass(frozen=True)
@@ -75,11 +76,11 @@ def _as_text(column: pl.Series) -> Iterator[pl.Series]:
             for key in dtype.inner.to_schema():
                 values = lists.eval(pl.element().struct.field(key))
                 yield from _as_text(values.alias(f"{column.name}.{key}"))
-        elif not dtype.inner.is_nested():
+        elif not dtype.inner.is_nested() and dtype.inner not in _NOT_TEXT:
             yield column.cast(pl.List(pl.String)).list.join(" ")
     elif dtype == pl.Time:
         yield column.dt.to_string("%T")
-    elif dtype not in (pl.Binary, pl.Duration):
+    elif dtype not in _NOT_TEXT:
         yield column.cast(pl.String)
 
 

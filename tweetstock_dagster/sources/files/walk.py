@@ -155,7 +155,7 @@ Members = Iterator[tuple[str, int, IO[bytes] | None]]
 def _members(content: Content) -> Members | None:
     """An archive's files, each with its size and its stream; None for any other file."""
     head = streams.head(content, tarfile.BLOCKSIZE)
-    if head[257:262] == b"ustar":
+    if head.startswith((b"ustar\0", b"ustar  \0"), 257):
         return _tar_members(content)
     if head.startswith(binary.ZIP):
         whole = streams.seekable(content)
@@ -172,7 +172,9 @@ def _tar_members(content: Content) -> Members:
             if not member.isdir():
                 file = archive.extractfile(member) if member.isfile() else None
                 yield member.name, member.size, file
-        # tarfile takes a damaged header for the end, and stops short of a compressor's checksum.
+        # tarfile takes a cut or damaged header for the end, and reads no compressor's checksum.
+        if archive.fileobj.tell() < archive.offset + tarfile.BLOCKSIZE:
+            raise tarfile.ReadError("it ends early")
         while rest := archive.fileobj.read(limits.MIB):
             if rest.strip(b"\0"):
                 raise tarfile.ReadError("it goes on after its last readable member")
