@@ -1,5 +1,6 @@
 import subprocess
 import sys
+import uuid
 from dataclasses import replace
 from datetime import date
 from pathlib import Path
@@ -200,6 +201,26 @@ def test_a_slow_scorer_is_not_silent(staged, monkeypatch):
     monkeypatch.setattr(pulse, "SECONDS", 0.01)
     lake = staged.override({"scorers": {"custom": {"slow": "patient:score"}}})
     runner.run(lake, stages=["slow_scores"], say=say)
+    assert set(lake.read("slow_scores")["score"]) == {0.0}
+
+
+@pytest.mark.parametrize("launched", ["job", "asset"])
+def test_a_slow_scorer_is_not_silent_in_a_runs_log(staged, ui, monkeypatch, launched):
+    (staged.root / "patient.py").write_text(PATIENT)
+
+    def listen(event):
+        if event.user_message.startswith("slow_scores (") and "still running" in event.user_message:
+            (staged.root / "heard").touch()
+
+    lake = staged.configure({"scorers": {"custom": {"slow": "patient:score"}}})
+    monkeypatch.setattr(pulse, "SECONDS", 0.05)
+    ui.instance.add_event_listener(run_id := str(uuid.uuid4()), listen)
+    if launched == "job":
+        config = {"ops": {"run_assets": {"config": {"only": ["slow_scores"]}}}}
+        assert ui.launch("run", config, run_id=run_id).success
+    else:
+        options = {"asset_selection": [dg.AssetKey("slow_scores")], "partition_key": "2021-03-01"}
+        assert ui.launch("__ASSET_JOB", run_id=run_id, **options).success
     assert set(lake.read("slow_scores")["score"]) == {0.0}
 
 
