@@ -43,32 +43,50 @@ def ingest(
 ) -> Summary:
     """Takes in files, folders and archives in one commit. A bad file is in `Summary.failed`."""
     batch = Batch(lake)
-    sources = Walk(batch.spool, lake.root)(as_paths(paths))
-    with Pulse(say, "Opening the ledger") as pulse:
-        return _ingest(batch, sources, options or Options(), pulse)
+    return _ingest(batch, Walk(batch.spool, lake.root)(as_paths(paths)), options or Options(), say)
 
 
 def ingest_bytes(lake: Lake, name: str, data: bytes, options: Options | None = None) -> Summary:
     """Takes in one file's content, such as the pages that an API returned."""
-    source = Source(name, data, named=True)
-    return _ingest(Batch(lake), [source], options or Options(), Pulse(lambda message: None, ""))
+    return _ingest(Batch(lake), [Source(name, data, named=True)], options or Options())
 
 
 def _ingest(
     batch: Batch,
     sources: Iterable[Source | Problem],
     options: Options,
-    pulse: Pulse,
+    say: Callable[[str], None] = lambda message: None,
 ) -> Summary:
     lake, summary = batch.lake, Summary()
+    with Pulse(say, "Opening the ledger") as pulse:
+        ledger = staging.ledger(lake).remove(_ALL_REJECTED | staging.SAVED_OVER)
+        ledger = staging.intact(lake, ledger)
+        entries = _stage(batch, ledger, sources, options, summary, pulse)
+        pulse.step = lambda: "Listing the files in the ledger"
+        listed = batch.commit(entries)
+        pulse.step = lambda: "Counting the new rows and the duplicates"
+        summary.count(lake, listed, ledger)
+        ours = pl.col("file_id").is_in([entry.file_id for entry in entries])
+        summary.problems += _all_rejected(lake, staging.ledger(lake).filter(ours, _ALL_REJECTED))
+    return summary
+
+
+def _stage(
+    batch: Batch,
+    ledger: pl.DataFrame,
+    sources: Iterable[Source | Problem],
+    options: Options,
+    summary: Summary,
+    pulse: Pulse,
+) -> list[Entry]:
+    """Reads the new files into the batch, and gives those that the ledger is to list."""
     files: dict[str, tuple[Entry, Found]] = {}
-    ledger = staging.intact(lake, staging.ledger(lake).remove(_ALL_REJECTED | staging.SAVED_OVER))
     names = _Names()
     pulse.step = lambda: _read_so_far(len(files) + summary.known + len(summary.problems), batch)
     try:
         jobs = _new_jobs(ledger, sources, options, summary, names)
         task = partial(tasks.run, batch=batch.fork(), options=options)
-        for parsed in map_tasks(task, tasks.grouped(jobs), lake.settings, THREADS):
+        for parsed in map_tasks(task, tasks.grouped(jobs), batch.lake.settings, THREADS):
             batch.add(parsed.rows)
             summary.notes.update(parsed.notes)
             for fault in parsed.problems:
@@ -95,13 +113,7 @@ def _ingest(
             summary.problems.append(problem)
         else:
             entries.append(entry)
-    pulse.step = lambda: "Listing the files in the ledger"
-    listed = batch.commit(entries)
-    pulse.step = lambda: "Counting the new rows and the duplicates"
-    summary.count(lake, listed, ledger)
-    ours = pl.col("file_id").is_in([entry.file_id for entry in entries])
-    summary.problems += _all_rejected(lake, staging.ledger(lake).filter(ours, _ALL_REJECTED))
-    return summary
+    return entries
 
 
 def _read_so_far(files: int, batch: Batch) -> str:
