@@ -150,7 +150,8 @@ class OpenLake:
         results beside the lake's own. Without a name, `settings` are saved as the lake's if they
         outdate nothing that it has made, and else run as an experiment named after them.
         """
-        lake, run = running.prepare(
+        stages = as_names(only)
+        lake, request = running.prepare(
             self.store,
             self._say,
             experiment=experiment,
@@ -160,13 +161,13 @@ class OpenLake:
             models=as_names(models),
             first=str(as_day(first) or ""),
             last=str(as_day(last) or ""),
-            only=as_names(only),
+            only=stages,
             force=force,
         )
-        ran = run()
+        ran = running.run(lake, self._say, until=until, stages=stages, force=force, request=request)
         self._say_each(running.failing_checks(lake))
-        stages = pl.DataFrame({"stage": ran}, {"stage": pl.String})
-        return stages.with_columns(experiment=pl.lit(lake.experiment, pl.String))
+        rows = pl.DataFrame({"stage": ran}, {"stage": pl.String})
+        return rows.with_columns(experiment=pl.lit(lake.experiment, pl.String))
 
     @plain_errors()
     def sql(self, query: str, /, *parameters: object, **frames: Frame) -> pl.DataFrame:

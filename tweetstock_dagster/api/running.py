@@ -1,7 +1,7 @@
 """Opening a lake, and bringing it up to date."""
 
 from collections.abc import Callable, Mapping, Sequence
-from functools import cache, partial
+from functools import cache
 from pathlib import Path
 from typing import TYPE_CHECKING, Any
 
@@ -13,6 +13,7 @@ from tweetstock_dagster.pulse import Pulse
 from tweetstock_dagster.workers import LIBRARIES, lasting_objects
 
 if TYPE_CHECKING:
+    from tweetstock_dagster.engine.request import Request
     from tweetstock_dagster.engine.stage import Step
     from tweetstock_dagster.lake.store import Lake
 
@@ -43,8 +44,8 @@ def prepare(
     last: str,
     only: Sequence[str],
     force: bool,
-) -> tuple[Lake, Callable[[], list[str]]]:
-    """The lake or experiment to run, and a function that runs it and gives the stages that ran.
+) -> tuple[Lake, Request]:
+    """The lake or experiment to run, and the part of it that is asked for.
 
     All is checked before a setting or an experiment is saved, so a mistake leaves nothing behind.
     """
@@ -57,11 +58,11 @@ def prepare(
     draft = shelf.draft(lake, experiment, settings)
     Catalog(draft).select(until, only)
     request = checked_request(draft, tickers, models, first, last)
-    lake = with_requested(trying.destination(lake, say, experiment, settings), request)
-    return lake, partial(_run, lake, say, until=until, stages=only, force=force, request=request)
+    return with_requested(trying.destination(lake, say, experiment, settings), request), request
 
 
-def _run(lake: Lake, say: Say, **what: Any) -> list[str]:
+def run(lake: Lake, say: Say, **what: Any) -> list[str]:
+    """As `update`, and says if the lake is empty or there is nothing to do."""
     from tweetstock_dagster.sources.ledger import extent
 
     if extent.is_empty(lake):

@@ -43,7 +43,8 @@ def run(
 ) -> None:
     """Make what is out of date. The run shows in Dagster."""
     running.load_runner()  # First, so that its worker starts while the lake is opened.
-    opened, start = running.prepare(
+    stages = as_names(only)
+    opened, request = running.prepare(
         open_lake(lake),
         say,
         experiment=experiment,
@@ -53,11 +54,11 @@ def run(
         models=as_names(models),
         first=first,
         last=last,
-        only=as_names(only),
+        only=stages,
         force=force,
     )
     try:
-        ran = start()
+        ran = running.run(opened, say, until=until, stages=stages, force=force, request=request)
     except FailedAlone as failure:
         print_results(opened, failure.ran)
         raise
