@@ -61,7 +61,7 @@ def test_a_models_fits_depend_on_its_own_sections_and_no_others(name):
     assert sections == set(MODELS[name].sections)
 
 
-def test_any_number_of_models_get_distinct_colours_and_keep_them():
+def test_many_models_get_distinct_colours_and_keep_them():
     many = colours([*MODELS, *map(str, range(30))])
     assert len(set(many.values())) == len(MODELS) + 30
     assert colours(MODELS).items() <= many.items()

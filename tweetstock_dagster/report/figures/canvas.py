@@ -1,16 +1,15 @@
 """What the charts share. Each is an image of its own, so no text in it can reach the page."""
 
 import base64
-import cmath
-import colorsys
 import io
 from collections.abc import Iterable
 from contextlib import AbstractContextManager
+from itertools import cycle
 from typing import Any, cast
 
 import matplotlib.style
 import polars as pl
-from matplotlib import dates
+from matplotlib import color_sequences, dates
 from matplotlib.axes import Axes
 from matplotlib.colors import to_hex
 from matplotlib.figure import Figure
@@ -23,6 +22,7 @@ BLUE, SKY, ORANGE, RED = "#2457c5", "#6b93e6", "#d9730d", "#c0392b"
 GAP = "#f3cfca"
 # For what chance, or doing nothing, would give.
 REFERENCE: dict[str, Any] = {"color": INK, "linewidth": 0.9, "linestyle": (0, (4, 3))}
+_PALETTES = ("tab10", "Dark2", "tab20b", "tab20c")
 
 _STYLE = {
     "font.sans-serif": ["Helvetica", "Arial", "Liberation Sans", "DejaVu Sans"],
@@ -52,16 +52,9 @@ _STYLE = {
 
 
 def colours(names: Iterable[str]) -> dict[str, str]:
-    """A colour for each of any number of names. Adding a name changes no earlier one's.
-
-    The hues start at blue and turn by the golden angle, so they never repeat. Brightness takes
-    three steps, which tell apart the hues that come close, and all show on white and inverted.
-    """
-    found = {}
-    for place, name in enumerate(names):
-        hue, brightness = cmath.rect(0.26, 2.8 - 2.4 * place), (0.36, 0.52, 0.27)[place % 3]
-        found[name] = to_hex(colorsys.yiq_to_rgb(brightness, hue.real, hue.imag))
-    return found
+    """Adding a name changes no earlier one's colour. The first ten differ the most."""
+    palette = [to_hex(colour) for name in _PALETTES for colour in color_sequences[name]]
+    return dict(zip(names, cycle(palette)))
 
 
 MODEL_COLOURS, SCORER_COLOURS = colours(MODELS), colours(SCORERS)
