@@ -49,6 +49,7 @@ def edit(path, old, new):
         ("stages/models/trained_models.py", '" ".join(', '"; ".join(', "trained_models"),
         ("stages/sources/prices.py", "DAYS = 5", "DAYS = 6", "prices"),
         ("report/templates/style.css", "{", "{ ", "report data_docs"),
+        ("report/figures/forecasts.py", "lw=1.1", "lw=1.2", "report"),
         ("models/elm.py", '"""\n', ' More."""\n# A comment.\n', ""),
     ],
 )

@@ -18,7 +18,7 @@ def show(study: Study, feed: Lake | None) -> None:
     """
     if not (shell := notebook()):
         return
-    from tweetstock_dagster.report import figures
+    from tweetstock_dagster.report.figures import canvas, signals
     from tweetstock_dagster.report.queries.coverage import Coverage
 
     gaps = (
@@ -29,10 +29,10 @@ def show(study: Study, feed: Lake | None) -> None:
     kind = pl.struct("signal", pl.col("outcome").str.replace(r"_[2-7]d$", ""))
     for test in tested.filter(kind.is_first_distinct()).head(SHOWN).iter_rows(named=True):
         pair = {"signal": test["signal"], "outcome": test["outcome"]}
-        with figures.style():
+        with canvas.style():
             charts = {
-                "By fifth": figures.signals.by_quantile(study["quantiles"].filter(**pair)),
-                "Over time": figures.signals.over_time(study["ics"].filter(**pair), gaps),
+                "By fifth": signals.by_quantile(study["quantiles"].filter(**pair)),
+                "Over time": signals.over_time(study["ics"].filter(**pair), gaps),
             }
         title = "{signal} and {outcome}: {verdict} (IC {ic:+.3f}, t {t_stat:.1f})".format(**test)
         images = "".join(

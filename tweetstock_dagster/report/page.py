@@ -5,8 +5,9 @@ from collections.abc import Mapping, Sequence
 from tweetstock_dagster.experiments import tries
 from tweetstock_dagster.lake.columns import ALL_TICKERS
 from tweetstock_dagster.lake.store import Lake
-from tweetstock_dagster.report import RESULT_TABLES, figures
+from tweetstock_dagster.report import RESULT_TABLES
 from tweetstock_dagster.report.environment import templates_for
+from tweetstock_dagster.report.figures import canvas, forecasts, posts, signals, studies
 from tweetstock_dagster.report.queries.coverage import Coverage
 from tweetstock_dagster.report.queries.forecasts import Forecasts
 from tweetstock_dagster.report.queries.live import Live
@@ -46,7 +47,7 @@ def render(
         "live": Live.of(lake, tables["evaluations"]),
         "studies": Studies(tables),
         "provenance": Provenance(lake),
-        "draw": figures,
+        "draw": {"forecasts": forecasts, "posts": posts, "signals": signals, "studies": studies},
     }
-    with figures.style():
+    with canvas.style():
         return templates.get_template("report.html").render()
