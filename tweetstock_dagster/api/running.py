@@ -9,7 +9,6 @@ from tweetstock_dagster.api import Say, trying
 from tweetstock_dagster.engine import quality
 from tweetstock_dagster.errors import UserError
 from tweetstock_dagster.lake.location import is_experiment, is_lake, lake_root
-from tweetstock_dagster.pulse import Pulse
 from tweetstock_dagster.workers import LIBRARIES, lasting_objects
 
 if TYPE_CHECKING:
@@ -91,8 +90,7 @@ def renew_report(lake: Lake, say: Say) -> None:
     from tweetstock_dagster.engine.execute import renew_pages
     from tweetstock_dagster.engine.progress import Progress
 
-    with Pulse(say, "Renewing the report"):
-        renew_pages(lake, Progress(say))
+    renew_pages(lake, Progress(say))
 
 
 @cache

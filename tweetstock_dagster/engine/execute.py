@@ -173,7 +173,7 @@ def materialize(
         outputs = map_tasks(compute, pieces, lake.settings, threads=2)
     else:
         outputs = (compute(piece) for piece in pieces)
-    with Committer(lake, stage, passed_again) as committer:
+    with progress.pulse(stage, scope), Committer(lake, stage, passed_again) as committer:
         for piece, result in zip(pieces, outputs, strict=True):
             own = in_scope(cells, piece).filter(pl.col("key").is_in(piece.keys))
             for output in [result] if isinstance(result, Output) else result:

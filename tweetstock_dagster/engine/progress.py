@@ -5,6 +5,7 @@ from collections.abc import Callable
 
 from tweetstock_dagster.engine.commit import Commit, Outcome
 from tweetstock_dagster.engine.stage import Scope, Stage
+from tweetstock_dagster.pulse import Pulse
 
 Say = Callable[[str], None]
 
@@ -13,7 +14,7 @@ class Progress:
     """Says a line for each scope that is made. Dagster's recorder extends it."""
 
     def __init__(self, say: Say = lambda message: None) -> None:
-        self.say = say
+        self.say = self._say_first = say
         self._started = 0.0
         self._note: object = None
 
@@ -24,6 +25,10 @@ class Progress:
         self._started = time.perf_counter()
         if stage.slow:
             self.say(f"{label(stage, scope)}: started")
+
+    def pulse(self, stage: Stage, scope: Scope) -> Pulse:
+        """It speaks from another thread, so not through a `say` that has been replaced."""
+        return Pulse(self._say_first, f"{label(stage, scope)}: still running")
 
     def committed(self, stage: Stage, commit: Commit) -> None:
         if commit.output.unfinished:

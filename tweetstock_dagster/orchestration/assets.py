@@ -2,49 +2,23 @@
 
 import os
 from collections.abc import Iterator
-from contextlib import ExitStack
 from dataclasses import replace
-from typing import Self
 
 import dagster as dg
 
-from tweetstock_dagster.engine.commit import Outcome
 from tweetstock_dagster.engine.execute import build
 from tweetstock_dagster.engine.planner import Planner
-from tweetstock_dagster.engine.progress import label
 from tweetstock_dagster.engine.request import Request, parse_request
-from tweetstock_dagster.engine.stage import Scope, Stage
+from tweetstock_dagster.engine.stage import Stage
 from tweetstock_dagster.explorer import ADDRESS_VARIABLE
 from tweetstock_dagster.orchestration import internals, metadata
 from tweetstock_dagster.orchestration.events import code_version
 from tweetstock_dagster.orchestration.mirror import check_specs
 from tweetstock_dagster.orchestration.partitions import Partitions
 from tweetstock_dagster.orchestration.recorder import Recorder, plain_failures
-from tweetstock_dagster.pulse import Pulse
 
 TRAINING_POOL = "training"
 _Event = dg.MaterializeResult[None] | dg.Output[None] | dg.DagsterEvent
-
-
-class StepRecorder(Recorder):
-    """While a scope runs, it also says so in the run's log every few seconds."""
-
-    def __enter__(self) -> Self:
-        self._running = ExitStack()
-        return super().__enter__()
-
-    def __exit__(self, failure: type[BaseException] | None, *details: object) -> None:
-        self._running.close()
-        super().__exit__(failure, *details)
-
-    def started(self, stage: Stage, scope: Scope) -> None:
-        self._running.close()  # A scope that failed has not finished.
-        super().started(stage, scope)
-        self._running.enter_context(Pulse(self.say, f"{label(stage, scope)}: still running"))
-
-    def finished(self, stage: Stage, scope: Scope, outcome: Outcome) -> None:
-        self._running.close()
-        super().finished(stage, scope, outcome)
 
 
 def stage_asset(planner: Planner, stage: Stage) -> dg.AssetsDefinition:
@@ -75,7 +49,7 @@ def stage_asset(planner: Planner, stage: Stage) -> dg.AssetsDefinition:
                 lake, request = parse_request(lake, tickers, models)
                 if stage.dated:
                     request = replace(request, first=scope.first, last=scope.last)
-            with StepRecorder.of(context.op_execution_context, lake, stage.name) as recorder:
+            with Recorder.of(context.op_execution_context, lake, stage.name) as recorder:
                 force = bool(context.selected_asset_keys)
                 build(lake, stages=[stage.name], force=force, request=request, progress=recorder)
         yield from _outputs(context, recorder.events)

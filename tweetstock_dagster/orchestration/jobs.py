@@ -10,8 +10,8 @@ from tweetstock_dagster.engine.cleanup import clean_up
 from tweetstock_dagster.engine.execute import build, renew_pages
 from tweetstock_dagster.engine.request import parse_request
 from tweetstock_dagster.errors import UserError
-from tweetstock_dagster.orchestration.assets import TRAINING_POOL, StepRecorder
-from tweetstock_dagster.orchestration.recorder import plain_failures
+from tweetstock_dagster.orchestration.assets import TRAINING_POOL
+from tweetstock_dagster.orchestration.recorder import Recorder, plain_failures
 from tweetstock_dagster.pulse import Pulse
 from tweetstock_dagster.sources import live
 from tweetstock_dagster.sources.ledger import landing
@@ -61,7 +61,7 @@ def _update(context: dg.OpExecutionContext, config: Selection, issues: bool, **w
     lake, request = parse_request(
         context.resources.lake, config.tickers, config.models, config.first_day, config.last_day
     )
-    with StepRecorder.of(context, lake) as recorder:
+    with Recorder.of(context, lake) as recorder:
         failure = None
         try:
             if not build(lake, request=request, progress=recorder, **what):

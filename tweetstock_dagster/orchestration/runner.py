@@ -1,18 +1,17 @@
 """Runs the loop for a command or a program, and loads Dagster only if it has to be told."""
 
 from collections.abc import Callable, Collection
-from contextlib import ExitStack, closing
+from contextlib import ExitStack
 
 from tweetstock_dagster.engine.cleanup import keep_tidy
 from tweetstock_dagster.engine.commit import Commit, Outcome
 from tweetstock_dagster.engine.execute import build
-from tweetstock_dagster.engine.progress import Progress, Say, label
+from tweetstock_dagster.engine.progress import Progress, Say
 from tweetstock_dagster.engine.request import Request
 from tweetstock_dagster.engine.stage import Scope, Stage, Step
 from tweetstock_dagster.lake import dagster_home
 from tweetstock_dagster.lake.store import Lake
 from tweetstock_dagster.lake.warehouse import publish
-from tweetstock_dagster.pulse import Pulse
 
 
 def run(
@@ -36,7 +35,7 @@ def run(
         return stack.enter_context(command.recording(lake, config, say))
 
     with ExitStack() as stack:
-        watcher = stack.enter_context(closing(_OnDemand(say, begin)))
+        watcher = _OnDemand(say, begin)
         try:
             ran = build(
                 lake, until, stages, skip=skip, force=force, request=asked, progress=watcher
@@ -53,16 +52,12 @@ def run(
 
 
 class _OnDemand(Progress):
-    """Hands over to the watcher that `begin` gives, when the first scope is started.
-
-    While a scope runs, it says so every few seconds. That stays out of Dagster's log.
-    """
+    """Hands over to the watcher that `begin` gives, when the first scope is started."""
 
     def __init__(self, say: Say, begin: Callable[[], Progress]) -> None:
         super().__init__(say)
         self._begin = begin
         self._watcher: Progress | None = None
-        self._say_aloud, self._running = say, ExitStack()
 
     @property
     def has_begun(self) -> bool:
@@ -72,18 +67,12 @@ class _OnDemand(Progress):
         if self._watcher is None:
             self._watcher = self._begin()
             self.say = self._watcher.say
-        self.close()  # A scope that failed has not finished.
         self._watcher.started(stage, scope)
-        self._running.enter_context(Pulse(self._say_aloud, f"{label(stage, scope)}: still running"))
 
     def committed(self, stage: Stage, commit: Commit) -> None:
         if self._watcher:
             self._watcher.committed(stage, commit)
 
     def finished(self, stage: Stage, scope: Scope, outcome: Outcome) -> None:
-        self.close()
         if self._watcher:
             self._watcher.finished(stage, scope, outcome)
-
-    def close(self) -> None:
-        self._running.close()
