@@ -73,3 +73,20 @@ def test_a_stage_whose_code_changed_is_stale(small_lake, package, monkeypatch):
     planner = Planner(small_lake)
     behind = [s.name for s in planner.catalog.select("features") if planner.is_behind(s)]
     assert behind == ["daily_sentiment"]
+
+
+@pytest.mark.parametrize(
+    "use",
+    [
+        "from own.tools import *\ndef run(): return rule()",
+        "from own import tools\ndef run(name): return getattr(tools, name)()",
+    ],
+)
+def test_what_a_package_passes_on_is_followed(tmp_path, use):
+    (tools := tmp_path / "own/tools").mkdir(parents=True)
+    (tools / "__init__.py").write_text("from .rules import rule")
+    (tools / "rules.py").write_text("def rule(): return 1")
+    (tmp_path / "own/main.py").write_text(use)
+    first = versions.OwnCode.of_package(tools.parent).version("own.main.run")
+    edit(tools / "rules.py", "1", "2")
+    assert versions.OwnCode.of_package(tools.parent).version("own.main.run") != first

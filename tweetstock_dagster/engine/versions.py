@@ -12,7 +12,7 @@ from collections.abc import Iterator, Mapping
 from functools import cache
 from importlib.util import resolve_name
 from pathlib import Path
-from typing import Self
+from typing import Any, Self
 
 from tweetstock_dagster.lake.files import read_json, write_text
 from tweetstock_dagster.lake.registry import stage_modules
@@ -58,6 +58,7 @@ class Code:
         self._folders: dict[str, Path] = {}
         self._texts: dict[str, dict[str, list[str]]] = {}
         self._uses: dict[str, set[str]] = defaultdict(set)
+        self._imported: dict[str, list[str]] = {}
         self._unread = dict(files)
 
     @classmethod
@@ -75,6 +76,8 @@ class Code:
             if (name := waiting.pop()) not in seen:
                 seen.add(name)
                 waiting += self._reached_from(name)
+                if name != start:  # Whoever holds a whole module can also use what it imports.
+                    waiting += self._imported.get(name, ())
         for name in seen:
             owner, _, last = name.rpartition(".")
             texts += [text.encode() for text in self._texts.get(owner, {}).get(last, ())]
@@ -105,7 +108,7 @@ class Code:
     def _read(self, module: str, file: Path) -> None:
         tree = _Bare().visit(ast.parse(file.read_bytes()))
         origins = list(imports(tree, module, file))
-        imported = dict(origins)
+        imported, self._imported[module] = dict(origins), [origin for _, origin in origins]
         self._folders[module], self._texts[module] = file.parent, defaultdict(list)
         for name, origin in origins:
             self._uses[f"{module}.{name}"].add(origin)
@@ -132,7 +135,7 @@ class OwnCode(Code):
 def imports(tree: ast.AST, module: str, file: Path) -> Iterator[tuple[str, str]]:
     """Each name that the module's imports bind, with the dotted name that it stands for."""
     package = module if file.stem == "__init__" else module.rpartition(".")[0]
-    for node in ast.walk(tree):
+    for node in _statements(tree):
         if isinstance(node, ast.ImportFrom) and (package or not node.level):
             source = resolve_name("." * node.level + (node.module or ""), package)
             for alias in node.names:
@@ -146,6 +149,14 @@ def imports(tree: ast.AST, module: str, file: Path) -> Iterator[tuple[str, str]]
                 yield (alias.asname or alias.name) if is_plain else _ON_IMPORT, alias.name
 
 
+def _statements(node: ast.AST) -> Iterator[ast.AST]:
+    """At any depth. Most nodes lie within expressions, which hold none."""
+    for child in ast.iter_child_nodes(node):
+        if not isinstance(child, ast.expr):
+            yield child
+            yield from _statements(child)
+
+
 def _is_script(statement: ast.stmt) -> bool:
     return isinstance(statement, ast.If) and ast.unparse(statement.test) == "__name__ == '__main__'"
 
@@ -153,8 +164,11 @@ def _is_script(statement: ast.stmt) -> bool:
 class _Bare(ast.NodeTransformer):
     """Takes out what cannot change a result: docstrings and the types in signatures."""
 
+    def visit(self, node: ast.AST) -> Any:
+        return node if isinstance(node, ast.expr) else super().visit(node)
+
     def visit_Expr(self, node: ast.Expr) -> ast.AST | None:
-        return None if isinstance(node.value, ast.Constant) else self.generic_visit(node)
+        return None if isinstance(node.value, ast.Constant) else node
 
     def visit_FunctionDef(self, node: ast.FunctionDef) -> ast.AST:
         node.returns = None
