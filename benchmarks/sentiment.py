@@ -20,7 +20,7 @@ from sklearn.model_selection import GridSearchCV
 from vaderSentiment.vaderSentiment import SentimentIntensityAnalyzer
 
 from benchmarks.timing import print_markdown
-from tweetstock_dagster.sentiment import NEUTRAL_BAND, learning, lexicons, split, vader_scores
+from tweetstock_dagster.sentiment import NEUTRAL_BAND, batches, learning, lexicons, vader_scores
 from tweetstock_dagster.sentiment.attribution.tickers import score_tickers
 from tweetstock_dagster.sentiment.build import corpora, seeds, sentiwordnet, sswn, term_lists
 from tweetstock_dagster.sentiment.scorer import Scorer
@@ -125,7 +125,7 @@ def speed(texts: list[str]) -> None:
     jobs: dict[str, Callable[[], object]] = {
         "vaderSentiment's loop": lambda: [library.polarity_scores(text) for text in texts],
         "`vader_scores`": lambda: vader_scores(texts),
-        "SSWN": lambda: split.in_batches(lambda t: pl.DataFrame(scorer.score(read(t))), texts),
+        "SSWN": lambda: batches.in_batches(lambda t: pl.DataFrame(scorer.score(read(t))), texts),
         "SSWN for each ticker": lambda: score_tickers(texts, scorer, {}),
         "All three scorers": lambda: score_texts(texts, scorer),
     }

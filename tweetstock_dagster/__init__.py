@@ -48,9 +48,9 @@ def score(
     like cashtags. They are by default the lake's `market.names`.
     """
     from tweetstock_dagster.sentiment.attribution.tickers import scores_by_ticker
+    from tweetstock_dagster.sentiment.batches import as_series
     from tweetstock_dagster.sentiment.lexicons import names_at, scorer_at
     from tweetstock_dagster.sentiment.scoring import score_texts
-    from tweetstock_dagster.sentiment.split import as_series
     from tweetstock_dagster.sources.formats.unescape import clean_text
 
     cleaned, sswn = clean_text(as_series(texts)), scorer_at(lake)

@@ -11,7 +11,7 @@ from sklearn.metrics import roc_auc_score
 from benchmarks import attribution
 from tests.support import bars, built, posts
 from tweetstock_dagster import score
-from tweetstock_dagster.sentiment import split
+from tweetstock_dagster.sentiment import batches
 from tweetstock_dagster.sentiment.daily import call
 from tweetstock_dagster.sentiment.explain import ticker_contributions
 from tweetstock_dagster.sentiment.lexicons import shipped_scorer
@@ -59,7 +59,7 @@ def test_a_tickers_score_depends_on_its_own_text_only_and_is_explained(texts):
     together = score(texts, by_ticker=True)
     alone = [(row, *pair) for row, text in enumerate(texts) for pair in own(text).items()]
     assert together.select("row", "ticker", "sswn").rows() == alone
-    terms = ticker_contributions(split.as_series(texts), shipped_scorer("sswn"), {})
+    terms = ticker_contributions(batches.as_series(texts), shipped_scorer("sswn"), {})
     for row, ticker, value in alone:
         total = terms.filter(row=row, ticker=ticker).select(pl.col("weight").sum())
         assert squeeze(total.to_numpy()).item() == pytest.approx(value, abs=1e-8)
@@ -73,8 +73,8 @@ def test_a_lone_ticker_or_group_has_the_whole_posts_score(texts):
 
 
 def test_rows_are_numbered_across_batches(monkeypatch):
-    monkeypatch.setattr(split, "MIN_BATCH", 2)
-    monkeypatch.setattr(split, "MAX_BATCH", 2)
+    monkeypatch.setattr(batches, "MIN_BATCH", 2)
+    monkeypatch.setattr(batches, "MAX_BATCH", 2)
     found = score(["", "$AA", None, "$BB $CC", "$DD"], by_ticker=True)
     assert found.select("row", "ticker").rows() == [(1, "AA"), (3, "BB"), (3, "CC"), (4, "DD")]
 

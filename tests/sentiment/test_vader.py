@@ -8,7 +8,7 @@ from vaderSentiment.vaderSentiment import SentimentIntensityAnalyzer
 
 from benchmarks.sentiment import stocknet_texts
 from tweetstock_dagster.errors import UserError
-from tweetstock_dagster.sentiment import split, vader_scores
+from tweetstock_dagster.sentiment import batches, vader_scores
 
 
 class ByTheRule(SentimentIntensityAnalyzer):
@@ -87,7 +87,7 @@ def test_odd_input():
 
 
 def test_batches_keep_the_order(monkeypatch):
-    monkeypatch.setattr(split, "MAX_BATCH", 7)
+    monkeypatch.setattr(batches, "MAX_BATCH", 7)
     assert_matches(PIECES)
 
 

@@ -87,7 +87,7 @@ def test_an_author_is_prolific_by_the_posts_so_far(seed):
     # A later piece, given only the days within reach, agrees with the whole.
     since = datetime(2021, 3, 12, tzinfo=UTC)
     within_reach = pl.col("created_at").is_between(since - timedelta(3), since, closed="left")
-    later, history = frame.filter(pl.col("created_at") >= since), frame.lazy().filter(within_reach)
+    later, history = frame.filter(pl.col("created_at") >= since), frame.filter(within_reach)
     piece = clean_posts(later, CleaningSettings(**rules), [traces(history)])["exclusion_reason"]
     assert piece.to_list() == expected[-len(piece) :]
 

@@ -88,7 +88,7 @@ def with_content(
     sums = [cells.select(*CELL, content=pl.lit(kept, pl.Int64) if stage.tables else "inputs")]
     for table in stage.tables:
         frame = frames[table.name]
-        place = frame.select(**_cell(stage, table), content=row_hashes(frame))
+        place = frame.select(**cell_of(stage, table), content=row_hashes(frame))
         sums.append(place.group_by(CELL).agg(pl.sum("content")))
     # With the format, so that a lake's first run after a migration writes its files anew.
     salt = number([FORMAT, *((table.name, frames[table.name].schema) for table in stage.tables)])
@@ -101,7 +101,8 @@ def with_content(
     return cells.join(content, on=CELL)
 
 
-def _cell(stage: Stage, table: Contract) -> dict[str, pl.Expr]:
+def cell_of(stage: Stage, table: Contract) -> dict[str, pl.Expr]:
+    """The `key` and `day` of each of the table's rows."""
     return {
         "key": pl.col(stage.key_column) if stage.key_column else pl.lit(""),
         "day": table.day if stage.dated else pl.lit(UNDATED),
@@ -117,6 +118,6 @@ def saved(lake: Lake, stage: Stage) -> pl.DataFrame | None:
 
 def _unknown(lake: Lake, stage: Stage) -> pl.DataFrame:
     """Stale stamps for the rows that are there, so that those with no source still get removed."""
-    cells = [lake.scan(t.name).with_columns(**_cell(stage, t)).select(CELL) for t in stage.tables]
+    cells = [lake.scan(t.name).with_columns(**cell_of(stage, t)).select(CELL) for t in stage.tables]
     found = pl.concat([pl.LazyFrame(schema=SCHEMA).select(CELL), *cells]).unique()
     return found.with_columns(inputs=UNKNOWN, content=UNKNOWN).collect()

@@ -104,7 +104,7 @@ class Folder:
     def _write(self, name: str, rows: pl.DataFrame, positions: pl.Series) -> AddAction:
         # Put in order a slice at a time, so that there is no second copy of the table.
         slices = (positions.slice(start, SLICE) for start in range(0, len(positions), SLICE))
-        takes = (pl.defer(partial(rows.__getitem__, some), schema=rows.schema) for some in slices)
+        takes = (pl.defer(partial(_at, rows, some), schema=rows.schema) for some in slices)
         # Through memory, so that a full disk is an ordinary OSError.
         pl.concat(takes).sink_parquet(
             file := io.BytesIO(), compression="snappy", row_group_size=SLICE
@@ -225,6 +225,12 @@ def _form(contract: Contract) -> _Form:
     columns = pl.DataFrame(schema={**contract.schema, **dict.fromkeys(partition_by, pl.String)})
     arrow = columns.to_arrow(compat_level=pl.CompatLevel.oldest()).schema
     return _Form(Schema.from_arrow(arrow).to_json(), partition_by)
+
+
+def _at(rows: pl.DataFrame, positions: pl.Series) -> pl.DataFrame:
+    """Most stages give their rows in order, and those need no copy."""
+    is_run = (positions.diff() == 1).all()
+    return rows.slice(positions[0], len(positions)) if is_run else rows[positions]
 
 
 def _adding(name: str, size: int, statistics: dict[str, int]) -> AddAction:

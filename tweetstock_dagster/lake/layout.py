@@ -133,7 +133,9 @@ def _files(
     part = pl.lit("")
     if contract.files_by:
         period = {"month": "1mo", "year": "1y"}.get(contract.files_by)
-        part = contract.day.dt.truncate(period) if period else pl.col(contract.files_by)
+        part = pl.col(contract.files_by)
+        if period:
+            part = contract.day.first().dt.truncate(period).over(contract.day)
     places = rows.select(row=pl.int_range(pl.len()), day=day, part=part, is_unsettled=is_unsettled)
     order = (contract.dated_by,) if contract.dated_by else contract.key
     if order:

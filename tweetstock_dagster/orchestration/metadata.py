@@ -9,6 +9,7 @@ import polars as pl
 
 from tweetstock_dagster.engine.commit import Commit
 from tweetstock_dagster.engine.stage import Stage
+from tweetstock_dagster.engine.stamps import CELL, cell_of
 from tweetstock_dagster.lake.contract import UTC, Contract
 from tweetstock_dagster.lake.store import Lake
 from tweetstock_dagster.orchestration import internals
@@ -47,9 +48,13 @@ def of_commit(
     shared["dagster/row_count"] = sum(map(_rows_in, lake.files(asset)))
     if table.inferred:
         shared |= of_contract(table.fitted_to(frame))
-    partition = partitions.key_of(stage, pl.col(stage.key_column or ""), table.day)
-    positions = frame.select(partition).with_row_index().group_by("partition")
-    sizes = positions.agg(pl.len(), pl.col("index").tail(_PREVIEW_ROWS))
+    # By cell first, because a partition's key takes long to spell.
+    cells = frame.select(pl.row_index(), **cell_of(stage, table)).group_by(CELL)
+    sizes = (
+        cells.agg(pl.len(), pl.col("index").tail(_PREVIEW_ROWS))
+        .group_by(partitions.key_of(stage, pl.col("key"), pl.col("day")))
+        .agg(pl.sum("len"), pl.col("index").explode().sort().tail(_PREVIEW_ROWS))
+    )
     shown = {key: shared | {"rows_written": 0} for key in keys}
     for key, rows, last in sizes.iter_rows():
         shown[key] = shared | {"rows_written": commit.output.earlier.rows + rows}

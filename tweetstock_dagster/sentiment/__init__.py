@@ -26,6 +26,7 @@ def polarity(score: float) -> str:
 
 def vader_scores(texts: Iterable[str | None]) -> pl.DataFrame:
     """VADER's `neg`, `neu`, `pos` and `compound` for each text as it is. None scores as ""."""
-    from tweetstock_dagster.sentiment import split, vader
+    from tweetstock_dagster.sentiment import batches, vader
+    from tweetstock_dagster.text.split import at_spaces
 
-    return split.in_batches(lambda batch: vader.scores(split.at_spaces(batch)), texts)
+    return batches.in_batches(lambda batch: vader.scores(at_spaces(batch)), texts)

@@ -11,8 +11,8 @@ import numpy as np
 import polars as pl
 
 from tweetstock_dagster.sentiment.matching import Matches, spans
-from tweetstock_dagster.sentiment.split import Split
 from tweetstock_dagster.sentiment.words import Words
+from tweetstock_dagster.text.split import Split
 
 # The terms for a fall and for a rise.
 SURPRISE = ("worse than expected", "better than expected")

@@ -5,8 +5,8 @@ from typing import NamedTuple
 import numpy as np
 import polars as pl
 
-from tweetstock_dagster.sentiment.split import ranges
 from tweetstock_dagster.sentiment.words import Words
+from tweetstock_dagster.text.split import ranges
 
 MAX_SKIPPED = 4
 # A match's cost breaks ties between terms that cover the same words.

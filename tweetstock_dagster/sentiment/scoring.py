@@ -4,11 +4,12 @@ from collections.abc import Iterable
 
 import polars as pl
 
-from tweetstock_dagster.sentiment import split
+from tweetstock_dagster.sentiment import batches
 from tweetstock_dagster.sentiment.lexicons import shipped_scorer
 from tweetstock_dagster.sentiment.registry import SCORERS
 from tweetstock_dagster.sentiment.scorer import Scorer
 from tweetstock_dagster.sentiment.words import Words
+from tweetstock_dagster.text.split import Split, at_spaces
 from tweetstock_dagster.text.tokens import strip_entities
 
 
@@ -18,7 +19,7 @@ def _without_entities(texts: pl.Series) -> pl.Series:
 
 def read(texts: Iterable[str | None]) -> Words:
     """The texts as a lexicon sees them."""
-    return Words.of(split.at_spaces(_without_entities(split.as_series(texts))))
+    return Words.of(at_spaces(_without_entities(batches.as_series(texts))))
 
 
 class Batch:
@@ -26,7 +27,7 @@ class Batch:
 
     def __init__(self, texts: pl.Series, swn: Scorer, sswn: Scorer) -> None:
         self.texts: pl.Series = _without_entities(texts)
-        self.pieces: split.Split = split.at_spaces(self.texts)
+        self.pieces: Split = at_spaces(self.texts)
         self.words: Words = Words.of(self.pieces)
         self.swn: Scorer = swn
         self.sswn: Scorer = sswn
@@ -43,4 +44,4 @@ def score_texts(
         batch = Batch(some, swn, sswn)
         return pl.DataFrame({name: scorer.of(batch) for name, scorer in scorers.items()})
 
-    return split.in_batches(score, texts)
+    return batches.in_batches(score, texts)

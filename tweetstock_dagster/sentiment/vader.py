@@ -14,7 +14,7 @@ import polars as pl
 from vaderSentiment import vaderSentiment as library
 from vaderSentiment.vaderSentiment import BOOSTER_DICT, C_INCR, N_SCALAR, NEGATE, SPECIAL_CASES
 
-from tweetstock_dagster.sentiment.split import Split, at_spaces
+from tweetstock_dagster.text.split import Split, at_spaces
 
 # What Python's str.split() splits at, but for the space.
 _WHITESPACE = [c for c in map(chr, range(0x3001)) if c.isspace() and c != " "]

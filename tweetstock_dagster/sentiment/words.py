@@ -7,7 +7,7 @@ from string import ascii_lowercase
 import numpy as np
 import polars as pl
 
-from tweetstock_dagster.sentiment.split import Split, applied, of_lists
+from tweetstock_dagster.text.split import Split, applied, of_lists
 
 _NUMBER = r"[0-9]+(?:[.,][0-9]+)*"
 TOKEN = "|".join(

@@ -3,7 +3,7 @@
 import polars as pl
 
 from tweetstock_dagster.market.symbols import canonical
-from tweetstock_dagster.text.tokens import CASHTAG, STOP_WORDS, map_distinct, without_links
+from tweetstock_dagster.text.tokens import CASHTAG, STOP_WORDS, without_links
 
 # Mathematics between dollar signs, and a spreadsheet's cell. The regex engine cannot look ahead, so
 # these are matched in a cashtag's place, and then dropped because they are no symbols.
@@ -31,7 +31,10 @@ def candidates(text: pl.Expr) -> pl.Expr:
 
 def symbols(candidate_lists: pl.Series) -> pl.Series:
     """The distinct symbols in each list of candidates."""
-    return map_distinct(candidate_lists, symbol_of).list.unique(maintain_order=True)
+    from tweetstock_dagster.text.split import of_lists  # With NumPy, which quick commands spare.
+
+    tags = of_lists(candidate_lists)
+    return tags.renamed(symbol_of(tags.distinct)).lists().list.unique(maintain_order=True)
 
 
 def symbol_of(tags: pl.Series) -> pl.Series:

@@ -1,13 +1,16 @@
 """Cleans posts, and says which are excluded. Every rule looks only backwards."""
 
 from collections.abc import Sequence
+from dataclasses import replace
 from datetime import timedelta
 
 import polars as pl
 
 from tweetstock_dagster.settings.features import CleaningSettings
 from tweetstock_dagster.text import authors, cashtags, junk
-from tweetstock_dagster.text.tokens import stems, tokens, without_links
+from tweetstock_dagster.text.split import Split, applied, at_spaces, of_lists
+from tweetstock_dagster.text.stemming import stems
+from tweetstock_dagster.text.tokens import tokens, without_links
 
 _TIME, _BODY = pl.col("created_at"), pl.col("body")
 _TRACE = ("post_id", "created_at", "author", "is_repost", "template", "wording", "words")
@@ -19,7 +22,7 @@ def clean_posts(
     posts: pl.DataFrame, rules: CleaningSettings, history: Sequence[pl.DataFrame] = ()
 ) -> pl.DataFrame:
     """Rows of `clean_tweets`. `history` has the `traces` of the days before, in order."""
-    posts = _with_words(posts.lazy()).with_columns(cashtags=cashtags.candidates(_BODY)).collect()
+    posts, words = _with_words(posts)
     seen = pl.concat([*history, posts.select(_TRACE)])
     posts = posts.join(_repeats(seen, rules), on="post_id", how="left", maintain_order="left")
     posts = posts.with_columns(is_prolific=authors.is_prolific(seen, rules).tail(len(posts)))
@@ -47,28 +50,29 @@ def clean_posts(
     )
     return (
         posts.with_columns(
-            cashtags=cashtags.symbols(posts["cashtags"]), stems=stems(posts["tokens"])
+            cashtags=cashtags.symbols(applied(posts["body"], cashtags.candidates(_BODY))),
+            stems=stems(words),
         )
         .with_columns(exclusion_reason=reason)
         .with_columns(copy_of=pl.when(exclusion_reason="duplicate").then("first_copy"))
     )
 
 
-def traces(posts: pl.LazyFrame) -> pl.DataFrame:
+def traces(posts: pl.DataFrame) -> pl.DataFrame:
     """All that the rules need to know of earlier posts, which is little beside their words."""
-    return _with_words(posts).select(_TRACE).collect()
+    return _with_words(posts)[0].select(_TRACE)
 
 
-def _with_words(posts: pl.LazyFrame) -> pl.LazyFrame:
-    squeezed = _BODY.str.to_lowercase().str.replace_many([" ", "\n", "\r"], [""])
-    words = pl.col("tokens").list
-    return (
-        posts.sort("created_at", "post_id")
-        .with_columns(body=without_links(pl.col("text")))
-        .with_columns(tokens=tokens(_BODY))
-        .with_columns(template=words.join(" ").hash(), words=words.len())
-        .with_columns(wording=pl.struct("template", squeezed).hash())
-    )
+def _with_words(posts: pl.DataFrame) -> tuple[pl.DataFrame, Split]:
+    """The posts in time order, and their tokens, which are looked for once in each piece."""
+    posts = posts.sort("created_at", "post_id").with_columns(body=without_links(pl.col("text")))
+    pieces = at_spaces(posts["body"])
+    words = pieces.refine(of_lists(applied(pieces.distinct, tokens(pl.first()))))
+    squeezed = pieces.distinct.str.to_lowercase().str.replace_many(["\n", "\r"], [""])
+    letters = replace(pieces, distinct=squeezed).lists().list.join("")
+    posts = posts.with_columns(tokens=words.lists(), words=words.lengths, letters=letters.hash())
+    posts = posts.with_columns(template=pl.col("tokens").list.join(" ").hash())
+    return posts.with_columns(wording=pl.struct("template", "letters").hash()), words
 
 
 def _repeats(seen: pl.DataFrame, rules: CleaningSettings) -> pl.DataFrame:

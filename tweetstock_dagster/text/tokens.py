@@ -1,11 +1,6 @@
-"""Words and stems, for whole columns of text."""
-
-from collections.abc import Callable, Iterable
-from functools import cache
+"""Words, for whole columns of text."""
 
 import polars as pl
-
-from tweetstock_dagster.workers import LIBRARIES
 
 # Word boundaries are ASCII: the Unicode ones would take the regex engine off its fast path.
 _EXCHANGE = r"(?:[A-HJ-Z]|[A-Z]{2}|l|x|v|ax|hk|ns)"
@@ -53,40 +48,3 @@ def tokens(text: pl.Expr) -> pl.Expr:
     """Lower-case words and emoji, without URLs, handles, cashtags, numbers and punctuation."""
     words = text.str.replace_all(f"{_URL}|{_HANDLE}|{CASHTAG}|{_NUMBER}", " ")
     return words.str.to_lowercase().str.replace_all("’", "'", literal=True).str.extract_all(_WORD)
-
-
-def stems(token_lists: pl.Series) -> pl.Series:
-    """Porter stems without stop words."""
-    return map_distinct(token_lists, lambda words: LIBRARIES.call(_stem_all, words.to_list()))
-
-
-def map_distinct(
-    lists: pl.Series, convert: Callable[[pl.Series], Iterable[str | None]]
-) -> pl.Series:
-    """Converts the strings in lists, each distinct one once, and drops those that become null."""
-    import numpy as np
-    import pyarrow as pa
-
-    views = pl.CompatLevel.newest()
-    nested = lists.rechunk().to_arrow(compat_level=views)
-    coded = nested.flatten().dictionary_encode()
-    flat = pl.Series(convert(pl.Series(coded.dictionary)), dtype=pl.String).gather(
-        coded.indices.to_numpy()
-    )
-    starts = nested.offsets.to_numpy()
-    offsets = np.append(0, flat.is_not_null().to_numpy().cumsum())[starts - starts[0]]
-    return pl.Series(
-        pa.LargeListArray.from_arrays(offsets, flat.drop_nulls().to_arrow(compat_level=views))
-    )
-
-
-def _stem_all(words: list[str]) -> list[str | None]:
-    return list(map(_stemmer(), words))
-
-
-@cache
-def _stemmer() -> Callable[[str], str | None]:
-    from nltk.stem.porter import PorterStemmer
-
-    porter = PorterStemmer()
-    return cache(lambda word: None if word in STOP_WORDS else porter.stem(word.removesuffix("'s")))

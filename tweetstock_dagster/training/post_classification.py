@@ -16,6 +16,8 @@ from tweetstock_dagster.models import registry
 from tweetstock_dagster.models.validation import VALIDATION_SHARE
 from tweetstock_dagster.settings.models import ModelSettings
 from tweetstock_dagster.text import tokens
+from tweetstock_dagster.text.split import of_lists
+from tweetstock_dagster.text.stemming import stems
 from tweetstock_dagster.training import post_features
 
 TEST_SHARE = 0.3
@@ -41,7 +43,7 @@ def split(labelled: pl.DataFrame, settings: ModelSettings) -> tuple[pl.DataFrame
             f"labelled posts, and the lake has {positive} and {posts.height - positive}. "
             "Add labelled text with `tweetstock ingest`."
         )
-    posts = posts.with_columns(stems=tokens.stems(posts["tokens"]))
+    posts = posts.with_columns(stems=stems(of_lists(posts["tokens"])))
     train, test = train_test_split(
         np.arange(posts.height),
         test_size=TEST_SHARE,

@@ -8,7 +8,7 @@ import numpy as np
 import polars as pl
 
 from tweetstock_dagster.sentiment.attribution.layout import Layout
-from tweetstock_dagster.sentiment.split import ranges
+from tweetstock_dagster.text.split import ranges
 
 _EFFECTS = """lifts lift boosts boost helps help supports hits hit hurts hurt drags drag weighs
     weigh pressures dents sinks sends pushes pulls keeps gives brings threatens threat benefits"""

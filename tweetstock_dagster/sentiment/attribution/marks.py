@@ -8,10 +8,10 @@ from os.path import commonprefix
 import numpy as np
 import polars as pl
 
-from tweetstock_dagster.sentiment.split import Split, applied, at_spaces, of_lists
 from tweetstock_dagster.sentiment.words import TOKEN, words_of
 from tweetstock_dagster.text import cashtags
 from tweetstock_dagster.text.mentions import Names, owners_of, spaced
+from tweetstock_dagster.text.split import Split, applied, at_spaces, of_lists
 
 # Control characters, which are taken out of the texts first. The last follows a line's full stop.
 _OPEN, _CUT, NEW_LINE = "\x02", "\x03", "\x04"

@@ -11,6 +11,8 @@ from tweetstock_dagster.text.mentions import Names, resolved
 from tweetstock_dagster.text.tokens import CASHTAG
 
 _ONE_GROUP = f"^[^$]*(?:{CASHTAG} +)*{CASHTAG}[^$]*$"
+# A join on one number takes a third of the time of one on two strings.
+_MENTION = pl.struct("post_id", "ticker").hash().alias("mention")
 
 
 def with_own_scores(
@@ -34,12 +36,11 @@ def with_own_scores(
     meant = own.with_columns(resolved(own, aliases))
     own = pl.concat([meant, own.filter(own["ticker"] != meant["ticker"])])
     # Of two symbols for one ticker, the one of which more is said counts.
-    strongest = own.group_by("post_id", "ticker").agg(
-        low=pl.col("sswn").min(), high=pl.col("sswn").max()
-    )
+    strongest = own.group_by(_MENTION).agg(low=pl.min("sswn"), high=pl.max("sswn"))
     low, high = pl.col("low"), pl.col("high")
     return (
-        mentions.join(strongest, on=["post_id", "ticker"], how="left", maintain_order="left")
+        mentions.with_columns(_MENTION)
+        .join(strongest, on="mention", how="left", maintain_order="left")
         .with_columns(sswn=pl.coalesce(pl.when(high >= -low).then(high).otherwise(low), "sswn"))
-        .drop("low", "high")
+        .drop("mention", "low", "high")
     )

@@ -5,7 +5,7 @@ from collections.abc import Iterable
 import numpy as np
 import polars as pl
 
-from tweetstock_dagster.sentiment import context, split
+from tweetstock_dagster.sentiment import batches, context
 from tweetstock_dagster.sentiment.attribution.clauses import Clauses
 from tweetstock_dagster.sentiment.attribution.headings import LABELS, with_labels_read
 from tweetstock_dagster.sentiment.attribution.layout import Layout
@@ -14,9 +14,9 @@ from tweetstock_dagster.sentiment.attribution.shares import share_out
 from tweetstock_dagster.sentiment.registry import SCORERS
 from tweetstock_dagster.sentiment.scorer import Scorer, squeeze
 from tweetstock_dagster.sentiment.scoring import score_texts
-from tweetstock_dagster.sentiment.split import Split, applied
 from tweetstock_dagster.sentiment.words import Words
 from tweetstock_dagster.text.mentions import Names
+from tweetstock_dagster.text.split import Split, applied
 from tweetstock_dagster.text.tokens import without_links
 
 
@@ -94,7 +94,7 @@ def score_tickers(texts: Iterable[str | None], scorer: Scorer, names: Names) -> 
     def score(some: pl.Series) -> pl.DataFrame:
         return Attribution(some, scorer, names).scores()
 
-    return split.in_batches(score, texts, numbered="row")
+    return batches.in_batches(score, texts, numbered="row")
 
 
 def scores_by_ticker(texts: pl.Series, scorer: Scorer, names: Names) -> pl.DataFrame:

@@ -55,11 +55,13 @@ def merge(rows: pl.DataFrame) -> pl.DataFrame:
             pl.col("source_tickers").explode().drop_nulls(),
         )
     )
+    tickers = pl.col("source_tickers")
+    several = pl.when(tickers.list.len() > 1).then(tickers)  # Sorting even an empty list is slow.
     return (
         pl.concat([rows.filter(~repeated).select(combined.columns), combined])
         .with_columns(
             _ID.fill_null(pl.col("identity")),
-            pl.col("source_tickers").fill_null([]).list.unique().list.sort(),
+            pl.coalesce(several.list.unique().list.sort(), tickers, []).alias("source_tickers"),
         )
         .sort("created_at", "post_id")
     )

@@ -12,7 +12,6 @@ from tweetstock_dagster.lake.columns import CREATED_AT, POST_ID
 from tweetstock_dagster.lake.contract import Column, Contract
 from tweetstock_dagster.lake.store import Lake
 from tweetstock_dagster.stages.sources.raw_tweets import RAW_TWEETS
-from tweetstock_dagster.text.cleaning import clean_posts, traces
 
 # Pieces that are computed side by side begin up to so many days apart.
 _DAYS_UNDER_WAY = 4
@@ -55,6 +54,8 @@ CLEAN_TWEETS = Contract(
 
 
 def compute(lake: Lake, scope: Scope) -> Output:
+    from tweetstock_dagster.text.cleaning import clean_posts
+
     rules = lake.settings.cleaning
     earlier = _remembering(rules.reach_days + _DAYS_UNDER_WAY)
     days = (scope.first - timedelta(back) for back in range(rules.reach_days, 0, -1))
@@ -73,11 +74,12 @@ def compute(lake: Lake, scope: Scope) -> Output:
 @cache
 def _remembering(days: int) -> Callable[[tuple[Path, ...], date], pl.DataFrame]:
     """The pieces of a large month look back over the same days. A file never changes."""
+    from tweetstock_dagster.text.cleaning import traces
 
     @lru_cache(days)
     def of_day(files: tuple[Path, ...], day: date) -> pl.DataFrame:
         posts = pl.scan_parquet(list(files), glob=False, hive_partitioning=False)
-        return traces(posts.filter(RAW_TWEETS.is_between(day, day)))
+        return traces(posts.filter(RAW_TWEETS.is_between(day, day)).collect())
 
     return of_day
 
