@@ -39,10 +39,15 @@ class _Batches:
 @lru_cache(maxsize=16)
 def _layout(schema: pa.Schema) -> _Batches:
     """Tried on no rows, so that a type which Polars lacks is the fault of its own file."""
+    (layout := _Batches(schema)).columns([_no_rows(schema)])
+    return layout
+
+
+def _no_rows(schema: pa.Schema) -> pa.RecordBatch:
+    """Not from Python lists, for which Arrow would import pandas."""
     import pyarrow as pa
 
-    (layout := _Batches(schema)).columns([pa.RecordBatch.from_pylist([], schema)])
-    return layout
+    return pa.RecordBatch.from_struct_array(pa.nulls(0, pa.struct(schema)))
 
 
 def parquet(content: Content) -> Iterator[Piece]:
@@ -55,7 +60,7 @@ def parquet(content: Content) -> Iterator[Piece]:
         with pq.ParquetFile(source, pre_buffer=False) as file:
             rows = file.metadata.num_rows
             batches = file.iter_batches(PIECE_ROWS, use_threads=rows > 1000)
-            for batch in batches if rows else [pa.RecordBatch.from_pylist([], file.schema_arrow)]:
+            for batch in batches if rows else [_no_rows(file.schema_arrow)]:
                 batch.validate(full=True)
                 lines = range(done + 1, done + len(batch) + 1)
                 yield Piece(_layout(batch.schema.remove_metadata()), "Parquet", batch, lines)
