@@ -1,9 +1,12 @@
+import random
+
 import polars as pl
 import pytest
 
 from tests.support import posts
 from tweetstock_dagster.settings.features import CleaningSettings
 from tweetstock_dagster.text.cleaning import clean_posts
+from tweetstock_dagster.text.tokens import tokens, without_links
 
 LONG = "margins look much better than the street expects"
 
@@ -23,6 +26,15 @@ def on_days(*pairs, **columns):
 def test_tokens_have_no_links_handles_cashtags_numbers_or_punctuation():
     row = one("RT @a_1: $AAPL isn’t going UP 5% on 3rd-quarter sales, @bob! https://t.co/x 🚀 café")
     assert row["tokens"] == ["isn't", "going", "up", "on", "quarter", "sales", "🚀", "café"]
+
+
+def test_a_post_has_the_tokens_of_its_whole_text_whatever_is_cleaned_with_it():
+    rng = random.Random(0)
+    parts = [*"   \n$@.'’5aΣé🚀", "RT @", "AAPL", "http://", "ht…", "up", "isn"]
+    texts = ["".join(rng.choices(parts, k=rng.randrange(12))) for _ in range(2000)]
+    frame = on_days(*((1, text) for text in texts))
+    whole = frame.select("post_id", tokens=tokens(without_links(pl.col("text"))))
+    assert dict(clean(frame).select(whole.columns).rows()) == dict(whole.rows())
 
 
 def test_stems_drop_stop_words_but_keep_negations_and_directions():

@@ -54,10 +54,8 @@ class Split:
 
     def joined(self, starts: np.ndarray, ends: np.ndarray) -> pl.Series:
         """The pieces from each start up to its end, with spaces between them."""
-        codes, offsets = (
-            self.codes.take(ranges(starts, ends)),
-            np.append(0, (ends - starts).cumsum()),
-        )
+        codes = self.codes.take(ranges(starts, ends))
+        offsets = np.append(0, (ends - starts).cumsum())
         return Split(self.distinct, codes, offsets).lists().list.join(" ")
 
     def lists(self) -> pl.Series:
@@ -127,7 +125,7 @@ def of_lists(lists: pl.Series) -> Split:
 
 
 def at_spaces(texts: pl.Series, merge: bool = True, space: str = " ") -> Split:
-    """Splits at each space, and nowhere else. Each scorer refines the pieces by its own rules.
+    """Splits at each space, and nowhere else. Each reader refines the pieces by its own rules.
 
     With `merge`, nearly all equal pieces share a code. That is all that speed needs, and takes
     half the time of an exact dictionary.
