@@ -84,7 +84,7 @@ def accuracy(labelled: Path) -> None:
 def bigram_regression(train: pl.DataFrame, texts: pl.Series) -> np.ndarray:
     """The usual alternative: TF-IDF words and bigrams, with a cross-validated penalty."""
     train, tfidf = polar(train), TfidfVectorizer(ngram_range=(1, 2), sublinear_tf=True)
-    model = LogisticRegression(max_iter=1000)
+    model = LogisticRegression(solver="newton-cg")
     search = GridSearchCV(model, {"alpha": [1, 0.3, 0.1, 0.03, 0.01]}, scoring="roc_auc")
     search.fit(tfidf.fit_transform(train["text"]), train["label"].to_numpy())
     return search.decision_function(tfidf.transform(texts))
